@@ -1,0 +1,227 @@
+//! One call of the `git` program.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::IsTerminal;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use super::Id;
+use crate::process::{Env, interrupt};
+use crate::{Error, RepoPath, Result};
+
+/// Variables that would point git at another repository, or change what a path means.
+const REDIRECTS: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+    "GIT_ATTR_SOURCE",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+];
+
+/// Keeps git from mapping whole packs, or reading large files into memory.
+const FRUGAL: &[&str] = &[
+    "core.packedGitWindowSize=8m",
+    "core.packedGitLimit=32m",
+    "core.bigFileThreshold=16m",
+    "core.deltaBaseCacheLimit=16m",
+];
+
+#[must_use]
+pub struct Git {
+    dir: PathBuf,
+    settings: Vec<OsString>,
+    args: Vec<OsString>,
+    env: Env,
+    stdin: Option<Vec<u8>>,
+    stdout: Option<File>,
+    foreground: bool,
+}
+
+impl Git {
+    /// Git as the user has configured it, but with history as it really is: no replace refs or grafts.
+    pub fn user(dir: &Path) -> Self {
+        let inherited =
+            std::env::vars_os().filter(|(name, _)| !REDIRECTS.iter().any(|known| name == known));
+        Self::new(dir, inherited.collect())
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .set("core.commitGraph=false")
+    }
+
+    /// Git in a folder of ours, with no system or user configuration.
+    pub fn private(git_dir: &Path) -> Self {
+        let inherited =
+            std::env::vars_os().filter(|(name, _)| !name.as_bytes().starts_with(b"GIT_"));
+        Self::new(git_dir, inherited.collect())
+            .env("GIT_DIR", git_dir)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_ATTR_NOSYSTEM", "1")
+            .set("core.attributesFile=/dev/null")
+    }
+
+    fn new(dir: &Path, env: Env) -> Self {
+        let git = Self {
+            dir: dir.to_owned(),
+            settings: Vec::new(),
+            args: Vec::new(),
+            env,
+            stdin: None,
+            stdout: None,
+            foreground: false,
+        };
+        git.env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_GRAFT_FILE", "/dev/null/none")
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.args.push(arg.as_ref().to_owned());
+        self
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    /// A `NAME=VALUE` setting for this call alone.
+    pub fn set(mut self, setting: impl AsRef<OsStr>) -> Self {
+        self.settings.extend(["-c".into(), setting.as_ref().to_owned()]);
+        self
+    }
+
+    /// For calls that move file contents, which may be of any size.
+    pub fn frugal(self) -> Self {
+        FRUGAL.iter().fold(self, Self::set)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.insert(name.into(), value.as_ref().to_owned());
+        self
+    }
+
+    pub fn index(self, file: &Path) -> Self {
+        self.env("GIT_INDEX_FILE", file)
+    }
+
+    pub fn work_tree(mut self, dir: &Path) -> Self {
+        self.dir = dir.to_owned();
+        self.env("GIT_WORK_TREE", dir)
+    }
+
+    pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { stdin: Some(bytes.into()), ..self }
+    }
+
+    /// Paths on standard input, as `-z --stdin` reads them.
+    pub fn stdin_paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        self.stdin(
+            paths
+                .into_iter()
+                .flat_map(|path| [path.as_bytes(), b"\0"])
+                .collect::<Vec<_>>()
+                .concat(),
+        )
+    }
+
+    pub fn stdout(self, file: File) -> Self {
+        Self { stdout: Some(file), ..self }
+    }
+
+    /// For calls that may ask for a passphrase. Others get a process group of their own, so that
+    /// a signal meant for us cannot leave a half-written checkout or a stale lock file.
+    pub fn may_prompt(self) -> Self {
+        Self {
+            foreground: std::io::stdin().is_terminal() || std::io::stderr().is_terminal(),
+            ..self
+        }
+    }
+
+    /// The exit code and the output. Codes outside `expected` are errors, in git's own words.
+    pub fn run_expecting(self, expected: &[i32]) -> Result<(i32, Vec<u8>)> {
+        let name = self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default();
+        let command = duct::cmd("git", self.settings.iter().chain(&self.args));
+        let command = command.dir(&self.dir).full_env(self.env).stderr_capture().unchecked();
+        let command =
+            self.stdin.map_or_else(|| command.stdin_null(), |bytes| command.stdin_bytes(bytes));
+        let command =
+            self.stdout.map_or_else(|| command.stdout_capture(), |file| command.stdout_file(file));
+        let foreground = self.foreground;
+        let command = command.before_spawn(move |command| {
+            if !foreground {
+                command.process_group(0);
+            }
+            Ok(())
+        });
+        let done = command.run().map_err(|cause| match self.dir.is_dir() {
+            true => Error::caused("cannot run `git`", cause)
+                .hint("install git 2.38 or later, and put it on PATH"),
+            false => Error::new(format!("the folder {} no longer exists", self.dir.display())),
+        })?;
+        if let Some(code) = done.status.code().filter(|code| expected.contains(code)) {
+            return Ok((code, done.stdout));
+        }
+        interrupt::check()?;
+        let said = String::from_utf8_lossy(if done.stderr.is_empty() {
+            &done.stdout
+        } else {
+            &done.stderr
+        });
+        let lines: Vec<&str> =
+            said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let said = lines[lines.len().saturating_sub(8)..].join("; ").replace("fatal: ", "");
+        let said = if said.is_empty() { done.status.to_string() } else { said };
+        Err(Error::caused(format_args!("git {name}"), said))
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.run_expecting(&[0])?.1)
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().to_owned())
+    }
+
+    /// The output, or `None` where git answers "no" by exiting 1.
+    pub fn optional(self) -> Result<Option<String>> {
+        let (code, out) = self.run_expecting(&[0, 1])?;
+        Ok((code == 0).then(|| String::from_utf8_lossy(&out).trim_end().to_owned()))
+    }
+
+    pub fn id(self) -> Result<Id> {
+        self.line()?.parse()
+    }
+
+    pub fn path(self) -> Result<PathBuf> {
+        let mut out = self.bytes()?;
+        out.pop_if(|byte| *byte == b'\n');
+        Ok(OsString::from_vec(out).into())
+    }
+
+    /// The records of `-z` output.
+    pub fn records(self) -> Result<Vec<Vec<u8>>> {
+        let out = self.bytes()?;
+        Ok(out
+            .split(|&byte| byte == 0)
+            .filter(|record| !record.is_empty())
+            .map(<[u8]>::to_vec)
+            .collect())
+    }
+
+    /// The records of `-z` output, each a path.
+    pub fn paths(self) -> Result<Vec<RepoPath>> {
+        self.records()?.iter().map(RepoPath::new).collect()
+    }
+}

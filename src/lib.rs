@@ -1,0 +1,19 @@
+//! A sealed-envelope proof runner: register the exam first, let an agent work in a disposable
+//! worktree, and judge the result by that exam alone.
+//!
+//! Modules import only from those listed after them in `docs/architecture.md`.
+
+pub mod cli;
+pub mod digest;
+pub mod error;
+pub mod files;
+pub mod git;
+pub mod path;
+pub mod process;
+pub mod progress;
+pub mod text;
+
+pub use digest::Digest;
+pub use error::{Error, Result};
+pub use path::RepoPath;
+pub use progress::{Progress, Silent};

@@ -1,0 +1,115 @@
+//! Landlock: a child may touch only what it was granted. Nothing here is best effort.
+
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// The oldest Landlock that can refuse truncation (Linux 6.2).
+pub const OLDEST_ABI: u32 = 3;
+/// The oldest Landlock that can refuse TCP (Linux 6.7).
+pub const TCP_ABI: u32 = 4;
+
+/// What may be done at and below a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// Read, list and execute.
+    Read,
+    /// Everything but making devices.
+    Write,
+    /// Create, write and remove, but never read back.
+    WriteOnly,
+    /// Use files whose names are known, without listing or executing.
+    Unlisted,
+    /// Read, write and control a device.
+    Device,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Grant {
+    pub path: PathBuf,
+    pub access: Access,
+}
+
+/// A finished ruleset, ready for any number of children.
+pub struct Confinement {
+    ruleset: OwnedFd,
+}
+
+/// What a forked child needs in order to confine itself.
+#[derive(Clone, Copy)]
+pub(super) struct Entry(RawFd);
+
+impl Confinement {
+    /// Every path must exist. Without `network`, TCP is refused, and UDP where the kernel can.
+    pub fn new(grants: &[Grant], network: bool) -> Result<Self> {
+        let abi = abi()?;
+        if !network && abi < TCP_ABI {
+            return Err(Error::new(format!("Landlock ABI {abi} cannot block the network"))
+                .hint("use Linux 6.7 or later, or set `network = true` under [sandbox]"));
+        }
+        system::ruleset(abi, grants, network).map(|ruleset| Self { ruleset })
+    }
+
+    /// Runs `probe` on a thread that is under these rules and has no capabilities.
+    pub fn inside<T: Send>(&self, probe: impl FnOnce() -> T + Send) -> Result<T> {
+        let entry = self.entry();
+        let joined =
+            std::thread::scope(|scope| scope.spawn(|| entry.enter().map(|()| probe())).join());
+        let entered = joined.map_err(|_| Error::new("the confinement probe failed"))?;
+        entered.map_err(|cause| unavailable(&format!("the kernel refused the rules: {cause}")))
+    }
+
+    pub(super) fn entry(&self) -> Entry {
+        Entry(self.ruleset.as_raw_fd())
+    }
+}
+
+impl Entry {
+    /// Confines the calling thread for good. Async-signal-safe.
+    pub(super) fn enter(self) -> std::io::Result<()> {
+        system::enter(self.0)
+    }
+}
+
+/// This kernel's Landlock ABI, if it is one that we can rely on.
+pub fn abi() -> Result<u32> {
+    match system::abi() {
+        Ok(abi) if abi >= OLDEST_ABI => Ok(abi),
+        Ok(abi) => Err(unavailable(&format!(
+            "this kernel has Landlock ABI {abi}, and {OLDEST_ABI} is needed"
+        ))),
+        Err(cause) => Err(unavailable(&format!("Landlock is not available ({cause})"))),
+    }
+}
+
+fn unavailable(why: &str) -> Error {
+    Error::new(format!("cannot confine: {why}")).hint(
+        "use Linux 6.2 or later with `landlock` in its `lsm=` list and its system calls allowed, \
+         or pass --no-confine",
+    )
+}
+
+#[cfg(target_os = "linux")]
+#[path = "landlock.rs"]
+mod system;
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::io;
+
+    pub fn abi() -> io::Result<u32> {
+        Err(io::Error::other("this is not Linux"))
+    }
+
+    pub fn ruleset(_: u32, _: &[super::Grant], _: bool) -> crate::Result<std::os::fd::OwnedFd> {
+        Err(super::unavailable("this is not Linux"))
+    }
+
+    pub fn enter(_: std::os::fd::RawFd) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

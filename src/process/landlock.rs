@@ -1,0 +1,73 @@
+//! The Linux side of confinement.
+
+use std::io;
+use std::os::fd::{OwnedFd, RawFd};
+
+use landlock::{
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreatedAttr, Scope, make_bitflags,
+};
+use rustix::fs::{FileType, Mode, OFlags};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
+
+use super::{Access, Grant};
+use crate::error::Context;
+use crate::{Error, Result};
+
+pub fn abi() -> io::Result<u32> {
+    const VERSION: libc::c_uint = 1;
+    // SAFETY: with no attributes and this flag, the call only reports a number.
+    let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, VERSION) };
+    u32::try_from(abi).map_err(|_| io::Error::last_os_error())
+}
+
+pub fn ruleset(abi: u32, grants: &[Grant], network: bool) -> Result<OwnedFd> {
+    const FAILED: &str = "cannot build the Landlock rules";
+    let abi = ABI::from(abi as i32);
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let mut rules = strict.handle_access(AccessFs::from_all(abi)).context(FAILED)?;
+    if !network {
+        rules = rules.handle_access(AccessNet::from_all(abi)).context(FAILED)?;
+    }
+    if !Scope::from_all(abi).is_empty() {
+        rules = rules.scope(Scope::from_all(abi)).context(FAILED)?;
+    }
+    let mut rules = rules.create().context(FAILED)?;
+    for Grant { path, access } in grants {
+        let opened = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        let fd = opened.cannot("grant access to", path)?;
+        let mode = rustix::fs::fstat(&fd).cannot("grant access to", path)?.st_mode;
+        let possible = match FileType::from_raw_mode(mode) {
+            FileType::Directory => AccessFs::from_all(abi),
+            _ => AccessFs::from_file(abi),
+        };
+        let rule = PathBeneath::new(fd, rights(*access, abi) & possible);
+        rules = rules.add_rule(rule).cannot("grant access to", path)?;
+    }
+    Option::<OwnedFd>::from(rules).ok_or_else(|| Error::new(FAILED))
+}
+
+fn rights(access: Access, abi: ABI) -> BitFlags<AccessFs> {
+    let write = AccessFs::from_all(abi) & !make_bitflags!(AccessFs::{MakeChar | MakeBlock});
+    match access {
+        Access::Read => AccessFs::from_read(abi),
+        Access::Write => write,
+        Access::WriteOnly => write & !(AccessFs::from_read(abi) | AccessFs::Refer),
+        Access::Unlisted => {
+            make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | MakeReg | RemoveFile})
+        }
+        Access::Device => make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev}),
+    }
+}
+
+pub fn enter(ruleset: RawFd) -> io::Result<()> {
+    // With no new privileges, `exec` cannot give root its capabilities back.
+    set_no_new_privs(true)?;
+    let none = CapabilitySet::empty();
+    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    // SAFETY: the call reads nothing but its two numbers.
+    match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}

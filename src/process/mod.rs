@@ -1,0 +1,31 @@
+//! The one supervisor for child processes, and their confinement.
+
+pub mod confine;
+pub mod interrupt;
+mod supervisor;
+mod warden;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub use supervisor::{Ended, Input, Job};
+
+/// A whole environment.
+pub type Env = BTreeMap<OsString, OsString>;
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+/// Where a shell with this `PATH` would find `program`. Relative entries are not searched.
+pub fn which(program: impl AsRef<OsStr>, path: &OsStr) -> Option<PathBuf> {
+    let folders = std::env::split_paths(path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(program.as_ref())).find(|file| is_executable(file))
+}
+
+/// [`which`], on this process's own `PATH`.
+pub fn on_path(program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    which(program, &std::env::var_os("PATH")?)
+}

@@ -1,0 +1,6 @@
+//! Fixtures shared by both test suites, each of which uses only some of them.
+#![allow(dead_code, unused_imports)]
+
+mod scene;
+
+pub use scene::{BINARY, Ran, Scene};
