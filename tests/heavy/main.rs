@@ -1,0 +1,4 @@
+//! End-to-end tests that need heavy programs. `tests/heavy/run` installs those and runs this suite.
+
+#[path = "../it/support/mod.rs"]
+mod support;
