@@ -2,3 +2,9 @@
 
 #[path = "../it/support/mod.rs"]
 mod support;
+
+mod agent;
+mod languages;
+mod model;
+mod namespace;
+mod projects;
