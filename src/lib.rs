@@ -7,6 +7,7 @@ pub mod cli;
 pub mod digest;
 pub mod error;
 pub mod files;
+pub mod gates;
 pub mod git;
 pub mod path;
 pub mod process;

@@ -1,5 +1,7 @@
 //! The command line: one file a command, and the only code that prints.
 
+mod gates;
+mod packs;
 mod ui;
 
 use std::path::PathBuf;
@@ -40,14 +42,22 @@ struct Global {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Run the packs of tests that own the changed paths, and fail on a path that has none
+    Packs(packs::Args),
+    /// Allow a model call only with evidence, and hold its output to that evidence
+    Gates(gates::Args),
+}
 
-fn dispatch(cli: Cli, _ui: &Ui) -> Result<Exit> {
+fn dispatch(cli: Cli, ui: &Ui) -> Result<Exit> {
     if let Some(dir) = &cli.global.directory {
         std::env::set_current_dir(dir).cannot("change to", dir)?;
     }
     interrupt::install()?;
-    match cli.command {}
+    match cli.command {
+        Command::Packs(args) => packs::run(args, ui),
+        Command::Gates(args) => gates::run(args, ui),
+    }
 }
 
 /// Runs the program with this process's arguments.

@@ -3,6 +3,7 @@
 //! `git2` reads and writes objects. Whatever must behave exactly as git does calls the program.
 
 mod command;
+mod history;
 mod id;
 mod repo;
 

@@ -1,0 +1,119 @@
+//! No evidence, no model call: five files say what a call must return, may cost, and how to undo it.
+
+mod bound;
+mod call;
+mod rollback;
+mod shape;
+mod usage;
+
+use std::path::{Path, PathBuf};
+
+pub use bound::Bound;
+pub use call::{Call, Spent};
+
+use super::document::Document;
+use crate::{Error, Result, files, text};
+use rollback::Rollback;
+use shape::Shape;
+
+/// The largest output, or usage report, that is read.
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+
+/// Each file's name and starting text.
+const FILES: [(&str, &str); 5] = [
+    ("input.schema.json", include_str!("template/input.schema.json")),
+    ("required_fields.txt", include_str!("template/required_fields.txt")),
+    ("cost_bound.txt", include_str!("template/cost_bound.txt")),
+    ("rollback.sh", include_str!("template/rollback.sh")),
+    ("failure.json", include_str!("template/failure.json")),
+];
+
+/// One file of the evidence, as it was read.
+#[derive(Clone)]
+struct Exhibit {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    text: String,
+}
+
+impl Exhibit {
+    fn read(path: PathBuf) -> Result<Self> {
+        let missing = Error::new(format!("missing evidence: {}", path.display()))
+            .hint("it must exist and not be empty; `spike-seal gates init` writes a starting set");
+        if !path.exists() {
+            return Err(missing);
+        }
+        let bytes = files::read(&path, text::MAX_TYPED_BYTES)?;
+        let text = text::decode(path.display(), &bytes)?;
+        if text.trim().is_empty() {
+            return Err(missing);
+        }
+        Ok(Self { path, bytes, text })
+    }
+
+    fn json(&self) -> Result<Document<'_>> {
+        Document::json(self.path.display(), &self.text)
+    }
+
+    fn error(&self, line: usize, message: impl std::fmt::Display) -> Error {
+        Error::at(self.path.display(), line, message)
+    }
+
+    fn is_unchanged(&self) -> bool {
+        files::read(&self.path, text::MAX_TYPED_BYTES).is_ok_and(|now| now == self.bytes)
+    }
+}
+
+/// A complete and consistent set. It is held in memory, where a call cannot rewrite it.
+pub struct Evidence {
+    pub bound: Bound,
+    shape: Shape,
+    rollback: Rollback,
+    exhibits: [Exhibit; 5],
+}
+
+impl Evidence {
+    pub fn load(dir: &Path) -> Result<Self> {
+        let [schema, fields, bound, rollback, failure] =
+            FILES.map(|(name, _)| Exhibit::read(dir.join(name)));
+        let exhibits = [schema?, fields?, bound?, rollback?, failure?];
+        let [schema, fields, bound, rollback, failure] = &exhibits;
+        let shape = Shape::new(schema, fields)?;
+        let (bound, rollback) = (Bound::parse(bound)?, Rollback::new(rollback)?);
+        shape.must_reject(failure)?;
+        Ok(Self { bound, shape, rollback, exhibits })
+    }
+
+    /// Succeeds only if the file is an output of the agreed shape.
+    pub fn check(&self, output: &Path) -> Result<()> {
+        self.check_bytes(output, &super::read_stream(output, MAX_OUTPUT_BYTES)?)
+    }
+
+    fn check_bytes(&self, name: &Path, bytes: &[u8]) -> Result<()> {
+        let not_json = |error: Error| error.during("output is not valid JSON");
+        // A program wrote this and a program will read it, so no legacy encoding is guessed.
+        let text = match encoding_rs::Encoding::for_bom(bytes) {
+            Some(_) => text::decode(name.display(), bytes),
+            None => String::from_utf8(bytes.to_vec())
+                .map_err(|_| Error::new(format!("{} is not UTF-8", name.display()))),
+        };
+        let text = text.map_err(not_json)?;
+        self.shape.check(&Document::json(name.display(), &text).map_err(not_json)?.value)
+    }
+}
+
+/// Writes those files of the starting set that are missing, and returns them.
+pub fn init(dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut written = Vec::new();
+    for (name, content) in FILES {
+        let path = dir.join(name);
+        if !files::exists(&path) {
+            files::replace(&path, content)?;
+            if content.starts_with("#!") {
+                files::set_mode(&path, 0o755)?;
+            }
+            written.push(path);
+        }
+    }
+    Ok(written)
+}

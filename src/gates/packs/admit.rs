@@ -1,0 +1,94 @@
+//! The admission checklist. Whatever can be worked out again is, since a record is only a file.
+
+use super::base::Base;
+use super::quarantine::Quarantine;
+use super::{Changed, Matrix, Objection, Project, Record, Status, Unmapped, attempt};
+use crate::git::{Id, Repo};
+use crate::{Progress, Result, text};
+
+/// Every reason not to admit the record. `base` overrules the base that it names.
+pub fn admit(
+    project: &Project,
+    record: &Record,
+    base: Option<&str>,
+    progress: &dyn Progress,
+) -> Result<Vec<Objection>> {
+    let repo = project.repo()?;
+    let (head, matrix) = (repo.head()?, project.matrix_for(record)?);
+    let mut objections = record.unmapped();
+    if record.unmapped_policy != Some(Unmapped::Fail) {
+        objections
+            .push(Objection::new("policy_warn", "the policy for unmapped paths is not `fail`"));
+    }
+    if record.packs.is_empty() {
+        objections.push(Objection::new("no_pack", "no pack was selected, so nothing was tested"));
+    }
+    if let Some(stale) = record.staleness(Some(head), &matrix) {
+        objections.push(Objection::new("stale_record", stale));
+    } else if let Some(field) = discrepancy(repo, record, &matrix, head, base)? {
+        let message = format!("the record's `{field}` is not what `resolve` gives for this commit");
+        objections.push(Objection::new("record_mismatch", message));
+    }
+    if let Some(message) = other_tree(record, head) {
+        objections.push(Objection::new("other_tree", message));
+    }
+    let quarantine = Quarantine::load(&project.root, &matrix, progress)?;
+    objections
+        .extend(record.packs.iter().filter_map(|id| shortfall(record, &matrix, &quarantine, id)));
+    Ok(objections)
+}
+
+/// The first field that resolving again does not reproduce.
+fn discrepancy(
+    repo: &Repo,
+    record: &Record,
+    matrix: &Matrix,
+    head: Id,
+    base: Option<&str>,
+) -> Result<Option<&'static str>> {
+    let recorded = record.base.map(|id| id.to_string());
+    let changed = match base.or(recorded.as_deref()) {
+        Some(base) => Changed::since(repo, Base::choose(repo, Some(base))?, head)?,
+        None => Changed::listed(record.changed.clone(), Some(head)),
+    };
+    let fresh = Record::resolve(matrix, changed);
+    let fields = [
+        ("head", fresh.head == record.head),
+        ("matrix_sha256", fresh.matrix_sha256 == record.matrix_sha256),
+        ("merge_base", base.is_some() || fresh.merge_base == record.merge_base),
+        ("changed", fresh.changed == record.changed),
+        ("unknown", fresh.unknown == record.unknown),
+        ("owners", fresh.owners == record.owners),
+        ("packs", fresh.packs == record.packs),
+        ("unmapped_policy", fresh.unmapped_policy == record.unmapped_policy),
+    ];
+    Ok(fields.into_iter().find(|(_, same)| !same).map(|(name, _)| name))
+}
+
+fn other_tree(record: &Record, head: Id) -> Option<String> {
+    if !record.results.is_empty() && record.tested != Some(head) {
+        return Some("the packs ran on another commit".to_owned());
+    }
+    let paths = text::some_of(&record.uncommitted, 5);
+    (!paths.is_empty()).then(|| format!("the packs ran with uncommitted changes: {paths}"))
+}
+
+/// How one pack falls short of having passed, judged from its attempts and today's quarantine.
+fn shortfall(
+    record: &Record,
+    matrix: &Matrix,
+    quarantine: &Quarantine,
+    id: &str,
+) -> Option<Objection> {
+    let results: Vec<_> = record.results.iter().filter(|result| result.id == id).collect();
+    let (Some(pack), [result]) = (matrix.pack(id), &results[..]) else {
+        return Some(Objection::new("pack_not_run", format!("pack `{id}` has not been run")));
+    };
+    let judged = attempt::conclude(pack, result.attempts.clone(), quarantine);
+    if judged.status == Status::Failed {
+        return judged.objection();
+    }
+    let is_sound = judged.status == result.status && result.attempts.len() <= 1 + pack.max_retries;
+    let message = format!("the result of pack `{id}` does not follow from its attempts");
+    (!is_sound).then(|| Objection::new("record_mismatch", message))
+}
