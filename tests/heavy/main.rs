@@ -8,3 +8,4 @@ mod languages;
 mod model;
 mod namespace;
 mod projects;
+mod workflows;

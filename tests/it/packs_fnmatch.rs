@@ -1,6 +1,8 @@
 //! Our globs beside Python's own `fnmatch`.
 
-use spike_seal::gates::packs::Glob;
+use serde_json::{Value, json};
+use spike_seal::RepoPath;
+use spike_seal::gates::packs::{Glob, Matrix};
 
 use crate::support::Scene;
 
@@ -31,9 +33,7 @@ fn globs_agree_with_python_on_seeded_patterns() {
     names.extend([&b"\xe9"[..], b"a\xe2\x82", b"\xff\xfeb"].map(<[u8]>::to_vec));
 
     let scene = Scene::new();
-    scene
-        .write("cases.json", serde_json::json!([patterns, names]).to_string())
-        .write("oracle.py", ORACLE);
+    scene.write("cases.json", json!([patterns, names]).to_string()).write("oracle.py", ORACLE);
     let answers = scene.sh("python3 oracle.py");
     assert_eq!(answers.lines().count(), patterns.len());
     assert!(answers.matches('1').count() > 50_000);
@@ -43,5 +43,25 @@ fn globs_agree_with_python_on_seeded_patterns() {
             assert_eq!(glob.matches(name), answer == '1', "{pattern:?} on {}", name.escape_ascii());
         }
     }
+    let cases: Vec<_> =
+        patterns.iter().zip(answers.lines()).filter(|case| !case.0.is_empty()).collect();
+    cases.chunks(12).for_each(|cases| same_owners(cases, &names));
     assert!(names.iter().all(|name| Glob::new(&Glob::escape(name)).matches(name)));
+}
+
+/// A matrix with a pack for each pattern must give a path to the last that Python matches it to.
+fn same_owners(cases: &[(&String, &str)], names: &[Vec<u8>]) {
+    let pack =
+        |(id, (glob, _)): (usize, &(_, _))| json!({"id": id, "glob": glob, "command": "true"});
+    let matrix =
+        json!({"version": 1, "packs": cases.iter().enumerate().map(pack).collect::<Value>()});
+    let matrix = Matrix::parse("matrix", matrix.to_string().as_bytes()).unwrap();
+    for (column, name) in names.iter().enumerate() {
+        if let Some(path) = RepoPath::new(name).ok().filter(|path| path.as_bytes() == name) {
+            let expected =
+                cases.iter().rposition(|(_, answers)| answers.as_bytes()[column] == b'1');
+            let owner = matrix.owner(&path).map(|pack| pack.id.parse().unwrap());
+            assert_eq!(owner, expected, "{path:?} in {matrix:?}");
+        }
+    }
 }

@@ -98,7 +98,7 @@ fn compile(document: &Document) -> Result<Validator> {
     options.build(&schema).map_err(|error| match error.kind() {
         ValidationErrorKind::Referencing(_) => {
             let what = "a reference must point inside this file, as nothing is fetched";
-            let at = blamed_reference(&schema, &error.to_string()).unwrap_or_else(Vec::new);
+            let at = blamed_reference(&schema, &error.to_string()).unwrap_or_default();
             document.error(&at, format_args!("{what}: {}", brief(&error)))
         }
         _ => document.error(&steps(&error), format_args!("not a JSON Schema: {}", brief(&error))),

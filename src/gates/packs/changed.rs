@@ -56,7 +56,7 @@ fn read_list(file: &Path) -> Result<Vec<RepoPath>> {
     if encoding_rs::Encoding::for_bom(&bytes).is_some() {
         bytes = text::decode(file.display(), &bytes)?.into_bytes();
     }
-    let separator = if bytes.contains(&0) { 0 } else { b'\n' };
+    let separator = b"\0\n\r".iter().copied().find(|end| bytes.contains(end)).unwrap_or(b'\n');
     let mut paths = Vec::new();
     for (line, name) in (1..).zip(bytes.split(|byte| *byte == separator)) {
         let path = match name.strip_suffix(b"\r").unwrap_or(name) {

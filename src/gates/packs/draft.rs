@@ -53,7 +53,7 @@ pub fn draft(project: &Project, changed: &Changed) -> Result<Draft> {
     }
 
     let mut ids: BTreeSet<String> =
-        matrix.iter().flat_map(|matrix| &matrix.packs).map(|pack| pack.id.clone()).collect();
+        matrix.iter().flat_map(|matrix| &matrix.packs).map(|pack| pack.id.to_lowercase()).collect();
     let row = |(folder, paths): (RepoPath, Vec<&RepoPath>)| {
         let whole = format!("{}/**", Glob::escape(folder.as_bytes()));
         let glob = match taken.contains(&folder) || limits.excess(&Glob::new(&whole)).is_some() {

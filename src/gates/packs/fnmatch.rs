@@ -32,6 +32,10 @@ enum Token {
 }
 
 impl Token {
+    fn literal(&self) -> Option<char> {
+        if let Self::Literal(c) = self { Some(*c) } else { None }
+    }
+
     fn accepts(&self, unit: Unit) -> bool {
         match self {
             Self::Star => true,
@@ -47,7 +51,7 @@ impl Token {
 #[derive(Debug, Clone)]
 pub struct Glob {
     pub text: String,
-    /// What lies before the first star, which alone rejects nearly every path.
+    /// What lies before the first star.
     head: Vec<Token>,
     /// What follows each star.
     pieces: Vec<Vec<Token>>,
@@ -74,7 +78,6 @@ impl Glob {
         self.matches_name(&Name::new(path))
     }
 
-    #[inline]
     pub(super) fn matches_name(&self, Name(name): &Name) -> bool {
         name.len() >= self.head.len()
             && agree(&self.head, name)
@@ -94,6 +97,13 @@ impl Glob {
                 .iter()
                 .try_fold(0, |at, piece| Some(at + skip(&name[at..end], piece)?))
                 .is_some()
+    }
+
+    /// The longest text that every matching path holds.
+    pub(super) fn longest_literal(&self) -> String {
+        let pieces = std::iter::once(&self.head).chain(&self.pieces);
+        let runs = pieces.flat_map(|piece| piece.split(|token| token.literal().is_none()));
+        runs.max_by_key(|run| run.len()).into_iter().flatten().filter_map(Token::literal).collect()
     }
 
     pub(super) fn starts_with_star(&self) -> bool {
@@ -128,7 +138,6 @@ impl Glob {
 }
 
 /// Whether the two agree as far as the shorter one goes.
-#[inline]
 fn agree(tokens: &[Token], units: &[Unit]) -> bool {
     tokens.iter().zip(units).all(|(token, unit)| token.accepts(*unit))
 }

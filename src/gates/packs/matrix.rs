@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::fnmatch::{Glob, Name};
+use super::fnmatch::Glob;
+use super::index::Index;
 use crate::gates::document::{Document, Node};
 use crate::{Digest, Error, RepoPath, Result, files, text};
 
@@ -40,6 +41,7 @@ pub struct Matrix {
     pub digest: Digest,
     pub unmapped: Unmapped,
     pub packs: Vec<Pack>,
+    index: Index,
     text: String,
 }
 
@@ -67,18 +69,22 @@ impl Matrix {
         let (mut packs, mut ids) = (Vec::new(), BTreeSet::new());
         for node in fields.need("packs")?.items() {
             let pack = pack(&node)?;
-            if !ids.insert(pack.id.clone()) {
+            if !ids.insert(pack.id.to_lowercase()) {
                 return Err(node.error(format_args!("there is already a pack `{}`", pack.id)));
             }
             packs.push(pack);
         }
-        Ok(Self { name: name.to_owned(), digest: Digest::of(&text), unmapped, packs, text })
+        let globs = packs
+            .iter()
+            .enumerate()
+            .flat_map(|(at, pack)| pack.globs.iter().map(move |glob| (at, glob.clone())));
+        let index = Index::new(globs.collect())?;
+        Ok(Self { name: name.to_owned(), digest: Digest::of(&text), unmapped, packs, index, text })
     }
 
     /// The last pack that matches.
     pub fn owner(&self, path: &RepoPath) -> Option<&Pack> {
-        let name = Name::new(path);
-        self.packs.iter().rev().find(|pack| pack.globs.iter().any(|glob| glob.matches_name(&name)))
+        self.index.last_match(path.as_bytes()).map(|at| &self.packs[at])
     }
 
     pub(super) fn pack(&self, id: &str) -> Option<&Pack> {

@@ -8,6 +8,7 @@ mod changed;
 mod draft;
 mod fnmatch;
 mod hook;
+mod index;
 mod matrix;
 mod push;
 mod quarantine;

@@ -19,6 +19,12 @@ pub struct Row {
     pub expires: String,
 }
 
+impl Row {
+    fn is_for(&self, pack: &Pack) -> bool {
+        self.pack.to_lowercase() == pack.id.to_lowercase()
+    }
+}
+
 /// The rows of every quarantine file that a matrix names.
 pub struct Quarantine(BTreeMap<RepoPath, Vec<Row>>);
 
@@ -38,7 +44,7 @@ impl Quarantine {
                     Vec::new()
                 }
             };
-            for row in rows.iter().filter(|row| matrix.pack(&row.pack).is_none()) {
+            for row in rows.iter().filter(|row| !matrix.packs.iter().any(|pack| row.is_for(pack))) {
                 progress.warn(&format!("{name} has a row for `{}`, which is not a pack", row.pack));
             }
             all.insert(name.clone(), rows);
@@ -49,7 +55,7 @@ impl Quarantine {
     /// The rows for this pack, in this pack's own file.
     pub fn rows_for<'a>(&'a self, pack: &'a Pack) -> impl Iterator<Item = &'a Row> {
         let rows = pack.quarantine.as_ref().and_then(|name| self.0.get(name));
-        rows.into_iter().flatten().filter(|row| row.pack == pack.id)
+        rows.into_iter().flatten().filter(|row| row.is_for(pack))
     }
 }
 

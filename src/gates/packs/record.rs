@@ -132,8 +132,12 @@ impl Record {
     }
 
     pub fn unmapped(&self) -> Vec<Objection> {
-        let objection =
-            |path| Objection::new("unmapped_path", format!("no pack owns {path}")).about(path);
+        let objection = |path: &RepoPath| {
+            let spaced = path.as_bytes().trim_ascii() != path.as_bytes();
+            let note = if spaced { "(the name starts or ends with a space)" } else { "" };
+            Objection::new("unmapped_path", format!("no pack owns {path} {note}").trim_end())
+                .about(path)
+        };
         self.unknown.iter().map(objection).collect()
     }
 
