@@ -45,6 +45,19 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     open_regular(path).and_then(|file| read_up_to(file, limit)).cannot("read", path)
 }
 
+/// The last whole lines of a file that fit in `limit` bytes.
+pub fn tail(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let mut file = open_regular(path)?;
+        let start = file.metadata()?.len().saturating_sub(limit);
+        io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
+        let mut bytes = read_up_to(file.take(limit), limit)?;
+        let partial = if start > 0 { memchr::memchr(b'\n', &bytes).map_or(0, |at| at + 1) } else { 0 };
+        Ok::<_, io::Error>(bytes.split_off(partial))
+    };
+    read().cannot("read", path)
+}
+
 /// Reads a file that a person wrote, however it was saved.
 pub fn read_typed(path: &Path) -> Result<String> {
     text::decode(path.display(), &read(path, text::MAX_TYPED_BYTES)?)
@@ -53,6 +66,11 @@ pub fn read_typed(path: &Path) -> Result<String> {
 /// Whether anything has this name, a dangling link included.
 pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
+}
+
+/// How long ago a file was last written, if that can be told.
+pub fn age(path: &Path) -> Option<std::time::Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }
 
 /// `None` where the cause is only that nothing has the name.
@@ -95,6 +113,10 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// The prefix of files and folders that are still being written.
 pub const PARTIAL: &str = ".partial-";
+
+pub fn is_partial(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PARTIAL.as_bytes()))
+}
 
 /// Replaces a file so that a crash leaves the old content or the new, never a part.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -217,6 +239,11 @@ impl Lock {
             Err(fs::TryLockError::WouldBlock) => Ok(None),
             Err(fs::TryLockError::Error(error)) => Err(error).cannot("lock", path),
         }
+    }
+
+    /// Lets others in to read, without letting go.
+    pub fn share(&self) -> Result<()> {
+        self.0.lock_shared().context("cannot share a lock")
     }
 }
 

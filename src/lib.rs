@@ -5,14 +5,21 @@
 
 pub mod cli;
 pub mod digest;
+pub mod envelope;
 pub mod error;
 pub mod files;
 pub mod gates;
+pub mod format;
 pub mod git;
 pub mod path;
 pub mod process;
 pub mod progress;
+pub mod proof;
+pub mod rules;
+pub mod spike;
+pub mod store;
 pub mod text;
+pub mod workspace;
 
 pub use digest::Digest;
 pub use error::{Error, Result};

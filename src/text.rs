@@ -114,6 +114,11 @@ pub fn duration(length: Duration) -> String {
     }
 }
 
+/// [`duration`], of a number of seconds. Less than none is none.
+pub fn seconds(seconds: f64) -> String {
+    duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+}
+
 /// The known word that `word` most likely meant, if any is close.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored = known.into_iter().map(|known| (strsim::jaro_winkler(word, known), known));

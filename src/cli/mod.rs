@@ -1,13 +1,30 @@
 //! The command line: one file a command, and the only code that prints.
 
+mod args;
+mod completions;
+mod demo;
+mod doctor;
 mod gates;
+mod help;
+mod hook;
+mod init;
+mod kill;
+mod lock;
+mod log;
+mod man;
+mod open;
 mod packs;
+mod render;
+mod run;
+mod ship;
+mod show;
+mod status;
 mod ui;
+mod verify;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::error::Context;
 use crate::process::interrupt;
@@ -18,51 +35,83 @@ use ui::{Exit, Ui};
 #[derive(Parser)]
 #[command(name = "spike-seal", version)]
 struct Cli {
-    #[command(flatten)]
-    global: Global,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Everywhere")]
-struct Global {
-    /// Work as if started in DIR
-    #[arg(short = 'C', value_name = "DIR", global = true)]
-    directory: Option<PathBuf>,
-    /// The envelope's folder [default: spike_seal]
-    #[arg(long, value_name = "DIR", global = true)]
-    envelope: Option<PathBuf>,
-    /// Print the result as one JSON object
-    #[arg(long, global = true)]
-    json: bool,
-    /// Leave out progress and children's output
-    #[arg(short, long, global = true)]
-    quiet: bool,
+    #[command(flatten)]
+    global: args::Global,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write the envelope: the claim, the proof, and the frozen and allowed paths
+    Init(init::Args),
+    /// Check that the proof is red, and commit the seal
+    Lock(lock::Args),
+    /// Run an agent in a fresh workspace, confined and on the clock, and judge its work
+    Run(run::Args),
+    /// Judge a workspace or a commit by the sealed exam
+    Verify(verify::Args),
+    /// Merge the candidate that passed, and remove its workspace
+    Ship(ship::Args),
+    /// Make a workspace, start the clock, and print its path
+    Open(open::Args),
+    /// Remove a workspace, and keep its evidence
+    Kill(kill::Args),
+    /// List the open spikes, with their time left and paths off the list
+    Status(args::Which),
+    /// List past verdicts
+    Log(log::Args),
+    /// Show one verdict with its log, or its diff
+    Show(show::Args),
     /// Run the packs of tests that own the changed paths, and fail on a path that has none
     Packs(packs::Args),
     /// Allow a model call only with evidence, and hold its output to that evidence
     Gates(gates::Args),
+    /// Catch a cheat and pass a fix, in a temporary folder
+    Demo,
+    /// Say what this host can enforce, and what a run would be given
+    Doctor(args::Grants),
+    /// As an agent's pre-tool hook, refuse a write that would fail
+    Hook(hook::Args),
+    /// Print shell completions
+    Completions(completions::Args),
+    /// Write the man pages into a folder
+    Man(man::Args),
 }
 
-fn dispatch(cli: Cli, ui: &Ui) -> Result<Exit> {
-    if let Some(dir) = &cli.global.directory {
+fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
+    if let Some(dir) = &global.directory {
         std::env::set_current_dir(dir).cannot("change to", dir)?;
     }
-    interrupt::install()?;
-    match cli.command {
+    // The hook only reads its input, and Ctrl-C must be able to end that.
+    if !matches!(command, Command::Hook(_)) {
+        interrupt::install()?;
+    }
+    match command {
+        Command::Init(args) => init::run(args, &global, ui),
+        Command::Lock(args) => lock::run(args, &global, ui),
+        Command::Run(args) => run::run(args, &global, ui),
+        Command::Verify(args) => verify::run(args, &global, ui),
+        Command::Ship(args) => ship::run(args, &global, ui),
+        Command::Open(args) => open::run(args, &global, ui),
+        Command::Kill(args) => kill::run(args, &global, ui),
+        Command::Status(args) => status::run(args, &global, ui),
+        Command::Log(args) => log::run(args, &global, ui),
+        Command::Show(args) => show::run(args, &global, ui),
         Command::Packs(args) => packs::run(args, ui),
         Command::Gates(args) => gates::run(args, ui),
+        Command::Demo => demo::run(ui),
+        Command::Doctor(args) => doctor::run(args, &global, ui),
+        Command::Hook(args) => hook::run(args, ui),
+        Command::Completions(args) => completions::run(args, ui),
+        Command::Man(args) => man::run(args, ui),
     }
 }
 
 /// Runs the program with this process's arguments.
 pub fn main() -> ExitCode {
-    let exit = match Cli::try_parse() {
+    let parsed = help::command().try_get_matches().and_then(|found| Cli::from_arg_matches(&found));
+    let exit = match parsed {
         Ok(cli) => {
             let ui = Ui::new(cli.global.json, cli.global.quiet);
             dispatch(cli, &ui).unwrap_or_else(|error| ui.error(&error))

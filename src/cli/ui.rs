@@ -118,7 +118,10 @@ impl Ui {
             {
                 fields.into_iter().for_each(|(name, value)| object[name] = value);
             }
-            object["exit_code"] = json!(exit as u8);
+            // A verdict that is only being shown keeps the code that it was given.
+            if object.get("exit_code").is_none() {
+                object["exit_code"] = json!(exit as u8);
+            }
             self.raw(format!("{object:#}\n").as_bytes())?;
         } else {
             self.print(draw)?;

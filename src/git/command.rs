@@ -37,6 +37,11 @@ const FRUGAL: &[&str] = &[
     "core.deltaBaseCacheLimit=16m",
 ];
 
+/// What `git --version` says.
+pub fn version() -> Result<String> {
+    Git::user(Path::new("/")).arg("--version").line()
+}
+
 #[must_use]
 pub struct Git {
     dir: PathBuf,

@@ -2,11 +2,25 @@
 //!
 //! `git2` reads and writes objects. Whatever must behave exactly as git does calls the program.
 
+mod checkout;
 mod command;
 mod history;
+mod commit;
+mod filters;
 mod id;
+mod ingest;
+mod objects;
 mod repo;
+mod standalone;
+mod transfer;
+mod tree;
+mod worktree;
 
-pub use command::Git;
+pub use command::{Git, version};
+pub use filters::Filters;
 pub use id::{Entry, Id, Mode};
+pub use ingest::Ingest;
+pub use objects::{LARGE_BLOB, Objects};
 pub use repo::Repo;
+pub use standalone::Standalone;
+pub use tree::{Delta, Edits};

@@ -141,6 +141,26 @@ impl Repo {
         records.iter().map(|record| RepoPath::new(record.get(3..).unwrap_or_default())).collect()
     }
 
+    /// The tracked paths that a sparse checkout leaves out.
+    pub fn sparse_paths(&self) -> Result<Vec<RepoPath>> {
+        if self.flag("core.sparseCheckout")? != Some(true) {
+            return Ok(Vec::new());
+        }
+        let records = self.git().args(["ls-files", "-t", "-z"]).records()?;
+        records.iter().filter_map(|record| record.strip_prefix(b"S ")).map(RepoPath::new).collect()
+    }
+
+    /// Whether git writes CRLF here of its own accord, or takes it out.
+    pub fn converts_line_ends(&self) -> Result<bool> {
+        let value = self.config("core.autocrlf")?.map(|value| value.to_lowercase());
+        Ok(value.is_some_and(|value| !["false", "no", "off", "0"].contains(&value.as_str())))
+    }
+
+    pub fn commits_between(&self, old: Id, new: Id) -> Result<u64> {
+        let count = self.git().args(["rev-list", "--count", "--first-parent", &format!("{old}..{new}")]).line()?;
+        count.parse().map_err(|_| Error::new("git gave no count of commits"))
+    }
+
     /// The text of the user's own ignore file. The repository's config cannot name another.
     pub fn global_excludes(&self) -> Result<String> {
         let ask = ["config", "--global", "--includes", "--type=path", "--get", "core.excludesFile"];

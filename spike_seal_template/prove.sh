@@ -1,0 +1,8 @@
+#!/bin/sh
+# The proof. It runs from the root of a clean copy, and must fail before the fix and pass after.
+# pytest, cargo test, go test -v and Maven are judged test by test as they are. For any other
+# runner, write JUnit XML to "$SPIKE_SEAL_JUNIT", or into the folder "$SPIKE_SEAL_REPORTS".
+set -eu
+# shellcheck disable=SC3040
+if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi
+

@@ -1,0 +1,87 @@
+//! Flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use crate::spike::{Project, Selector};
+use crate::store::Confinement;
+use crate::{RepoPath, Result, files};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Global {
+    /// Work as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub directory: Option<PathBuf>,
+    /// The envelope's folder [default: spike_seal]
+    #[arg(long, value_name = "DIR", global = true)]
+    pub envelope: Option<PathBuf>,
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Leave out progress and children's output
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+impl Global {
+    pub fn project(&self) -> Result<Project> {
+        Project::find(Path::new("."))
+    }
+
+    pub fn envelope(&self, project: &Project) -> Result<RepoPath> {
+        project.envelope(self.envelope.as_deref())
+    }
+
+    /// The --envelope flag as it was given, for commands that we suggest.
+    pub fn envelope_flag(&self) -> String {
+        self.envelope.as_ref().map(|dir| format!(" --envelope {}", crate::text::shell_word(&dir.to_string_lossy()))).unwrap_or_default()
+    }
+
+    pub fn selector(&self, id: Option<String>) -> Selector {
+        Selector { envelope: self.envelope.clone(), id }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// The spike, where several are open
+    #[arg(long, value_name = "ID")]
+    pub id: Option<String>,
+}
+
+/// Paths that belong to this machine, and so not in the sealed policy.
+#[derive(clap::Args)]
+pub struct Grants {
+    /// Let the sandbox read PATH
+    #[arg(long, value_name = "PATH")]
+    pub read: Vec<PathBuf>,
+    /// Let the sandbox write PATH
+    #[arg(long, value_name = "PATH")]
+    pub write: Vec<PathBuf>,
+    /// Copy PATH from your home folder into the private one
+    #[arg(long, value_name = "PATH")]
+    pub home: Vec<PathBuf>,
+}
+
+impl Grants {
+    pub fn resolved(&self) -> Confinement {
+        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| files::resolve(&crate::proof::sandbox::expand(&path.to_string_lossy(), None))).collect();
+        Confinement { read: absolute(&self.read), write: absolute(&self.write), home: self.home.clone() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Confine {
+    /// Run without Landlock; the verdict records it
+    #[arg(long, conflicts_with_all = ["read", "write", "home"])]
+    pub no_confine: bool,
+    #[command(flatten)]
+    pub grants: Grants,
+}
+
+impl Confine {
+    /// `None` for --no-confine.
+    pub fn wanted(&self) -> Option<Confinement> {
+        (!self.no_confine).then(|| self.grants.resolved())
+    }
+}

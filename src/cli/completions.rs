@@ -1,0 +1,19 @@
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::Cli;
+use super::ui::{Exit, Ui};
+use crate::Result;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell to write them for
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "spike-seal", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    ui.result(Exit::Done, &json!({"script": script}), |page| _ = page.block(&script))
+}

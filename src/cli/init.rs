@@ -1,0 +1,42 @@
+use std::path::Path;
+
+use super::args::Global;
+use super::ui::{Exit, GOOD, Ui};
+use crate::spike::{Project, init};
+use crate::{Result, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What will be true once the work is done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    claim: Option<String>,
+    /// The command that runs the tests [default: suggested for the project's language]
+    #[arg(long, value_name = "COMMAND")]
+    proof: Option<String>,
+    /// A test file, folder or glob that may not change [default: the tests folder]
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    freeze: Vec<String>,
+    /// A file, folder or glob that the agent may change [default: the src folder]
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    allow: Vec<String>,
+    /// Replace the envelope, to start the next spike
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(Args { claim, proof, freeze, allow, force }: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+    let project = Project::checkout(Path::new("."))?;
+    let written = init::init(&project, &global.envelope(&project)?, &init::Request { claim, proof, freeze, allow, force })?;
+    ui.result(Exit::Done, &written, |page| {
+        let listed = |entries: &[String]| if entries.is_empty() { format!("nothing yet; list them in {}", written.files[0]) } else { text::some_of(entries, 8) };
+        page.put(GOOD, "WROTE").line(format_args!("  {}", text::some_of(&written.files, 3))).end();
+        page.field("claim", &written.claim);
+        match (&written.proof, written.suggested_for) {
+            (Some(proof), Some(language)) => page.field("proof", format_args!("{proof}  (suggested for {language})")),
+            (Some(proof), None) => page.field("proof", proof),
+            (None, _) => page.field("proof", format_args!("none yet; write it in {}", written.files[1])),
+        };
+        page.field("frozen", listed(&written.frozen)).field("allowed", listed(&written.allowed)).end();
+        page.line(format_args!("Write the failing test, then seal it: spike-seal lock{}", global.envelope_flag()));
+    })
+}

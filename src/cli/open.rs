@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::args::Global;
+use super::render;
+use super::ui::{Exit, Ui};
+use crate::spike::open;
+use crate::{Progress, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new or empty folder outside the repository [default: in the state folder]
+    dir: Option<PathBuf>,
+    /// No repository, envelope or telling names in the workspace
+    #[arg(long)]
+    blind: bool,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+    let project = global.project()?;
+    let (record, sealed) = open::open(&project, &global.envelope(&project)?, args.dir.as_deref(), args.blind, ui)?;
+    let total = sealed.valid()?.policy.clock.total.map(|total| total.as_secs_f64());
+    ui.step(&format!("the spike {} is open, with {}; judge it with `spike-seal verify`", record.id, render::time_left(total)));
+    if !ui.json {
+        // As it is, since `cd "$(spike-seal open)"` must work whatever the path holds.
+        return ui.raw(&[record.workspace.as_os_str().as_encoded_bytes(), b"\n"].concat()).map(|()| Exit::Done);
+    }
+    let value = json!({"id": record.id, "workspace": record.workspace, "seal": sealed.info, "opened_at": record.opened_at, "seconds_left": total});
+    ui.result(Exit::Done, &value, |_| {})
+}

@@ -1,0 +1,35 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::args::{Confine, Global};
+use super::render;
+use super::ui::{Exit, Ui};
+use crate::spike::{Sealed, run};
+use crate::{Result, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// No repository, envelope or telling names in the workspace
+    #[arg(long)]
+    blind: bool,
+    /// Give the agent this file's text in place of the task card
+    #[arg(long, value_name = "FILE")]
+    task: Option<PathBuf>,
+    /// Give the agent the terminal; the card's path is in TASK_FILE
+    #[arg(long)]
+    interactive: bool,
+    #[command(flatten)]
+    confine: Confine,
+    /// The agent's command
+    #[arg(last = true, required = true, value_name = "AGENT")]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+    let project = global.project()?;
+    let task = args.task.map(|file| files::read_typed(&file).map(String::into_bytes)).transpose()?;
+    let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
+    let Args { command, blind, interactive, .. } = args;
+    let request = run::Request { command, task, blind, interactive, confinement: args.confine.wanted(), sentinels: Vec::new() };
+    render::announce(ui, &run::run(&project, &sealed, &request, ui)?)
+}

@@ -1,0 +1,75 @@
+use std::io::{BufRead, BufReader, IsTerminal, Seek};
+
+use serde::Serialize;
+
+use super::args::Global;
+use super::render;
+use super::ui::{BAD, Exit, FAINT, GOOD, STRONG, Ui};
+use crate::error::Context;
+use crate::rules::Verdict;
+use crate::spike::Project;
+use crate::store::PROOF_LOG;
+use crate::{Error, Result, files};
+
+/// How much of the end of a log is shown.
+const LOG_BYTES: u64 = 64 << 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A verdict, or a spike for its latest [default: the latest here]
+    #[arg(value_name = "ID")]
+    verdict: Option<String>,
+    #[arg(long, hide = true, conflicts_with = "verdict")]
+    id: Option<String>,
+    /// Print the candidate as a patch against the seal
+    #[arg(long, conflicts_with = "json")]
+    diff: bool,
+}
+
+#[derive(Serialize)]
+struct Shown<'a> {
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+    log: &'a str,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+    let project = global.project()?;
+    let verdict = project.verdict(&global.selector(args.verdict.or(args.id)))?;
+    if args.diff {
+        return diff(&project, &verdict, ui).map(|()| Exit::Done);
+    }
+    let file = verdict.evidence_dir.join(PROOF_LOG);
+    let log = String::from_utf8_lossy(&files::tail(&file, LOG_BYTES)?).into_owned();
+    ui.result(Exit::Done, &Shown { verdict: &verdict, log: &log }, |page| {
+        render::verdict(page, &verdict);
+        if !log.is_empty() {
+            let cut = file.metadata().is_ok_and(|about| about.len() > LOG_BYTES);
+            page.end().put(FAINT, if cut { "The end of proof.log:" } else { "proof.log:" }).end().block(&log);
+        }
+    })
+}
+
+fn diff(project: &Project, verdict: &Verdict, ui: &Ui) -> Result<()> {
+    const FAILED: &str = "cannot make the patch";
+    let objects = project.store.objects(verdict.seal.commit)?;
+    if !objects.lacking([verdict.candidate.tree])?.is_empty() {
+        return Err(Error::new(format!("the candidate of {} has been purged", verdict.id)).hint("`spike-seal show` still gives its verdict and log"));
+    }
+    let mut patch = tempfile::tempfile().context(FAILED)?;
+    objects.write_patch(verdict.seal.commit, verdict.candidate.tree, patch.try_clone().context(FAILED)?)?;
+    patch.rewind().context(FAILED)?;
+    let terminal = std::io::stdout().is_terminal();
+    for line in BufReader::new(patch).split(b'\n') {
+        let line = line.context(FAILED)?;
+        if !terminal {
+            ui.raw(&[&line[..], b"\n"].concat())?;
+            continue;
+        }
+        // A reviewer must see the control characters in a change, not their effect.
+        let line = String::from_utf8_lossy(&line).replace('\t', "    ");
+        let style = [("diff ", STRONG), ("+", GOOD), ("-", BAD), ("@@", FAINT)].into_iter().find(|(start, _)| line.starts_with(start));
+        ui.print(|page| _ = page.put(style.map(|found| found.1).unwrap_or_default(), &line).end())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! An envelope read from a tree, and the check that makes it binding.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+
+use super::{BASELINE, Baseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern, Policy, SEAL, Seal, shell};
+use crate::git::{Id, Objects};
+use crate::text::{self, MAX_TYPED_BYTES};
+use crate::{Digest, Error, RepoPath, Result, files};
+
+/// The tree that an envelope is read from.
+#[derive(Clone, Copy)]
+pub struct SealedTree<'a> {
+    pub objects: &'a Objects,
+    pub id: Id,
+}
+
+impl SealedTree<'_> {
+    pub fn has(&self, path: &RepoPath) -> Result<bool> {
+        Ok(self.objects.entry(self.id, path)?.is_some())
+    }
+
+    fn text(&self, path: &RepoPath) -> Result<Option<String>> {
+        self.objects.file(self.id, path, MAX_TYPED_BYTES)?.map(|bytes| text::decode(path, &bytes)).transpose()
+    }
+
+    /// The files and links that a pattern matches.
+    pub fn matching(&self, pattern: &Pattern) -> Result<Vec<RepoPath>> {
+        let below = self.objects.files(self.id, &pattern.base())?.into_iter();
+        Ok(below.map(|file| file.0).filter(|path| pattern.matches(path)).collect())
+    }
+
+    /// The one file of the envelope with this name in any case.
+    fn envelope_file(&self, folder: &RepoPath, name: &str) -> Result<RepoPath> {
+        let all = self.objects.files(self.id, folder)?.into_iter().map(|file| file.0);
+        let mut alike = all.filter(|path| path.parent() == *folder && path.name().eq_ignore_ascii_case(name.as_bytes()));
+        match (alike.next(), alike.next()) {
+            (Some(one), Some(other)) => Err(Error::new(format!("both {one} and {other} exist")).hint("keep one of the two")),
+            (found, _) => Ok(found.unwrap_or_else(|| folder.join(name))),
+        }
+    }
+}
+
+/// What an envelope asks for. It binds no one until a seal over it has been checked.
+#[derive(Debug, Clone)]
+pub struct Exam {
+    pub folder: RepoPath,
+    pub hypothesis: Hypothesis,
+    pub policy: Policy,
+    /// The listed paths, the envelope, and held-out and renamed tests.
+    pub frozen: PathSet,
+    pub allowed: PathSet,
+    pub held_out: PathSet,
+    /// Scripts outside the envelope through which the commands run the tests.
+    pub runners: BTreeSet<RepoPath>,
+    /// The proof, setup and guard, with the text of the scripts that they call.
+    pub shell_text: String,
+}
+
+impl Exam {
+    pub fn read(tree: SealedTree<'_>, folder: &RepoPath) -> Result<Self> {
+        let (hypothesis_path, policy_path) = (tree.envelope_file(folder, HYPOTHESIS)?, tree.envelope_file(folder, POLICY)?);
+        let (hypothesis_file, policy_file) = (hypothesis_path.to_string(), policy_path.to_string());
+        let absent = || Error::new(format!("{hypothesis_file} does not exist")).hint("write one with `spike-seal init`, or name another folder with --envelope");
+        let hypothesis = Hypothesis::parse(&hypothesis_file, &tree.text(&hypothesis_path)?.ok_or_else(absent)?)?;
+        let policy_text = match tree.text(&policy_path)? {
+            None if tree.has(&policy_path)? => return Err(Error::new(format!("{policy_file} is not a plain file")).hint("put a copy of the policy there")),
+            text => text.unwrap_or_default(),
+        };
+        let policy = Policy::parse(&policy_file, &policy_text, hypothesis.kill_time())?;
+        let existing = |path: &RepoPath| tree.has(path);
+        let blind = policy.blind.clone().unwrap_or_default();
+        let held_out = PathSet::parse(&policy_file, &blind.held_out, &existing)?;
+        let mut frozen = PathSet::parse(&hypothesis_file, &hypothesis.frozen, &existing)?;
+        frozen.extend(held_out.iter().cloned());
+        frozen.extend(blind.rename.into_keys().chain([folder.clone()]).map(Pattern::literal));
+        let allowed = PathSet::parse(&hypothesis_file, &hypothesis.allowed, &existing)?;
+        let mut exam = Self { folder: folder.clone(), hypothesis, policy, frozen, allowed, held_out, runners: BTreeSet::new(), shell_text: String::new() };
+        exam.follow_scripts(tree)?;
+        Ok(exam)
+    }
+
+    fn follow_scripts(&mut self, tree: SealedTree<'_>) -> Result<()> {
+        let commands = [Some(&self.hypothesis.proof), self.policy.setup.run.as_ref(), self.policy.proof.guard.as_ref()];
+        let mut unread: Vec<String> = commands.into_iter().flatten().cloned().collect();
+        while let Some(script) = unread.pop() {
+            for path in shell::scripts(&script).filter_map(|word| RepoPath::new(word).ok()) {
+                // By name, since the program under test may be a shell script too.
+                let name = String::from_utf8_lossy(path.name()).to_lowercase();
+                let runs_tests = ["test", "prove", "proof", "check", "verify", "run", "mvnw", "gradlew"].iter().any(|word| name.contains(word));
+                let Some(entry) = tree.objects.entry(tree.id, &path)?.filter(|entry| entry.mode.is_file()) else { continue };
+                if (runs_tests || path.is_within(&self.folder)) && self.runners.insert(path) {
+                    unread.extend(tree.objects.blob(entry.id, MAX_TYPED_BYTES)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+                }
+            }
+            self.shell_text += &script;
+            self.shell_text.push('\n');
+        }
+        self.runners.retain(|path| !path.is_within(&self.folder));
+        Ok(())
+    }
+
+    /// Whether the agent may change this path at all.
+    pub fn is_writable(&self, path: &RepoPath) -> bool {
+        self.allowed.contains(path) && !self.frozen.contains(path)
+    }
+
+    /// The regular files that a seal must list: all that is frozen, but the seal itself.
+    pub fn frozen_files(&self, tree: SealedTree<'_>) -> Result<BTreeSet<RepoPath>> {
+        let mut found = BTreeSet::new();
+        for pattern in self.frozen.iter() {
+            let below = tree.objects.files(tree.id, &pattern.base())?.into_iter();
+            found.extend(below.filter(|(path, entry)| entry.mode.is_file() && pattern.matches(path)).map(|file| file.0));
+        }
+        found.remove(&self.folder.join(SEAL));
+        Ok(found)
+    }
+}
+
+/// Why a seal does not match its commit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mismatch {
+    pub path: RepoPath,
+    pub why: String,
+}
+
+/// An exam whose seal matches. Only [`Contract::check`] makes one.
+#[derive(Debug, Clone)]
+pub struct Contract {
+    exam: Exam,
+    seal: Seal,
+    baseline: Option<Baseline>,
+}
+
+impl Contract {
+    /// Checks `seal` against the tree. `hash` gives the digests of files as a room would hold them.
+    pub fn check(
+        seal: Seal,
+        tree: SealedTree<'_>,
+        folder: &RepoPath,
+        hash: impl FnOnce(&Seal) -> Result<BTreeMap<RepoPath, Digest>>,
+    ) -> Result<Result<Self, Vec<Mismatch>>> {
+        let actual = hash(&seal)?;
+        let mismatch = |path: &RepoPath, why: &str| Mismatch { path: path.clone(), why: why.to_owned() };
+        let wrong = seal.files.iter().filter_map(|(path, digest)| match actual.get(path) {
+            None => Some(mismatch(path, "is in the seal, but not in the sealed commit")),
+            Some(found) => (found != digest).then(|| mismatch(path, "does not match its hash in the seal")),
+        });
+        let mut wrong: Vec<Mismatch> = wrong.collect();
+        if !wrong.is_empty() {
+            return Ok(Err(wrong));
+        }
+        let mut exam = Exam::read(tree, folder)?;
+        let baseline_path = folder.join(BASELINE);
+        let baseline = tree.objects.file(tree.id, &baseline_path, files::MAX_RECORD_BYTES)?;
+        // A shell script may have hashed only the listed paths; `lock` hashes the whole envelope.
+        let listed = |path: &RepoPath| exam.frozen.iter().any(|pattern| pattern.path() != folder && pattern.matches(path));
+        let required = exam.frozen_files(tree)?.into_iter().filter(|path| baseline.is_some() || listed(path));
+        wrong.extend(required.filter(|path| !seal.files.contains_key(path)).map(|path| mismatch(&path, "is frozen, but is not in the seal")));
+        if !wrong.is_empty() {
+            return Ok(Err(wrong));
+        }
+        let unlisted: Vec<RepoPath> = seal.files.keys().filter(|path| !exam.frozen.contains(path)).cloned().collect();
+        exam.frozen.extend(unlisted.into_iter().map(Pattern::literal));
+        let baseline = baseline.map(|bytes| Baseline::parse(&baseline_path.to_string(), &bytes)).transpose()?;
+        Ok(Ok(Self { exam, seal, baseline }))
+    }
+
+    pub fn seal(&self) -> &Seal {
+        &self.seal
+    }
+
+    /// `None` for a seal that was not made by `lock`.
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+}
+
+impl Deref for Contract {
+    type Target = Exam;
+
+    fn deref(&self) -> &Exam {
+        &self.exam
+    }
+}

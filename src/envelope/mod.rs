@@ -1,0 +1,25 @@
+//! The envelope's files, parsed and printed. Nothing here touches the disk.
+
+mod baseline;
+mod contract;
+mod hypothesis;
+mod patterns;
+mod policy;
+mod results;
+mod seal;
+pub mod shell;
+pub mod table;
+
+pub use baseline::{Baseline, Expect, Observed};
+pub use contract::{Contract, Exam, Mismatch, SealedTree};
+pub use hypothesis::{Hypothesis, Listed};
+pub use patterns::{Existing, PathSet, Pattern};
+pub use policy::{Blind, Changes, Clock, Policy, Proof, Sandbox, Setup};
+pub use results::{Counts, Outcome, Results, Test, Unloaded};
+pub use seal::Seal;
+
+pub const DEFAULT_FOLDER: &str = "spike_seal";
+pub const HYPOTHESIS: &str = "HYPOTHESIS.md";
+pub const POLICY: &str = "policy.toml";
+pub const SEAL: &str = "seal.sha256";
+pub const BASELINE: &str = "baseline.json";

@@ -1,0 +1,215 @@
+//! `policy.toml`: everything about a spike that has a default.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Listed;
+use super::table::{Table, Value, with_plain_booleans};
+use crate::{Error, RepoPath, Result};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Policy {
+    pub changes: Changes,
+    pub clock: Clock,
+    pub setup: Setup,
+    pub proof: Proof,
+    pub sandbox: Sandbox,
+    /// Present if any key of `[blind]` is.
+    pub blind: Option<Blind>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub max_lines: Option<u64>,
+    pub require_all: bool,
+    pub allow_binary: bool,
+}
+
+/// `None` is "off".
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Clock {
+    pub agent: Option<Duration>,
+    pub proof: Option<Duration>,
+    pub total: Option<Duration>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Setup {
+    pub run: Option<String>,
+    pub borrow: Vec<RepoPath>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Proof {
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+    pub repeat: u64,
+    pub may_skip: Vec<String>,
+    pub guard: Option<String>,
+}
+
+/// Paths are as typed: absolute, under `~`, or relative to the checkout.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sandbox {
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub home: Vec<String>,
+    pub sentinels: Vec<String>,
+    pub network: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Blind {
+    pub held_out: Vec<Listed>,
+    /// From the sealed path to the one that the agent sees.
+    pub rename: BTreeMap<RepoPath, RepoPath>,
+}
+
+const fn minutes(count: u64) -> Duration {
+    Duration::from_secs(60 * count)
+}
+
+impl Policy {
+    /// `file` is the name to use in errors. `kill_time` is the kill rule's default for `clock.total`.
+    pub fn parse(file: &str, text: &str, kill_time: Option<Duration>) -> Result<Self> {
+        let text = with_plain_booleans(text);
+        let mut top = Table::parse(file, &text)?;
+        Self::read(&mut top, kill_time).and_then(|policy| top.finish().map(|()| policy))
+    }
+
+    /// Takes the policy's tables from `top`.
+    pub fn read(top: &mut Table<'_>, kill_time: Option<Duration>) -> Result<Self> {
+        Ok(Self {
+            changes: top.section("changes", changes)?,
+            clock: top.section("clock", |table| clock(table, kill_time))?,
+            setup: top.section("setup", setup)?,
+            proof: top.section("proof", proof)?,
+            sandbox: top.section("sandbox", sandbox)?,
+            blind: top.section("blind", blind)?,
+        })
+    }
+}
+
+fn changes(table: &mut Table<'_>) -> Result<Changes> {
+    let budget = table.take("max_lines")?.filter(|value| !value.is_off());
+    Ok(Changes {
+        max_lines: budget.map(|value| value.number(0, u32::MAX.into())).transpose()?,
+        require_all: table.get("require_all", Value::boolean)?.unwrap_or(false),
+        allow_binary: table.get("allow_binary", Value::boolean)?.unwrap_or(false),
+    })
+}
+
+fn clock(table: &mut Table<'_>, kill_time: Option<Duration>) -> Result<Clock> {
+    let total = table.get("total", Value::duration)?.unwrap_or(kill_time.or(Some(minutes(90))));
+    // By default, stop the agent while what it has done can still be handed in.
+    let in_time = total.filter(|total| *total >= minutes(1)).map(|total| total - Duration::from_secs(10));
+    Ok(Clock {
+        agent: table.get("agent", Value::duration)?.unwrap_or(Some(minutes(65).min(in_time.unwrap_or(Duration::MAX)))),
+        proof: table.get("proof", Value::duration)?.unwrap_or(Some(minutes(15))),
+        total,
+    })
+}
+
+fn command(table: &mut Table<'_>, key: &'static str) -> Result<Option<String>> {
+    Ok(table.get(key, Value::string)?.filter(|command| !command.trim().is_empty()))
+}
+
+fn strings(table: &mut Table<'_>, key: &'static str) -> Result<Vec<String>> {
+    Ok(table.get(key, Value::strings)?.unwrap_or_default())
+}
+
+/// A path below the root that is not git's own.
+fn inner_path(text: &str, wrong: Error) -> Result<RepoPath> {
+    let path = RepoPath::new(text).ok().filter(|path| !path.is_root() && !path.is_git_internal());
+    path.ok_or_else(|| wrong.hint("write a path relative to the repository root, without `..`"))
+}
+
+fn path_value(value: Value<'_>) -> Result<RepoPath> {
+    let wrong = value.error("must name a path inside the repository");
+    inner_path(&value.string()?, wrong)
+}
+
+fn setup(table: &mut Table<'_>) -> Result<Setup> {
+    let borrow = table.take("borrow")?.into_iter().flat_map(Value::items).map(path_value);
+    Ok(Setup { borrow: borrow.collect::<Result<_>>()?, run: command(table, "run")? })
+}
+
+fn entries<'a>(table: &mut Table<'a>, key: &'static str) -> Result<Vec<(String, Value<'a>)>> {
+    Ok(table.get(key, Value::table)?.map(Table::into_entries).unwrap_or_default())
+}
+
+fn proof(table: &mut Table<'_>) -> Result<Proof> {
+    let variable = |(name, value): (String, Value<'_>)| match name.is_empty() || name.contains(['=', '\0']) {
+        true => Err(value.error("is not a variable's name").hint("use letters, digits and `_`")),
+        false => Ok((name, value.scalar()?)),
+    };
+    Ok(Proof {
+        env: entries(table, "env")?.into_iter().map(variable).collect::<Result<_>>()?,
+        pass_env: strings(table, "pass_env")?,
+        repeat: table.get("repeat", |value| value.number(1, 100))?.unwrap_or(2),
+        may_skip: strings(table, "may_skip")?,
+        guard: command(table, "guard")?,
+    })
+}
+
+fn sandbox(table: &mut Table<'_>) -> Result<Sandbox> {
+    Ok(Sandbox {
+        read: strings(table, "read")?,
+        write: strings(table, "write")?,
+        home: strings(table, "home")?,
+        sentinels: strings(table, "sentinels")?,
+        network: table.get("network", Value::boolean)?.unwrap_or(true),
+    })
+}
+
+fn blind(table: &mut Table<'_>) -> Result<Option<Blind>> {
+    let any_key = !table.is_empty();
+    let renamed = |(sealed, visible): (String, Value<'_>)| {
+        Ok((inner_path(&sealed, visible.error("must name a path inside the repository"))?, path_value(visible)?))
+    };
+    let blind = Blind {
+        held_out: table.get("held_out", Value::listed)?.unwrap_or_default(),
+        rename: entries(table, "rename")?.into_iter().map(renamed).collect::<Result<_>>()?,
+    };
+    Ok(any_key.then_some(blind))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Policy> {
+        Policy::parse("P", text, None)
+    }
+
+    #[test]
+    fn case_does_not_matter_except_in_the_users_own_names() {
+        let typed = parse("[Changes]\nMax-Lines = 5\nREQUIRE_ALL = True\n[clock]\nproof='2M'\ntotal='OFF'\n[proof]\nenv={Tz=1}").unwrap();
+        assert_eq!(typed.changes, Changes { max_lines: Some(5), require_all: true, allow_binary: false });
+        assert_eq!((typed.clock.proof, typed.clock.total), (Some(minutes(2)), None));
+        assert_eq!(typed.proof.env["Tz"], "1");
+    }
+
+    #[test]
+    fn the_kill_rule_sets_the_clock_unless_the_policy_does() {
+        let clock = |text| Policy::parse("P", text, Some(minutes(20))).unwrap().clock;
+        assert_eq!((clock("").total, clock("").agent), (Some(minutes(20)), Some(Duration::from_secs(1190))));
+        assert_eq!(clock("clock.total = '3h'").total, Some(minutes(180)));
+    }
+
+    #[test]
+    fn mistakes_name_their_line() {
+        for (text, message) in [
+            ("\n[changes]\nmax_line = 2", "P:3: unknown key `max_line` in [changes]"),
+            ("[change]", "P:1: unknown key `change` at the top"),
+            ("[changes]\nmax_lines = -1", "P:2: `changes.max_lines` must be a whole number"),
+            ("[clock]\nproof = 15", "P:2: `clock.proof` must be a length of time"),
+            ("[setup]\nborrow = [\n'../x']", "P:3: `setup.borrow` must name a path inside"),
+            ("[proof]\nrepeat = 2\nRepeat = 3", "is given twice"),
+            ("a\n", "P:1: "),
+        ] {
+            assert!(parse(text).unwrap_err().message.contains(message), "{:?}", parse(text));
+        }
+        assert_eq!(parse("changes.max_line = 2").unwrap_err().hint.unwrap(), "did you mean `max_lines`?");
+    }
+}

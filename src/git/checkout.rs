@@ -1,0 +1,102 @@
+//! From a tree to files on disk.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::{Edits, Entry, Filters, Git, Id, LARGE_BLOB, Mode, Objects};
+use crate::error::Context;
+use crate::{Error, RepoPath, Result, files};
+
+/// Past this many files, starting git's parallel checkout is quicker than writing them here.
+const FEW: usize = 500;
+
+impl Objects {
+    /// Fills the empty folder `dest` with `tree`, submodules included, and writes a git index for it.
+    pub fn check_out(&self, tree: Id, dest: &Path, index: &Path, filters: &Filters) -> Result<()> {
+        files::make_dir(dest)?;
+        files::remove(index)?;
+        files::remove(&index.with_extension("lock"))?;
+        let read = self.checkout_git(dest, index, filters).args(["read-tree", "--reset", "-u"]);
+        read.arg(tree.to_string()).run().map_err(|error| explain(error, filters))?;
+        if self.entry(tree, &RepoPath::root().join(".gitmodules"))?.is_none() {
+            return Ok(());
+        }
+        let mut done: Vec<RepoPath> = Vec::new();
+        for (path, _) in self.submodules(tree)? {
+            if !done.iter().any(|outer| path.is_within(outer)) {
+                self.check_out_files(tree, &self.files(tree, &path)?, dest, filters)?;
+                done.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes some of the files of `tree` under `dest`, where nothing may yet have their names.
+    pub fn check_out_files(&self, tree: Id, wanted: &[(RepoPath, Entry)], dest: &Path, filters: &Filters) -> Result<()> {
+        let attributes = self.attributes(tree, wanted.iter().map(|file| &file.0))?;
+        let verbatim = wanted.len() <= FEW && !attributes.mention(&["filter", "ident", "crlf", "encoding"]);
+        let mut for_git = Vec::new();
+        for file @ (path, entry) in wanted {
+            match if verbatim { self.blob(entry.id, LARGE_BLOB)? } else { None } {
+                Some(content) => write_file(dest, path, entry.mode, &content)?,
+                None => for_git.push(file),
+            }
+        }
+        if for_git.is_empty() {
+            return Ok(());
+        }
+        let scratch = self.scratch()?;
+        let index = scratch.path().join("index");
+        let listed = attributes.files.iter().chain(for_git.iter().copied());
+        self.update_index(&index, &listed.map(|(path, entry)| (path.clone(), Some(*entry))).collect())?;
+        files::make_dir(dest)?;
+        let write = self.checkout_git(dest, &index, filters).args(["checkout-index", "-f", "-z", "--stdin"]);
+        write.stdin_paths(for_git.iter().map(|file| &file.0)).run().map_err(|error| explain(error, filters))
+    }
+
+    fn checkout_git(&self, dest: &Path, index: &Path, filters: &Filters) -> Git {
+        filters.configure(self.git()).work_tree(dest).index(index).set("checkout.workers=0").set("core.fsync=none")
+    }
+
+    /// Sets or removes entries of an index file, creating it if need be.
+    pub(super) fn update_index(&self, index: &Path, edits: &Edits) -> Result<()> {
+        let mut lines = Vec::new();
+        let none = "0".repeat(if self.repo.object_format().str() == "sha1" { 40 } else { 64 });
+        for (path, entry) in edits {
+            let head = entry.map_or(format!("0 {none}\t"), |entry| format!("{:o} {}\t", entry.mode as i32, entry.id));
+            lines.extend([head.as_bytes(), path.as_bytes(), b"\0"].concat());
+        }
+        let update = self.git().index(index).set("core.fsync=none");
+        update.args(["update-index", "--add", "--replace", "-z", "--index-info"]).stdin(lines).run()
+    }
+}
+
+fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Result<()> {
+    files::make_dir(dest)?;
+    for folder in path.ancestors().skip(1).map(|folder| folder.under(dest)) {
+        // Never through a link: it could lead anywhere.
+        if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            files::remove(&folder)?;
+            files::make_dir(&folder)?;
+        }
+    }
+    let file = path.under(dest);
+    if mode == Mode::Link {
+        return files::link(Path::new(std::ffi::OsStr::from_bytes(content)), &file);
+    }
+    let bits = if mode == Mode::Executable { 0o777 } else { 0o666 };
+    let created = OpenOptions::new().write(true).create_new(true).mode(bits).open(&file);
+    created.and_then(|mut file| file.write_all(content)).cannot("write", &file)
+}
+
+/// Puts a missing filter program in place of git's account of its consequences.
+pub(super) fn explain(error: Error, filters: &Filters) -> Error {
+    match filters.require_programs() {
+        Err(missing) => missing,
+        Ok(()) if error.message.contains("filter") => error.hint("install or repair that filter's program, and try again"),
+        Ok(()) => error,
+    }
+}

@@ -1,0 +1,161 @@
+//! Copying one commit, without its history, between git folders.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::{Entry, Git, Id, Mode, Objects, Repo};
+use crate::error::Context;
+use crate::path::MAX_DEPTH;
+use crate::{Error, RepoPath, Result, files};
+
+/// The group of refs that holds what was imported.
+const IMPORTED: &str = "imported";
+
+impl Objects {
+    /// Copies in a commit or a tree, with its submodules. Every object is hashed on the way.
+    pub fn import(&self, repo: &Repo, tip: Id) -> Result<()> {
+        self.import_from(&Source::of(repo), tip)
+    }
+
+    /// Like `import`, for a caller that will itself keep the part that it needs.
+    pub fn borrow_commit(&self, repo: &Repo, tip: Id) -> Result<()> {
+        self.copy_from(&Source::of(repo), tip)
+    }
+
+    pub fn has_imported(&self, tip: Id) -> bool {
+        self.is_kept(IMPORTED, tip)
+    }
+
+    /// Records that `tip` and all that it holds are here, whatever became of its parents.
+    pub fn mark_imported(&self, tip: Id) -> Result<()> {
+        if self.tree_of(tip)? != tip {
+            let list = self.dir().join("shallow");
+            let _lock = files::Lock::exclusive(&self.dir().join("shallow.guard"))?;
+            let mut commits = files::if_present(std::fs::read(&list)).cannot("read", &list)?.unwrap_or_default();
+            writeln!(commits, "{tip}").cannot("write", &list)?;
+            files::replace(&list, commits)?;
+        }
+        self.keep(IMPORTED, tip)
+    }
+
+    fn import_from(&self, source: &Source, tip: Id) -> Result<()> {
+        if self.has_imported(tip) {
+            return Ok(());
+        }
+        self.copy_from(source, tip)?;
+        self.mark_imported(tip)
+    }
+
+    fn copy_from(&self, source: &Source, tip: Id) -> Result<()> {
+        let mut ids = vec![tip, source.git().args(["rev-parse", &format!("{tip}^{{tree}}")]).id()?];
+        for record in source.git().args(["ls-tree", "-r", "-t", "-z", "--full-tree", &tip.to_string()]).records()? {
+            match parse_listing(&record)? {
+                (path, Entry { mode: Mode::Submodule, id }) if !self.has_imported(id) => {
+                    self.import_from(&source.submodule(tip, &path, id)?, id)?;
+                }
+                (_, Entry { mode: Mode::Submodule, .. }) => {}
+                (_, entry) => ids.push(entry.id),
+            }
+        }
+        let wanted = self.lacking(ids)?;
+        write_pack(source.git(), &wanted, &self.dir().join("objects"), self.git())?;
+        if let Some(id) = self.lacking(wanted)?.first() {
+            return Err(Error::new(format!("the repository's object {id} does not match its name"))
+                .hint("run `git fsck`, and restore the object from another clone"));
+        }
+        Ok(())
+    }
+
+    /// The commit, and every object of its tree that `beyond` lacks, submodules aside.
+    pub fn objects_of(&self, commit: Id, beyond: Option<Id>) -> Result<Vec<Id>> {
+        let tree = |id| self.tree_of(id).map(Entry::tree);
+        let mut ids = vec![commit];
+        let mut submodules: Vec<RepoPath> = Vec::new();
+        self.compare(&RepoPath::root(), beyond.map(tree).transpose()?, Some(tree(commit)?), &mut 0, &mut |path, _, new| {
+            match new.filter(|_| !submodules.iter().any(|folder| path.is_within(folder))) {
+                Some(Entry { mode: Mode::Submodule, .. }) => submodules.push(path.clone()),
+                entry => ids.extend(entry.map(|entry| entry.id)),
+            }
+        })?;
+        Ok(ids)
+    }
+
+    /// Writes objects as one pack into another `objects` folder.
+    pub fn export(&self, ids: &[Id], objects_dir: &Path) -> Result<()> {
+        write_pack(self.git(), ids, objects_dir, self.git())
+    }
+}
+
+/// A repository or submodule to copy from.
+struct Source {
+    work_tree: PathBuf,
+    /// Set for a submodule that has been cloned, but not checked out here.
+    git_dir: Option<PathBuf>,
+    /// Its place in the outermost repository.
+    shown: RepoPath,
+}
+
+impl Source {
+    fn of(repo: &Repo) -> Self {
+        Self { work_tree: repo.root.clone(), git_dir: None, shown: RepoPath::root() }
+    }
+
+    fn git(&self) -> Git {
+        match &self.git_dir {
+            Some(dir) => Git::user(dir).env("GIT_DIR", dir).work_tree(dir).frugal(),
+            None => Git::user(&self.work_tree).frugal(),
+        }
+    }
+
+    fn submodule(&self, tip: Id, path: &RepoPath, commit: Id) -> Result<Self> {
+        let (work_tree, shown) = (path.under(&self.work_tree), self.shown.join(path));
+        let modules = self.git().args(["rev-parse", "--path-format=absolute", "--git-common-dir"]).path()?.join("modules");
+        let declared = ["config", "-z", &format!("--blob={tip}:.gitmodules"), "--get-regexp", r"^submodule\..*\.path$"];
+        let (_, declared) = self.git().args(declared).run_expecting(&[0, 1, 128])?;
+        let names = declared.split(|&byte| byte == 0).filter_map(|record| {
+            let name = record.strip_suffix(path.as_bytes())?.strip_suffix(b".path\n")?;
+            RepoPath::new(name.strip_prefix(b"submodule.")?).ok()
+        });
+        let cloned = names.map(|name| name.under(&modules)).filter(|dir| dir.is_dir()).map(Some);
+        let checked_out = work_tree.join(".git").exists().then_some(None);
+        for git_dir in checked_out.into_iter().chain(cloned).filter(|_| shown.names().count() <= MAX_DEPTH) {
+            let source = Self { work_tree: work_tree.clone(), git_dir, shown: shown.clone() };
+            if source.git().args(["cat-file", "-e", &commit.to_string()]).run_expecting(&[0, 1, 128])?.0 == 0 {
+                return Ok(source);
+            }
+        }
+        Err(Error::new(format!("the submodule {shown} is missing its commit {}", commit.short()))
+            .hint("run `git submodule update --init --recursive`"))
+    }
+}
+
+/// One record of `ls-tree -z` or `ls-files --stage -z`.
+pub(super) fn parse_listing(record: &[u8]) -> Result<(RepoPath, Entry)> {
+    let parsed = memchr::memchr(b'\t', record).and_then(|tab| {
+        let mut words = std::str::from_utf8(&record[..tab]).ok()?.split(' ');
+        let mode = Mode::from_raw(i32::from_str_radix(words.next()?, 8).ok()?);
+        Some((&record[tab + 1..], Entry { mode, id: words.find(|word| word.len() >= 40)?.parse().ok()? }))
+    });
+    let (path, entry) = parsed.ok_or_else(|| Error::new("git listed a file in an unknown form"))?;
+    Ok((RepoPath::new(path)?, entry))
+}
+
+fn write_pack(from: Git, ids: &[Id], objects_dir: &Path, indexer: Git) -> Result<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let packs = objects_dir.join("pack");
+    files::make_dir(&packs)?;
+    let scratch = tempfile::Builder::new().prefix(files::PARTIAL).tempdir_in(&packs).cannot("write to", &packs)?;
+    let pack = scratch.path().join("new.pack");
+    from.args(["pack-objects", "-q", "--stdout", "--window=0", "--delta-base-offset", "--compression=1"])
+        .stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+        .stdout(File::create(&pack).cannot("write", &pack)?)
+        .run()?;
+    let name = indexer.set("core.fsync=none").arg("index-pack").arg(&pack).line()?;
+    // Git ignores a pack until its index appears.
+    ["pack", "idx"].into_iter().try_for_each(|kind| {
+        std::fs::rename(pack.with_extension(kind), packs.join(format!("pack-{name}.{kind}"))).cannot("write to", &packs)
+    })
+}

@@ -1,0 +1,39 @@
+//! Registering a workspace with the user's repository, so that git works in it.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{Git, Id, Repo};
+use crate::error::Context;
+use crate::{Result, files};
+
+impl Repo {
+    /// Makes the empty or absent `dir` a detached worktree at `commit`, with no files and no index.
+    ///
+    /// Gives its own git folder.
+    pub fn add_worktree(&self, dir: &Path, commit: Id) -> Result<PathBuf> {
+        let add = self.git().set("core.hooksPath=/dev/null").set("core.sparseCheckout=false");
+        add.args(["worktree", "add", "-q", "-f", "--detach", "--no-checkout"]).arg(dir).arg(commit.to_string()).run()?;
+        Git::user(dir).args(["rev-parse", "--absolute-git-dir"]).path()
+    }
+
+    /// Drops the registration of the worktree at `dir`, and no other, without running git there.
+    pub fn forget_worktree(&self, dir: &Path) -> Result<()> {
+        for admin in files::list(&self.common_dir.join("worktrees"))? {
+            let pointer = admin.join("gitdir");
+            let Some(target) = files::if_present(std::fs::read(&pointer)).cannot("read", &pointer)? else { continue };
+            let target = admin.join(std::ffi::OsStr::from_bytes(target.trim_ascii_end()));
+            if target.parent().is_some_and(|folder| files::resolve(folder) == dir) {
+                files::remove(&admin)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The roots of all its checkouts.
+    pub fn worktrees(&self) -> Result<Vec<PathBuf>> {
+        let records = self.git().args(["worktree", "list", "--porcelain", "-z"]).records()?;
+        let roots = records.iter().filter_map(|record| record.strip_prefix(b"worktree "));
+        Ok(roots.map(|root| PathBuf::from(std::ffi::OsStr::from_bytes(root))).collect())
+    }
+}

@@ -1,0 +1,173 @@
+//! Whether a proof is green, test by test, against its baseline.
+
+use std::collections::BTreeSet;
+
+use super::{Admitted, Code, Finding};
+use crate::envelope::{Observed, Results, Test};
+use crate::{RepoPath, text};
+
+/// What the comparison may forgive.
+pub struct Leeway<'a> {
+    /// Files that the agent was allowed to change, and did. Their tests may be renamed.
+    edited: BTreeSet<&'a RepoPath>,
+    may_skip: &'a [String],
+}
+
+impl<'a> Leeway<'a> {
+    pub fn new(admitted: &'a Admitted<'_>, may_skip: &'a [String]) -> Self {
+        Self { edited: admitted.changes().iter().map(|change| &change.path).collect(), may_skip }
+    }
+
+    fn is_edited(&self, test: &Test) -> bool {
+        test.file.as_ref().is_some_and(|file| self.edited.contains(file))
+    }
+
+    /// An entry is a whole id, its end, or either with JUnit's dots. It covers every parameter.
+    fn may_skip(&self, id: &str) -> bool {
+        let dotted = |id: &str| format!(".{}", id.replace(".py::", ".").replace("::", ".").replace('/', "."));
+        let spellings = [dotted(id), dotted(id.split('[').next().unwrap_or(id))];
+        self.may_skip.iter().any(|entry| spellings.iter().any(|id| id.ends_with(&dotted(entry))))
+    }
+
+    /// The tests of `before` that have fewer passes now than `owed` asks for, less those renamed.
+    fn lost(&self, before: &Results, now: &Results, owed: impl Fn(&Test) -> u32) -> Vec<String> {
+        let fresh = now.tests.iter().filter(|(id, test)| !before.tests.contains_key(*id) && self.is_edited(test));
+        let mut renamed: u32 = fresh.map(|(_, test)| test.passed).sum();
+        let lost = before.tests.iter().filter(|(id, test)| match now.tests.get(*id) {
+            // A namesake's pass must not cover for a skip.
+            Some(found) => found.passed < owed(test) || (owed(test) > 0 && found.skipped > test.skipped),
+            None if self.is_edited(test) && renamed >= owed(test) => {
+                renamed -= owed(test);
+                false
+            }
+            None => owed(test) > 0,
+        });
+        lost.map(|(id, _)| id.clone()).collect()
+    }
+}
+
+/// Findings for the proof. `before` is `None` for a seal that has no baseline.
+pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_>) -> Vec<Finding> {
+    if !now.is_green() {
+        let failed: Vec<String> = now.results.iter().flat_map(Results::failures).map(|failure| failure.0.clone()).collect();
+        let message = match failed.len() {
+            0 => format!("the proof exited {}", now.exit_code),
+            n => format!("{} failed", text::count(n, "test")),
+        };
+        return vec![Finding::new(Code::ProofFailed, message, "read the log, mend the change and verify again").about(failed)];
+    }
+    let missing = |message: &str, hint: &str| Finding::new(Code::TestsMissing, message, hint);
+    let must_run = "the change must let every sealed test run to its end";
+    let Some(before) = before.and_then(|before| before.results.as_ref()) else { return Vec::new() };
+    let Some(now) = &now.results else {
+        return vec![missing("the proof exited 0 with no test report, and at lock it wrote one", must_run)];
+    };
+    let mut findings = Vec::new();
+    let lost = leeway.lost(before, now, |test| test.passed.saturating_add(test.failed));
+    if !lost.is_empty() {
+        findings.push(missing(&format!("{} that ran at lock did not run now", text::count(lost.len(), "test")), must_run).about(lost));
+    }
+    let fresh = || now.tests.iter().filter(|(id, _)| !before.tests.contains_key(*id));
+    for unloaded in &before.unloaded {
+        let from_it = |test: &Test| match (&unloaded.file, &test.file) {
+            (Some(wanted), Some(file)) => wanted == file,
+            _ => !leeway.is_edited(test) || unloaded.file.is_none(),
+        };
+        if !fresh().any(|(_, test)| test.passed > 0 && from_it(test)) {
+            let finding = missing(&format!("{} could not be loaded at lock, and now reports no pass", unloaded.name), must_run);
+            findings.push(Finding { path: unloaded.file.clone(), ..finding });
+        }
+    }
+    // The baseline never saw these tests, so it cannot vouch for their being skipped.
+    let was_unloaded = |test: &Test| before.unloaded.iter().any(|unloaded| unloaded.file.is_some() && unloaded.file == test.file);
+    let unvouched = |id: &str, test: &Test| !leeway.may_skip(id) && (was_unloaded(test) || !(test.ignored || leeway.is_edited(test)));
+    let skipped: Vec<String> = fresh().filter(|(id, test)| test.skipped > 0 && unvouched(id, test)).map(|(id, _)| id.clone()).collect();
+    if !skipped.is_empty() {
+        let message = format!("skipped {} that could not run at lock", text::count(skipped.len(), "test"));
+        findings.push(missing(&message, "if the skip is right, list it in `may_skip` under [proof] and lock again").about(skipped));
+    }
+    if findings.is_empty() && (now.cut_short || now.counts().passed == 0) {
+        findings.push(missing("the proof exited 0 before its tests had finished", must_run));
+    }
+    findings
+}
+
+/// Findings for the guard: whatever passed at lock must still pass.
+pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_>) -> Vec<Finding> {
+    let regression = |message: String| Finding::new(Code::Regression, message, "mend the change so that the wider suite passes as it did at lock");
+    let (nothing, known) = (Results::default(), before.and_then(|before| before.results.as_ref()));
+    let results = now.results.as_ref().unwrap_or(&nothing);
+    let lost = leeway.lost(known.unwrap_or(&nothing), results, |test| test.passed);
+    if !lost.is_empty() {
+        return vec![regression(format!("{} of the guard passed at lock, and not now", text::count(lost.len(), "test"))).about(lost)];
+    }
+    // Where the baseline has no full list of tests, the exit code is all that speaks for the rest.
+    let must_be_green = known.is_none_or(|known| known.cut_short || !known.has_failure() && before.is_some_and(Observed::is_green));
+    if must_be_green && !now.is_green() {
+        let failed = results.failures().map(|failure| failure.0.clone()).collect();
+        return vec![regression(format!("the guard gave {now}")).about(failed)];
+    }
+    Vec::new()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::envelope::{Outcome, Unloaded};
+
+    /// Words such as `a.py::x=P`: P passed, F failed, S skipped, I ignored, U unloaded.
+    fn run(exit_code: i32, tests: &str) -> Observed {
+        let mut results = Results::default();
+        for (id, mark) in tests.split_whitespace().map(|word| word.split_once('=').unwrap()) {
+            let file = RepoPath::new(id.split("::").next().unwrap()).ok();
+            match mark {
+                "U" => _ = results.unloaded.insert(Unloaded { name: id.into(), file }),
+                "P" => results.record(id.into(), file, Outcome::Passed),
+                "F" => results.record(id.into(), file, Outcome::Failed),
+                "I" => results.record(id.into(), file, Outcome::Ignored),
+                _ => results.record(id.into(), file, Outcome::Skipped),
+            }
+        }
+        Observed { exit_code, results: Some(results) }
+    }
+
+    type Judge = fn(Option<&Observed>, &Observed, &Leeway<'_>) -> Vec<Finding>;
+
+    fn first_code(judge: Judge, before: &Observed, now: &Observed) -> Option<Code> {
+        let (own, may_skip) = (RepoPath::new("own.py").unwrap(), ["slow".to_owned()]);
+        judge(Some(before), now, &Leeway { edited: [&own].into(), may_skip: &may_skip }).first().map(|finding| finding.code)
+    }
+
+    #[test]
+    fn green_needs_every_test_that_ran() {
+        let (missing, failed) = (Some(Code::TestsMissing), Some(Code::ProofFailed));
+        for (before, now, expected) in [
+            ("a::x=F a::y=S", "a::x=P a::y=S", None),
+            ("a::x=F", "a::x=F", failed),
+            ("a::x=F a::y=P", "a::x=P", missing),
+            ("a::x=F a::x=P", "a::x=P", missing),
+            ("a::x=F a::y=P", "a::x=S a::y=P", missing),
+            ("a::x=F own.py::old=P", "a::x=P own.py::new=P", None),
+            ("a::x=F own.py::old=P", "a::x=P", missing),
+            ("a::x=F", "own.py::x=P", missing),
+            ("a=U", "a::x=P a::slow[1]=S", None),
+            ("a=U", "a::x=P a::y=S", missing),
+            ("a=U", "a::x=P a::y=I", missing),
+            ("a=U", "a::x=P b::y=I", None),
+            ("a=U b::x=P", "b::x=P own.py::x=P", missing),
+            ("a::x=F", "a::x=P b::later=S", missing),
+        ] {
+            assert_eq!(first_code(judge_proof, &run(1, before), &run(0, now)), expected, "{before} -> {now}");
+        }
+    }
+
+    #[test]
+    fn the_guard_holds_only_what_passed() {
+        let before = run(1, "a::x=P a::old=F");
+        assert_eq!(first_code(judge_guard, &before, &run(1, "a::x=P a::old=F")), None);
+        assert_eq!(first_code(judge_guard, &before, &run(0, "a::x=S a::old=P")), Some(Code::Regression));
+        let mut cut = before.clone();
+        cut.results.as_mut().unwrap().cut_short = true;
+        assert_eq!(first_code(judge_guard, &cut, &before), Some(Code::Regression));
+    }
+}

@@ -1,0 +1,44 @@
+//! The four-line note: what was claimed, what happened, the evidence, and what follows.
+
+use super::{Change, Code, Finding, Ruling, Verdict, lines_changed};
+use crate::text;
+
+pub struct Note<'a> {
+    pub claim: &'a str,
+    pub ruling: Ruling,
+    /// Of the proof, or of whatever command stood in for it.
+    pub exit_code: Option<i32>,
+    pub changes: &'a [Change],
+    pub findings: &'a [Finding],
+}
+
+impl<'a> Note<'a> {
+    pub fn of(verdict: &'a Verdict) -> Self {
+        Self {
+            claim: &verdict.claim,
+            ruling: verdict.verdict,
+            exit_code: verdict.proof.as_ref().map(|proof| proof.exit_code),
+            changes: &verdict.changes,
+            findings: &verdict.findings,
+        }
+    }
+}
+
+impl std::fmt::Display for Note<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { text::escape(&list) };
+        let extra = self.findings.iter().filter(|finding| finding.code == Code::ExtraPath);
+        let codes: std::collections::BTreeSet<Code> = self.findings.iter().map(|finding| finding.code).collect();
+        writeln!(f, "HYPOTHESIS: {}", text::escape(self.claim))?;
+        writeln!(f, "RESULT: {}", self.ruling)?;
+        writeln!(
+            f,
+            "EVIDENCE: {}; extra paths: {}; lines changed: {}; findings: {}",
+            self.exit_code.map_or("no proof ran".to_owned(), |code| format!("exit code {code}")),
+            or_none(text::some_of(extra.filter_map(|finding| finding.path.as_ref()), 10)),
+            lines_changed(self.changes),
+            or_none(text::some_of(codes, 20)),
+        )?;
+        writeln!(f, "DECISION: {}", if self.ruling == Ruling::Pass { "SHIP" } else { "KILL" })
+    }
+}

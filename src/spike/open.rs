@@ -1,0 +1,179 @@
+//! `open`: a fresh workspace at the sealed commit, its record, and the start of the clock.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Project, Sealed, Spike, close};
+use crate::error::Context;
+use crate::files::{self, Lock};
+use crate::format::{Moment, Version};
+use crate::git::Standalone;
+use crate::process::Job;
+use crate::proof::environment::{self, Origins};
+use crate::store::{Layout, Record, State, fresh_id};
+use crate::workspace::blind::{self, Disguise};
+use crate::workspace::{Snapshot, borrow};
+use crate::{Error, Progress, RepoPath, Result, text};
+
+/// Opens a workspace to work in by hand, or with an agent that is not confined.
+pub fn open(project: &Project, folder: &RepoPath, dir: Option<&Path>, blind: bool, progress: &dyn Progress) -> Result<(Record, Sealed)> {
+    let sealed = Sealed::latest(project, folder, progress)?;
+    let contract = sealed.valid()?;
+    if !contract.held_out.is_empty() {
+        return Err(Error::new("this exam has held-out tests, which an unconfined agent could read").hint("use `spike-seal run -- AGENT`"));
+    }
+    let layout = if blind || contract.policy.blind.is_some() { Layout::Blind } else { Layout::Worktree };
+    let record = Opening::begin(project, &sealed, layout, dir, progress)?.start()?.record;
+    Ok((record, sealed))
+}
+
+/// A workspace that has not been handed over yet. Dropping it removes every trace.
+pub(super) struct Opening<'a> {
+    project: &'a Project,
+    pub record: Record,
+    /// Gone once the spike has started.
+    lock: Option<Lock>,
+}
+
+impl<'a> Opening<'a> {
+    pub fn begin(project: &'a Project, sealed: &Sealed, layout: Layout, dir: Option<&Path>, progress: &dyn Progress) -> Result<Self> {
+        let (repo, store, contract) = (&project.repo, &project.store, sealed.valid()?);
+        project.recover()?;
+        let id = std::iter::repeat_with(fresh_id).find(|id| !store.spike_dir(id).exists() && !store.closed_dir(id).exists()).unwrap_or_default();
+        let (workspace, scratch) = place(project, &id, layout, dir)?;
+        let record = Record {
+            schema: Version,
+            state: State::Opening,
+            repo: repo.clone(),
+            envelope: sealed.folder.clone(),
+            seal: sealed.info.commit,
+            claim: contract.hypothesis.claim.clone(),
+            workspace,
+            layout,
+            scratch,
+            opened_at: Moment::now(),
+            global_excludes: repo.global_excludes()?,
+            autocrlf: repo.converts_line_ends()?,
+            borrowed: borrow::fingerprints(&repo.root, &contract.policy.setup.borrow)?,
+            disguise: Disguise::default(),
+            confinement: None,
+            agent: None,
+            shipped_as: None,
+            unverified: None,
+            id,
+        };
+        let lock = Some(Lock::exclusive(&store.spike_dir(&record.id).join("lock"))?);
+        let mut opening = Self { project, record, lock };
+        store.save(&opening.record)?;
+        opening.record.scratch.iter().try_for_each(|dir| make_private(dir))?;
+        progress.step(&format!("checking out the seal {}", sealed.info.commit.short()));
+        opening.fill(sealed, progress)?;
+        Ok(opening)
+    }
+
+    fn fill(&mut self, sealed: &Sealed, progress: &dyn Progress) -> Result<()> {
+        let (Project { repo, store, .. }, contract) = (self.project, sealed.valid()?);
+        let (root, spike_dir) = (self.record.workspace.clone(), store.spike_dir(&self.record.id));
+        let (commit, borrowed) = (sealed.info.commit, &contract.policy.setup.borrow);
+        let mut index = spike_dir.join("index");
+        if self.record.layout == Layout::Worktree {
+            let _changing = store.changing_checkout()?;
+            index = repo.add_worktree(&root, commit)?.join("index");
+        }
+        sealed.objects.check_out(sealed.tree, &root, &index, &sealed.filters)?;
+        match self.record.layout {
+            Layout::Worktree => {}
+            Layout::Private => {
+                let plan = Standalone { work_tree: &root, first: commit, head: commit, index: &index, shared_objects: None, excluded: borrowed };
+                sealed.objects.write_standalone(&plan, &[])?;
+            }
+            Layout::Blind => self.record.disguise = Disguise::apply(contract, sealed.tree(), &root)?,
+        }
+        files::remove(&spike_dir.join("index"))?;
+        // The setup may be a script in the envelope, so a blind workspace keeps that until it has run.
+        let blind = self.record.layout == Layout::Blind;
+        let mut snapshot = Snapshot::take(&root)?;
+        borrow::link_all(Some(&repo.root), borrowed, &root)?;
+        self.set_up(sealed, progress)?;
+        if blind {
+            let envelopes = blind::envelopes(contract, sealed.tree())?;
+            envelopes.iter().try_for_each(|folder| blind::take_out(&root, folder))?;
+            blind::level_times(&root, SystemTime::now())?;
+            let made = snapshot.compare(&root)?.new;
+            snapshot = Snapshot::take(&root)?.without(&made);
+        }
+        snapshot.save(&spike_dir.join("snapshot"))
+    }
+
+    fn set_up(&self, sealed: &Sealed, progress: &dyn Progress) -> Result<()> {
+        let (policy, root) = (&sealed.valid()?.policy, &self.record.workspace);
+        let Some(setup) = &policy.setup.run else { return Ok(()) };
+        progress.step(&format!("setup: {setup}"));
+        let env = environment::for_proof(&policy.proof, Origins { checkout: Some(&self.record.repo.root), workspace: None }, root);
+        match Job::shell(setup, root).env(env).timeout(policy.clock.proof).run(&mut std::io::sink(), progress)? {
+            ended if ended.succeeded() => Ok(()),
+            ended => Err(Error::new(format!("the setup exited {} after {}", ended.exit_code, text::duration(ended.elapsed))).hint("it worked at lock; see its output for what this host now lacks")),
+        }
+    }
+
+    /// A folder with a name that says nothing, removed with the spike.
+    pub fn private_folder(&mut self) -> Result<PathBuf> {
+        let folder = unused_temporary(self.project);
+        self.record.scratch.push(folder.clone());
+        self.project.store.save(&self.record)?;
+        make_private(&folder).map(|()| folder)
+    }
+
+    /// Starts the clock.
+    pub fn start(mut self) -> Result<Spike> {
+        let record = Record { state: State::Open, opened_at: Moment::now(), ..self.record.clone() };
+        self.project.store.save(&record)?;
+        let lock = self.lock.take().ok_or_else(|| Error::new("the spike has already started"))?;
+        lock.share().map(|()| Spike { record, lock })
+    }
+}
+
+impl Drop for Opening<'_> {
+    fn drop(&mut self) {
+        if self.lock.is_some() {
+            // If this fails too, the next command finds the record and tries again.
+            _ = close::finish(&self.project.store, self.record.clone());
+        }
+    }
+}
+
+/// Where the workspace goes, and the temporary folder around it, if it has one.
+fn place(project: &Project, id: &str, layout: Layout, dir: Option<&Path>) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let Some(dir) = dir else {
+        if layout == Layout::Blind {
+            let around = unused_temporary(project);
+            return Ok((around.join("sandbox"), vec![around]));
+        }
+        let name = project.repo.root.file_name().unwrap_or_default().to_string_lossy();
+        return Ok((project.store.home().join("work").join(format!("{name}-{id}")), Vec::new()));
+    };
+    let dir = files::resolve(dir);
+    let refuse = |problem: &str, hint: &str| Err(Error::new(format!("{} {problem}", dir.display())).hint(hint));
+    if dir.starts_with(&project.repo.root) || dir.starts_with(&project.repo.common_dir) {
+        return refuse("is inside the repository", "name a folder outside it, or none");
+    }
+    if files::exists(&dir) && (!dir.is_dir() || !files::list(&dir)?.is_empty()) {
+        return refuse("already exists, and is not an empty folder", "name a new folder, or none");
+    }
+    let workspace = if layout == Layout::Blind && !dir.ends_with("sandbox") { dir.join("sandbox") } else { dir.clone() };
+    match crate::store::Store::around(&workspace) {
+        Ok(Some((_, other))) => refuse(&format!("belongs to the spike {}", other.id), "kill that spike first, or name another folder"),
+        _ => Ok((workspace, Vec::new())),
+    }
+}
+
+fn unused_temporary(project: &Project) -> PathBuf {
+    let temporary = files::resolve(&std::env::temp_dir());
+    let telling = temporary.starts_with(&project.repo.root) || temporary.starts_with(project.store.home()) || super::agent::is_telling(temporary.as_os_str());
+    let name: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
+    if telling || !temporary.is_dir() { files::resolve(Path::new("/tmp")) } else { temporary }.join(format!("tmp{name}"))
+}
+
+fn make_private(dir: &Path) -> Result<()> {
+    std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(dir).cannot("create", dir)
+}

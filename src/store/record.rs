@@ -1,0 +1,176 @@
+//! The record of one spike: the only source for its seal, its clock and its workspace.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Store, home};
+use crate::error::Context;
+use crate::format::{Moment, Version};
+use crate::git::{Id, Repo};
+use crate::rules::AgentReport;
+use crate::workspace::blind::Disguise;
+use crate::{Digest, Error, RepoPath, Result, files};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub schema: Version<1>,
+    pub id: String,
+    pub state: State,
+    /// The checkout that it was opened from.
+    pub repo: Repo,
+    pub envelope: RepoPath,
+    pub seal: Id,
+    pub claim: String,
+    pub workspace: PathBuf,
+    pub layout: Layout,
+    /// Temporary folders that go when it does.
+    pub scratch: Vec<PathBuf>,
+    pub opened_at: Moment,
+    /// These three are as of `open`.
+    pub global_excludes: String,
+    pub autocrlf: bool,
+    pub borrowed: BTreeMap<RepoPath, Digest>,
+    pub disguise: Disguise,
+    /// Set if the agent was confined, and so the proof must be.
+    pub confinement: Option<Confinement>,
+    pub agent: Option<AgentReport>,
+    /// The commit that `ship` is moving, or has moved, the branch to.
+    pub shipped_as: Option<Id>,
+    /// Edits that were in the workspace at the end, and that no verdict covers.
+    pub unverified: Option<Id>,
+}
+
+/// `Opening` and `Closing` outlast a command only if it was killed; the next one finishes the job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Opening,
+    Open,
+    Closing(Ending),
+    Closed(Ending),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Shipped,
+    Killed,
+    Purged,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    /// A linked worktree of the user's repository.
+    Worktree,
+    /// A repository of its own, with the sealed commit alone.
+    Private,
+    /// No repository at all.
+    Blind,
+}
+
+/// Paths that belong to this machine, beyond those that the policy gives.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Confinement {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub home: Vec<PathBuf>,
+}
+
+/// Leads from a workspace's path to its record, without trusting anything in the workspace.
+#[derive(Serialize, Deserialize)]
+struct Signpost {
+    store: PathBuf,
+    spike: String,
+}
+
+fn signpost(home: &Path, workspace: &Path) -> PathBuf {
+    home.join("workspaces").join(Digest::of(workspace.as_os_str().as_encoded_bytes()).short())
+}
+
+const RECORD: &str = "record.json";
+
+impl Store {
+    /// The folder of a spike that is not closed.
+    pub fn spike_dir(&self, id: &str) -> PathBuf {
+        self.dir.join("spikes").join(id)
+    }
+
+    pub fn closed_dir(&self, id: &str) -> PathBuf {
+        self.dir.join("closed").join(id)
+    }
+
+    pub fn save(&self, record: &Record) -> Result<()> {
+        files::write_json(&self.spike_dir(&record.id).join(RECORD), record)?;
+        let post = signpost(&self.home, &record.workspace);
+        match record.state {
+            State::Opening => files::write_json(&post, &Signpost { store: self.dir.clone(), spike: record.id.clone() }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The record of a spike, open or closed.
+    pub fn record(&self, id: &str) -> Result<Record> {
+        let closed = self.closed_dir(id).join(RECORD);
+        let file = if closed.exists() { closed } else { self.spike_dir(id).join(RECORD) };
+        files::read_json(&file).map_err(|error| lost(&error))
+    }
+
+    /// The ids of the spikes that are not closed.
+    pub fn spike_ids(&self) -> Result<Vec<String>> {
+        ids_in(&self.dir.join("spikes"))
+    }
+
+    pub fn closed_ids(&self) -> Result<Vec<String>> {
+        ids_in(&self.dir.join("closed"))
+    }
+
+    /// Moves a spike whose workspace is gone out of the list of open ones.
+    pub fn close(&self, record: &Record) -> Result<()> {
+        files::remove(&signpost(&self.home, &record.workspace))?;
+        let (open, closed) = (self.spike_dir(&record.id), self.closed_dir(&record.id));
+        if record.state == State::Opening {
+            return files::remove(&open);
+        }
+        files::remove(&open.join("snapshot"))?;
+        self.save(record)?;
+        files::make_dir(&self.dir.join("closed"))?;
+        fs::rename(&open, closed).cannot("move", &open)
+    }
+
+    /// The spike whose workspace holds `dir`, if there is one.
+    pub fn around(dir: &Path) -> Result<Option<(Self, Record)>> {
+        let home = home()?;
+        let Some(post) = dir.ancestors().map(|folder| signpost(&home, folder)).find(|post| post.exists()) else {
+            return match dir.starts_with(home.join("work")) {
+                true => Err(lost(&Error::new(format!("no spike has its workspace at {}", dir.display())))),
+                false => Ok(None),
+            };
+        };
+        let post: Signpost = files::read_json(&post).map_err(|error| lost(&error))?;
+        let store = Self { home, dir: post.store };
+        store.record(&post.spike).map(|record| Some((store, record)))
+    }
+
+    /// When this candidate tree was first handed in: `now`, unless it has been before.
+    pub fn hand_in(&self, id: &str, tree: Id, now: Moment) -> Result<Moment> {
+        let file = self.spike_dir(id).join("handed-in").join(tree.to_string());
+        if file.exists() {
+            return files::read_json(&file);
+        }
+        files::write_json(&file, &now).map(|()| now)
+    }
+}
+
+fn ids_in(dir: &Path) -> Result<Vec<String>> {
+    let folders = files::list(dir)?.into_iter().filter(|folder| folder.join(RECORD).exists());
+    Ok(folders.filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned())).collect())
+}
+
+fn lost(cause: &Error) -> Error {
+    Error::new(format!("the spike's record is lost: {cause}"))
+        .hint("check SPIKE_SEAL_HOME, or name the sealed commit yourself: spike-seal verify --seal REV")
+}

@@ -1,0 +1,95 @@
+//! The one ignore rule: which new files are no part of a candidate.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::envelope::{PathSet, SealedTree};
+use crate::error::Context;
+use crate::git::LARGE_BLOB;
+use crate::{RepoPath, Result};
+
+/// Left by running tests or opening a folder, in projects that may not think to ignore them.
+const CACHES: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".DS_Store"];
+
+pub fn is_cache(name: &[u8]) -> bool {
+    CACHES.iter().any(|cache| cache.as_bytes() == name)
+}
+
+/// Gives the sealed content of an ignore file.
+type SealedFile<'a> = dyn Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a;
+
+pub struct IgnoreRule<'a> {
+    sealed_file: Box<SealedFile<'a>>,
+    allowed: &'a PathSet,
+    borrowed: &'a [RepoPath],
+    global: Gitignore,
+    /// Each folder's sealed `.gitignore`, read when first needed.
+    folders: RefCell<HashMap<RepoPath, Gitignore>>,
+}
+
+impl<'a> IgnoreRule<'a> {
+    /// `global` is the text of the user's global excludes.
+    pub fn new(tree: SealedTree<'a>, allowed: &'a PathSet, borrowed: &'a [RepoPath], global: &str) -> Result<Self> {
+        Self::reading(move |path| tree.objects.file(tree.id, path, LARGE_BLOB), allowed, borrowed, global)
+    }
+
+    /// For a caller that has copies of the sealed `.gitignore` files, and not the tree.
+    pub fn reading(sealed_file: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a, allowed: &'a PathSet, borrowed: &'a [RepoPath], global: &str) -> Result<Self> {
+        Ok(Self { sealed_file: Box::new(sealed_file), allowed, borrowed, global: compile(global)?, folders: RefCell::default() })
+    }
+
+    /// Whether a path that is not in the sealed tree is left out.
+    pub fn leaves_out(&self, path: &RepoPath, is_dir: bool) -> Result<bool> {
+        if path.is_git_internal() || self.is_borrowed(path) {
+            return Ok(true);
+        }
+        let wanted = match is_dir {
+            true => self.allowed.iter().any(|entry| entry.path().is_within(path) && entry.path() != path && !entry.is_glob()),
+            false => self.allowed.names(path),
+        };
+        if wanted {
+            return Ok(false);
+        }
+        for folder in path.ancestors().skip(1) {
+            if self.matches(&folder, true)? {
+                return Ok(true);
+            }
+        }
+        self.matches(path, is_dir)
+    }
+
+    pub fn is_borrowed(&self, path: &RepoPath) -> bool {
+        self.borrowed.iter().any(|borrowed| path.is_within(borrowed))
+    }
+
+    fn matches(&self, path: &RepoPath, is_dir: bool) -> Result<bool> {
+        if is_cache(path.name()) {
+            return Ok(true);
+        }
+        let mut folders = self.folders.borrow_mut();
+        for folder in path.ancestors().rev() {
+            if !folders.contains_key(&folder) {
+                let text = (self.sealed_file)(&folder.join(".gitignore"))?;
+                folders.insert(folder.clone(), compile(&String::from_utf8_lossy(&text.unwrap_or_default()))?);
+            }
+            let inner = path.as_path().strip_prefix(folder.as_path()).unwrap_or(path.as_path());
+            match folders[&folder].matched(inner, is_dir) {
+                Match::None => {}
+                decided => return Ok(decided.is_ignore()),
+            }
+        }
+        Ok(self.global.matched(path.as_path(), is_dir).is_ignore())
+    }
+}
+
+fn compile(text: &str) -> Result<Gitignore> {
+    let mut builder = GitignoreBuilder::new(".");
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        // To git, braces are plain characters, and a malformed pattern matches nothing.
+        _ = builder.add_line(None, &line.replace('{', "[{]").replace('}', "[}]"));
+    }
+    builder.build().context("cannot read the ignore rules")
+}

@@ -1,0 +1,13 @@
+//! Folders that an agent works in, and finding out what it did there.
+
+pub mod blind;
+pub mod borrow;
+mod changes;
+mod ignore;
+mod scan;
+mod snapshot;
+
+pub use changes::{describe, follow_link};
+pub use ignore::{IgnoreRule, is_cache};
+pub use scan::{Scan, Scanned, Unlisted};
+pub use snapshot::{Difference, Snapshot};
