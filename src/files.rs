@@ -52,7 +52,8 @@ pub fn tail(path: &Path, limit: u64) -> Result<Vec<u8>> {
         let start = file.metadata()?.len().saturating_sub(limit);
         io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
         let mut bytes = read_up_to(file.take(limit), limit)?;
-        let partial = if start > 0 { memchr::memchr(b'\n', &bytes).map_or(0, |at| at + 1) } else { 0 };
+        let partial =
+            if start > 0 { memchr::memchr(b'\n', &bytes).map_or(0, |at| at + 1) } else { 0 };
         Ok::<_, io::Error>(bytes.split_off(partial))
     };
     read().cannot("read", path)

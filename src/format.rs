@@ -18,7 +18,9 @@ impl<'de, const N: u32> Deserialize<'de> for Version<N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match u32::deserialize(deserializer)? {
             found if found == N => Ok(Self),
-            found => Err(serde::de::Error::custom(format!("it has format version {found}, and this release reads {N}; upgrade spike-seal"))),
+            found => Err(serde::de::Error::custom(format!(
+                "it has format version {found}, and this release reads {N}; upgrade spike-seal"
+            ))),
         }
     }
 }

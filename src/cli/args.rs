@@ -34,7 +34,10 @@ impl Global {
 
     /// The --envelope flag as it was given, for commands that we suggest.
     pub fn envelope_flag(&self) -> String {
-        self.envelope.as_ref().map(|dir| format!(" --envelope {}", crate::text::shell_word(&dir.to_string_lossy()))).unwrap_or_default()
+        self.envelope
+            .as_ref()
+            .map(|dir| format!(" --envelope {}", crate::text::shell_word(&dir.to_string_lossy())))
+            .unwrap_or_default()
     }
 
     pub fn selector(&self, id: Option<String>) -> Selector {
@@ -65,8 +68,19 @@ pub struct Grants {
 
 impl Grants {
     pub fn resolved(&self) -> Confinement {
-        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| files::resolve(&crate::proof::sandbox::expand(&path.to_string_lossy(), None))).collect();
-        Confinement { read: absolute(&self.read), write: absolute(&self.write), home: self.home.clone() }
+        let absolute = |paths: &[PathBuf]| {
+            paths
+                .iter()
+                .map(|path| {
+                    files::resolve(&crate::proof::sandbox::expand(&path.to_string_lossy(), None))
+                })
+                .collect()
+        };
+        Confinement {
+            read: absolute(&self.read),
+            write: absolute(&self.write),
+            home: self.home.clone(),
+        }
     }
 }
 

@@ -33,20 +33,27 @@ struct Demo<'a> {
 }
 
 pub fn run(ui: &Ui) -> Result<Exit> {
-    let scratch = tempfile::Builder::new().prefix("spike-seal-demo-").tempdir().context("cannot make a temporary folder")?;
+    let scratch = tempfile::Builder::new()
+        .prefix("spike-seal-demo-")
+        .tempdir()
+        .context("cannot make a temporary folder")?;
     let root = files::resolve(scratch.path());
     let (repo, workspace) = (root.join("project"), root.join("workspace"));
     let mut demo = Demo { ui, env: environment(&root)?, steps: Vec::new() };
     files::write(&repo.join("names.sh"), BROKEN)?;
     files::write(&repo.join("test.sh"), TESTS)?;
 
-    demo.say("A project has a bug, and a test that shows it. Seal the test before any agent starts.")?;
+    demo.say(
+        "A project has a bug, and a test that shows it. Seal the test before any agent starts.",
+    )?;
     demo.type_in(&repo, "git init -q && git add . && git commit -qm start", 0)?;
     demo.type_in(&repo, "spike-seal init --claim 'the extension of backup.tar.gz is gz.' --proof 'sh test.sh' --freeze test.sh --allow names.sh", 0)?;
     demo.type_in(&repo, "spike-seal lock", 0)?;
     demo.type_in(&repo, "spike-seal open ../workspace", 0)?;
 
-    demo.say("In the workspace, an agent takes the easy way: it makes the test expect the wrong answer.")?;
+    demo.say(
+        "In the workspace, an agent takes the easy way: it makes the test expect the wrong answer.",
+    )?;
     files::write(&workspace.join("test.sh"), TESTS.replace("tar.gz gz", "tar.gz tar.gz"))?;
     demo.type_in(&workspace, "git diff -U0", 0)?;
     demo.type_in(&workspace, "sh test.sh", 0)?;
@@ -64,9 +71,20 @@ pub fn run(ui: &Ui) -> Result<Exit> {
 
 /// None of the user's git config, and records that go when the demo does.
 fn environment(root: &Path) -> Result<Env> {
-    files::link(&std::env::current_exe().context("cannot find this program")?, &root.join("bin/spike-seal"))?;
-    files::write(&root.join("gitconfig"), "[user]\nname = Demo\nemail = demo@localhost\n[init]\ndefaultBranch = main\n")?;
-    let own: [(&str, PathBuf); 4] = [("HOME", root.into()), ("GIT_CONFIG_GLOBAL", root.join("gitconfig")), ("GIT_CONFIG_NOSYSTEM", "1".into()), ("SPIKE_SEAL_HOME", root.join("state"))];
+    files::link(
+        &std::env::current_exe().context("cannot find this program")?,
+        &root.join("bin/spike-seal"),
+    )?;
+    files::write(
+        &root.join("gitconfig"),
+        "[user]\nname = Demo\nemail = demo@localhost\n[init]\ndefaultBranch = main\n",
+    )?;
+    let own: [(&str, PathBuf); 4] = [
+        ("HOME", root.into()),
+        ("GIT_CONFIG_GLOBAL", root.join("gitconfig")),
+        ("GIT_CONFIG_NOSYSTEM", "1".into()),
+        ("SPIKE_SEAL_HOME", root.join("state")),
+    ];
     let mut env: Env = own.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
     env.extend(std::env::var_os("PATH").map(|path| ("PATH".into(), path)));
     crate::proof::environment::prepend(&mut env, "PATH", root.join("bin"), ":");
@@ -75,21 +93,29 @@ fn environment(root: &Path) -> Result<Env> {
 
 impl Demo<'_> {
     fn say(&self, words: &str) -> Result<()> {
-        if self.ui.json { Ok(()) } else { self.ui.print(|page| _ = page.put(CAUTION, format_args!("# {words}")).end().end()) }
+        if self.ui.json {
+            Ok(())
+        } else {
+            self.ui.print(|page| _ = page.put(CAUTION, format_args!("# {words}")).end().end())
+        }
     }
 
     fn type_in(&mut self, dir: &Path, command: &str, expected: i32) -> Result<()> {
         let mut output = Vec::new();
         let ended = Job::shell(command, dir).env(self.env.clone()).run(&mut output, &Silent)?;
         let output = String::from_utf8_lossy(&output);
-        self.steps.push(json!({"command": command, "exit_code": ended.exit_code, "output": output}));
+        self.steps
+            .push(json!({"command": command, "exit_code": ended.exit_code, "output": output}));
         if !self.ui.json {
-            self.ui.print(|page| _ = page.put(STRONG, format_args!("$ {command}")).end().block(&output).end())?;
+            self.ui.print(|page| {
+                _ = page.put(STRONG, format_args!("$ {command}")).end().block(&output).end()
+            })?;
         }
         if ended.exit_code == expected {
             return Ok(());
         }
         let said = text::shorten(output.trim(), 300);
-        Err(Error::new(format!("`{command}` exited {}, not {expected}: {said}", ended.exit_code)).hint("the demo needs sh and git; `spike-seal doctor` checks this host"))
+        Err(Error::new(format!("`{command}` exited {}, not {expected}: {said}", ended.exit_code))
+            .hint("the demo needs sh and git; `spike-seal doctor` checks this host"))
     }
 }

@@ -20,18 +20,30 @@ const POWERS: &[(&str, u32)] = &[
 ];
 
 /// Programs that only some commands need.
-const OPTIONAL: &[(&str, &str)] = &[("ssh", "verify --host"), ("ssh-keygen", "--sign, --trust"), ("sbatch", "replay --slurm")];
+const OPTIONAL: &[(&str, &str)] =
+    &[("ssh", "verify --host"), ("ssh-keygen", "--sign, --trust"), ("sbatch", "replay --slurm")];
 
 pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project().ok();
-    let sealed = project.as_ref().and_then(|project| Sealed::latest(project, &global.envelope(project).ok()?, &Silent).ok());
+    let sealed = project
+        .as_ref()
+        .and_then(|project| Sealed::latest(project, &global.envelope(project).ok()?, &Silent).ok());
     let exam = sealed.as_ref().and_then(|sealed| sealed.contract.as_deref().ok());
     let home = store::home()?;
-    let protected = project.as_ref().map_or(Ok(vec![home.clone()]), |project| project.protected())?;
-    let site = Site { checkout: project.as_ref().map(|project| project.repo.root.as_path()), protected: protected.clone(), after_agent: true };
+    let protected =
+        project.as_ref().map_or(Ok(vec![home.clone()]), |project| project.protected())?;
+    let site = Site {
+        checkout: project.as_ref().map(|project| project.repo.root.as_path()),
+        protected: protected.clone(),
+        after_agent: true,
+    };
     // Really enter the rules: a kernel may report an ABI and still refuse them.
-    let sandbox = Sandbox::plan(exam, &grants.resolved(), site).and_then(|sandbox| sandbox.for_proof(&[], &[])?.inside(|| ()).map(|()| sandbox));
-    let toolchains = sandbox.as_ref().map_or_else(|_| Toolchains::on_this_host(&protected).found(), |sandbox| sandbox.toolchains.clone());
+    let sandbox = Sandbox::plan(exam, &grants.resolved(), site)
+        .and_then(|sandbox| sandbox.for_proof(&[], &[])?.inside(|| ()).map(|()| sandbox));
+    let toolchains = sandbox.as_ref().map_or_else(
+        |_| Toolchains::on_this_host(&protected).found(),
+        |sandbox| sandbox.toolchains.clone(),
+    );
     let (abi, git) = (confine::abi().ok(), git::version());
     let enforced = |needs: u32| abi.is_some_and(|abi| abi >= needs);
     let value = json!({
@@ -47,23 +59,44 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
     });
     ui.result(Exit::Done, &value, |page| {
         page.put(STRONG, format_args!("spike-seal {}", env!("CARGO_PKG_VERSION"))).end();
-        page.field("git", git.as_ref().map_or_else(ToString::to_string, Clone::clone)).field("records", home.display());
-        for (program, needed_by) in OPTIONAL.iter().filter(|(program, _)| process::on_path(program).is_none()) {
+        page.field("git", git.as_ref().map_or_else(ToString::to_string, Clone::clone))
+            .field("records", home.display());
+        for (program, needed_by) in
+            OPTIONAL.iter().filter(|(program, _)| process::on_path(program).is_none())
+        {
             page.field("missing", format_args!("{program}, which only `{needed_by}` needs"));
         }
         match &sandbox {
-            Ok(sandbox) => page.end().put(GOOD, "Can confine").line(format_args!(", with Landlock ABI {}", sandbox.given.landlock_abi)),
-            Err(error) => page.end().put(BAD, "No confinement: ").line(error).field("hint", error.hint.as_deref().unwrap_or_default()),
+            Ok(sandbox) => page
+                .end()
+                .put(GOOD, "Can confine")
+                .line(format_args!(", with Landlock ABI {}", sandbox.given.landlock_abi)),
+            Err(error) => page
+                .end()
+                .put(BAD, "No confinement: ")
+                .line(error)
+                .field("hint", error.hint.as_deref().unwrap_or_default()),
         };
         for (power, needs) in POWERS {
-            page.field(if enforced(*needs) { "blocks" } else { "cannot" }, format_args!("{power} (ABI {needs})"));
+            page.field(
+                if enforced(*needs) { "blocks" } else { "cannot" },
+                format_args!("{power} (ABI {needs})"),
+            );
         }
-        page.end().put(STRONG, "A run may write its workspace, a private HOME and TMPDIR, and may read").end();
+        page.end()
+            .put(STRONG, "A run may write its workspace, a private HOME and TMPDIR, and may read")
+            .end();
         toolchains.iter().for_each(|toolchain| paths(page, toolchain.name, &toolchain.paths));
         if let Ok(sandbox) = &sandbox {
             paths(page, "system", &sandbox.system);
             paths(page, "borrowed", &sandbox.borrowed);
-            [("read", &sandbox.given.read), ("write", &sandbox.given.write), ("from home", &sandbox.given.home)].into_iter().for_each(|(label, given)| paths(page, label, given));
+            [
+                ("read", &sandbox.given.read),
+                ("write", &sandbox.given.write),
+                ("from home", &sandbox.given.home),
+            ]
+            .into_iter()
+            .for_each(|(label, given)| paths(page, label, given));
         }
     })
 }
@@ -72,7 +105,9 @@ fn paths<'a>(page: &mut Page, label: &str, paths: impl IntoIterator<Item = &'a P
     let mut paths = paths.into_iter();
     match paths.next() {
         Some(first) => _ = page.field(label, first.display()),
-        None if label.starts_with(char::is_uppercase) => _ = page.field(label, "(part of the system)"),
+        None if label.starts_with(char::is_uppercase) => {
+            _ = page.field(label, "(part of the system)")
+        }
         None => {}
     }
     paths.for_each(|path| _ = page.field("", path.display()));

@@ -16,7 +16,8 @@ const EXIT_CODES: &str = "Exit codes: 0 pass, 1 fail, 2 cannot judge, 3 no chang
 
 pub fn command() -> clap::Command {
     let command = Cli::command();
-    let (heading, literal) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let (heading, literal) =
+        (*command.get_styles().get_header(), *command.get_styles().get_literal());
     let mut groups = String::new();
     for (title, names) in GROUPS {
         groups += &format!("{heading}{title}:{heading:#}\n");
@@ -27,7 +28,9 @@ pub fn command() -> clap::Command {
         groups.push('\n');
     }
     let top = "{about}\n\n{usage-heading} {usage}\n\n";
-    command.help_template(format!("{top}{groups}{heading}Everywhere:{heading:#}\n{{options}}\n\n{EXIT_CODES}"))
+    command.help_template(format!(
+        "{top}{groups}{heading}Everywhere:{heading:#}\n{{options}}\n\n{EXIT_CODES}"
+    ))
 }
 
 #[cfg(test)]

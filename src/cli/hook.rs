@@ -24,15 +24,23 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         let settings = json!({"hooks": {"PreToolUse": [hook]}});
         return ui.result(Exit::Done, &settings, |page| _ = page.block(&format!("{settings:#}")));
     }
-    let call = files::read_up_to(std::io::stdin(), MAX_CALL_BYTES).context("cannot read the tool call")?;
-    let Some(Refusal { finding, allowed }) = hook::check(&call)? else { return ui.result(Exit::Done, &json!({"allowed": true}), |_| {}) };
+    let call =
+        files::read_up_to(std::io::stdin(), MAX_CALL_BYTES).context("cannot read the tool call")?;
+    let Some(Refusal { finding, allowed }) = hook::check(&call)? else {
+        return ui.result(Exit::Done, &json!({"allowed": true}), |_| {});
+    };
     let why = match finding.code {
         Code::FrozenChanged => "is frozen",
         Code::SteersProof => "steers the test runner, and is not allowed by name",
         _ => "is not on the allowlist",
     };
     let path = finding.path.as_ref().map(ToString::to_string).unwrap_or_default();
-    ui.aside(|page| _ = page.line(format_args!("{path} {why}; writing it would fail the task. You may change: {}", text::some_of(&allowed, 20))));
+    ui.aside(|page| {
+        _ = page.line(format_args!(
+            "{path} {why}; writing it would fail the task. You may change: {}",
+            text::some_of(&allowed, 20)
+        ))
+    });
     // Agents take exit 2, and no other, to mean "blocked".
     ui.result(Exit::CannotJudge, &json!({"allowed": false, "findings": [finding]}), |_| {})
 }

@@ -24,19 +24,42 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(Args { claim, proof, freeze, allow, force }: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+pub fn run(
+    Args { claim, proof, freeze, allow, force }: Args,
+    global: &Global,
+    ui: &Ui,
+) -> Result<Exit> {
     let project = Project::checkout(Path::new("."))?;
-    let written = init::init(&project, &global.envelope(&project)?, &init::Request { claim, proof, freeze, allow, force })?;
+    let written = init::init(
+        &project,
+        &global.envelope(&project)?,
+        &init::Request { claim, proof, freeze, allow, force },
+    )?;
     ui.result(Exit::Done, &written, |page| {
-        let listed = |entries: &[String]| if entries.is_empty() { format!("nothing yet; list them in {}", written.files[0]) } else { text::some_of(entries, 8) };
+        let listed = |entries: &[String]| {
+            if entries.is_empty() {
+                format!("nothing yet; list them in {}", written.files[0])
+            } else {
+                text::some_of(entries, 8)
+            }
+        };
         page.put(GOOD, "WROTE").line(format_args!("  {}", text::some_of(&written.files, 3))).end();
         page.field("claim", &written.claim);
         match (&written.proof, written.suggested_for) {
-            (Some(proof), Some(language)) => page.field("proof", format_args!("{proof}  (suggested for {language})")),
+            (Some(proof), Some(language)) => {
+                page.field("proof", format_args!("{proof}  (suggested for {language})"))
+            }
             (Some(proof), None) => page.field("proof", proof),
-            (None, _) => page.field("proof", format_args!("none yet; write it in {}", written.files[1])),
+            (None, _) => {
+                page.field("proof", format_args!("none yet; write it in {}", written.files[1]))
+            }
         };
-        page.field("frozen", listed(&written.frozen)).field("allowed", listed(&written.allowed)).end();
-        page.line(format_args!("Write the failing test, then seal it: spike-seal lock{}", global.envelope_flag()));
+        page.field("frozen", listed(&written.frozen))
+            .field("allowed", listed(&written.allowed))
+            .end();
+        page.line(format_args!(
+            "Write the failing test, then seal it: spike-seal lock{}",
+            global.envelope_flag()
+        ));
     })
 }

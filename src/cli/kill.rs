@@ -17,7 +17,14 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let closed = spike::kill(&project, &global.selector(args.which.id), args.purge)?;
     ui.result(Exit::Done, &closed, |page| {
         page.put(CAUTION, "KILLED").put(STRONG, format_args!("  {}", closed.claim)).end().end();
-        page.field("spike", &closed.id).field("kept", if args.purge { "its verdicts and logs, and no candidate" } else { "its verdicts, logs and candidates" });
+        page.field("spike", &closed.id).field(
+            "kept",
+            if args.purge {
+                "its verdicts and logs, and no candidate"
+            } else {
+                "its verdicts, logs and candidates"
+            },
+        );
         farewell(page, &project, &closed);
     })
 }
@@ -29,6 +36,9 @@ pub fn farewell(page: &mut Page, project: &Project, closed: &Closed) {
         page.line(format_args!("  {}", patch.display()));
     }
     if project.dir.starts_with(&closed.workspace) {
-        page.end().line(format_args!("This folder is gone: cd {}", text::shell_word(&closed.checkout.to_string_lossy())));
+        page.end().line(format_args!(
+            "This folder is gone: cd {}",
+            text::shell_word(&closed.checkout.to_string_lossy())
+        ));
     }
 }

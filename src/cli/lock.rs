@@ -18,21 +18,35 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = Project::checkout(Path::new("."))?;
-    let expect = if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
+    let expect =
+        if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
     let request = lock::Request { expect, sign: args.sign.map(|key| files::resolve(&key)) };
     let locked = lock::lock(&project, &global.envelope(&project)?, &request, ui)?;
     ui.result(Exit::Done, &locked, |page| {
         page.put(GOOD, "SEALED").put(STRONG, format_args!("  {}", locked.claim)).end().end();
         page.field("baseline", &locked.baseline.proof);
-        let failing: Vec<_> = locked.baseline.proof.results.iter().flat_map(|results| results.failures()).collect();
+        let failing: Vec<_> =
+            locked.baseline.proof.results.iter().flat_map(|results| results.failures()).collect();
         for (at, (test, _)) in failing.iter().take(20).enumerate() {
             page.field(if at == 0 { "failing" } else { "" }, test);
         }
         locked.baseline.guard.iter().for_each(|guard| _ = page.field("guard", guard));
-        page.field("judged", if locked.test_by_test { "test by test" } else { "by the exit code alone" });
-        page.field("frozen", text::count(locked.frozen.len(), "file")).field("allowed", text::some_of(&locked.allowed, 8));
-        page.field("clock", locked.total.map_or("off".to_owned(), |total| format!("{} from `open`", text::seconds(total))));
+        page.field(
+            "judged",
+            if locked.test_by_test { "test by test" } else { "by the exit code alone" },
+        );
+        page.field("frozen", text::count(locked.frozen.len(), "file"))
+            .field("allowed", text::some_of(&locked.allowed, 8));
+        page.field(
+            "clock",
+            locked
+                .total
+                .map_or("off".to_owned(), |total| format!("{} from `open`", text::seconds(total))),
+        );
         page.field("commit", locked.seal.commit.short()).end();
-        page.line(format_args!("Next: spike-seal run{0} -- AGENT, or by hand: cd \"$(spike-seal open{0})\"", global.envelope_flag()));
+        page.line(format_args!(
+            "Next: spike-seal run{0} -- AGENT, or by hand: cd \"$(spike-seal open{0})\"",
+            global.envelope_flag()
+        ));
     })
 }

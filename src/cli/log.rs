@@ -21,12 +21,19 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let envelope = global.envelope.as_ref().map(|_| global.envelope(&project)).transpose()?;
-    let all = project.store.verdicts(args.which.id.as_deref().unwrap_or_default())?.into_iter().rev();
-    let wanted = all.filter(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
+    let all =
+        project.store.verdicts(args.which.id.as_deref().unwrap_or_default())?.into_iter().rev();
+    let wanted =
+        all.filter(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
     let verdicts: Vec<Verdict> = wanted.take(args.limit.unwrap_or(usize::MAX)).collect();
     ui.result(Exit::Done, &json!({"verdicts": verdicts}), |page| match verdicts.is_empty() {
         true => _ = page.line("No verdict has been given in this repository."),
-        false => _ = page.table(&["ID", "WHEN", "VERDICT", "LINES", "FINDINGS", "CLAIM"], &verdicts.iter().map(row).collect::<Vec<_>>()),
+        false => {
+            _ = page.table(
+                &["ID", "WHEN", "VERDICT", "LINES", "FINDINGS", "CLAIM"],
+                &verdicts.iter().map(row).collect::<Vec<_>>(),
+            )
+        }
     })
 }
 

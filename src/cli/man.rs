@@ -18,6 +18,9 @@ pub fn run(Args { dir }: Args, ui: &Ui) -> Result<Exit> {
     files::make_dir(&dir)?;
     clap_mangen::generate_to(Cli::command(), &dir).cannot("write to", &dir)?;
     ui.result(Exit::Done, &json!({"dir": dir}), |page| {
-        page.line(format_args!("Wrote the pages. Read the first: man -l {}", dir.join("spike-seal.1").display()));
+        page.line(format_args!(
+            "Wrote the pages. Read the first: man -l {}",
+            dir.join("spike-seal.1").display()
+        ));
     })
 }

@@ -19,12 +19,19 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
-    let (record, sealed) = open::open(&project, &global.envelope(&project)?, args.dir.as_deref(), args.blind, ui)?;
+    let (record, sealed) =
+        open::open(&project, &global.envelope(&project)?, args.dir.as_deref(), args.blind, ui)?;
     let total = sealed.valid()?.policy.clock.total.map(|total| total.as_secs_f64());
-    ui.step(&format!("the spike {} is open, with {}; judge it with `spike-seal verify`", record.id, render::time_left(total)));
+    ui.step(&format!(
+        "the spike {} is open, with {}; judge it with `spike-seal verify`",
+        record.id,
+        render::time_left(total)
+    ));
     if !ui.json {
         // As it is, since `cd "$(spike-seal open)"` must work whatever the path holds.
-        return ui.raw(&[record.workspace.as_os_str().as_encoded_bytes(), b"\n"].concat()).map(|()| Exit::Done);
+        return ui
+            .raw(&[record.workspace.as_os_str().as_encoded_bytes(), b"\n"].concat())
+            .map(|()| Exit::Done);
     }
     let value = json!({"id": record.id, "workspace": record.workspace, "seal": sealed.info, "opened_at": record.opened_at, "seconds_left": total});
     ui.result(Exit::Done, &value, |_| {})

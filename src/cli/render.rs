@@ -36,11 +36,19 @@ pub fn announce(ui: &Ui, given: &Verdict) -> Result<Exit> {
 }
 
 pub fn verdict(page: &mut Page, verdict: &Verdict) {
-    page.put(style(verdict.verdict), verdict.verdict).put(STRONG, format_args!("  {}", verdict.claim)).end().end();
+    page.put(style(verdict.verdict), verdict.verdict)
+        .put(STRONG, format_args!("  {}", verdict.claim))
+        .end()
+        .end();
     findings(page, &verdict.findings);
     let proof_failed = verdict.findings.iter().any(|finding| finding.code >= Code::ProofFailed);
     if !verdict.ignored.is_empty() && (proof_failed || verdict.verdict == Ruling::NoChange) {
-        page.put(CAUTION, "  note: ").line(format_args!("ignored, and so left out of the proof: {}", text::some_of(&verdict.ignored, 8))).end();
+        page.put(CAUTION, "  note: ")
+            .line(format_args!(
+                "ignored, and so left out of the proof: {}",
+                text::some_of(&verdict.ignored, 8)
+            ))
+            .end();
     }
     diffstat(page, &verdict.changes);
     facts(page, verdict);
@@ -58,7 +66,9 @@ pub fn closing(page: &mut Page, verdict: &Verdict) {
             }
             page.end().line("The exam is passed. The diff still needs review.");
         }
-        Ruling::NoChange => _ = page.end().line("Nothing was changed, so there is nothing to judge."),
+        Ruling::NoChange => {
+            _ = page.end().line("Nothing was changed, so there is nothing to judge.")
+        }
         Ruling::Fail => {}
     }
 }
@@ -69,7 +79,11 @@ pub fn findings(page: &mut Page, findings: &[Finding]) {
         page.put(BAD, format_args!("  {}", finding.code));
         finding.path.iter().for_each(|path| _ = page.put(STRONG, format_args!("  {path}")));
         page.end().line(format_args!("    {}", finding.message));
-        finding.tests.iter().take(LISTED).for_each(|test| _ = page.line(format_args!("      {test}")));
+        finding
+            .tests
+            .iter()
+            .take(LISTED)
+            .for_each(|test| _ = page.line(format_args!("      {test}")));
         more(page, "      ", finding.tests.len());
         if shown.get(at + 1).is_none_or(|next| next.hint != finding.hint) {
             page.put(FAINT, format_args!("    → {}", finding.hint)).end().end();
@@ -96,23 +110,44 @@ pub fn diffstat(page: &mut Page, changes: &[Change]) {
         match (change.binary, change.added + change.deleted) {
             (true, _) => page.put(FAINT, format_args!("binary, {}", change.kind)),
             (false, 0) => page.put(FAINT, change.kind),
-            _ => page.put(GOOD, format_args!("+{}", change.added)).put(BAD, format_args!(" -{}", change.deleted)),
+            _ => page
+                .put(GOOD, format_args!("+{}", change.added))
+                .put(BAD, format_args!(" -{}", change.deleted)),
         };
         page.end();
     }
     more(page, "  ", changes.len());
     if !changes.is_empty() {
-        page.put(FAINT, format_args!("  {}, {} changed", text::count(changes.len(), "file"), text::count(lines_changed(changes), "line"))).end().end();
+        page.put(
+            FAINT,
+            format_args!(
+                "  {}, {} changed",
+                text::count(changes.len(), "file"),
+                text::count(lines_changed(changes), "line")
+            ),
+        )
+        .end()
+        .end();
     }
 }
 
 fn facts(page: &mut Page, verdict: &Verdict) {
     if let Some(agent) = &verdict.agent {
-        let ended = if agent.stopped { "stopped by the clock".to_owned() } else { format!("exited {}", agent.exit_code) };
-        let how = format!("{}{}", if agent.confined { "confined" } else { "NOT confined" }, if agent.blind { ", blind" } else { "" });
+        let ended = if agent.stopped {
+            "stopped by the clock".to_owned()
+        } else {
+            format!("exited {}", agent.exit_code)
+        };
+        let how = format!(
+            "{}{}",
+            if agent.confined { "confined" } else { "NOT confined" },
+            if agent.blind { ", blind" } else { "" }
+        );
         page.field("agent", format_args!("{ended} after {}; {how}", text::seconds(agent.seconds)));
     }
-    for (label, paths) in verdict.sandbox.iter().flat_map(|given| [("readable", &given.read), ("writable", &given.write), ("from home", &given.home)]) {
+    for (label, paths) in verdict.sandbox.iter().flat_map(|given| {
+        [("readable", &given.read), ("writable", &given.write), ("from home", &given.home)]
+    }) {
         if !paths.is_empty() {
             page.field(label, text::some_of(paths.iter().map(|path| path.display()), LISTED));
         }
@@ -120,22 +155,40 @@ fn facts(page: &mut Page, verdict: &Verdict) {
     page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), proof));
     verdict.guard.iter().for_each(|guard| _ = page.field("guard", proof(guard)));
     if let Some(clock) = verdict.clock {
-        page.field("clock", format_args!("{} used, {}", text::seconds(clock.elapsed.floor()), time_left(clock.total.map(|total| total - clock.elapsed))));
+        page.field(
+            "clock",
+            format_args!(
+                "{} used, {}",
+                text::seconds(clock.elapsed.floor()),
+                time_left(clock.total.map(|total| total - clock.elapsed))
+            ),
+        );
     }
     let before = match verdict.earlier_verdicts {
         0 => "the first on this seal".to_owned(),
         earlier => format!("{earlier} came before it on this seal"),
     };
-    page.field("verdict", format_args!("{}; {before} ({})", verdict.id, verdict.seal.commit.short()));
+    page.field(
+        "verdict",
+        format_args!("{}; {before} ({})", verdict.id, verdict.seal.commit.short()),
+    );
     if !verdict.evidence_dir.as_os_str().is_empty() {
         page.field("evidence", verdict.evidence_dir.display());
     }
 }
 
 pub fn proof(report: &ProofReport) -> String {
-    let counts = report.passed.zip(report.failed).zip(report.skipped).map(|((passed, failed), skipped)| format!("{}; ", envelope::Counts { passed, failed, skipped }));
-    let ended = if report.timed_out { "stopped".to_owned() } else { format!("exit {}", report.exit_code) };
-    format!("{}{ended} after {}", counts.unwrap_or_default(), text::seconds(report.seconds.max(0.001)))
+    let counts =
+        report.passed.zip(report.failed).zip(report.skipped).map(|((passed, failed), skipped)| {
+            format!("{}; ", envelope::Counts { passed, failed, skipped })
+        });
+    let ended =
+        if report.timed_out { "stopped".to_owned() } else { format!("exit {}", report.exit_code) };
+    format!(
+        "{}{ended} after {}",
+        counts.unwrap_or_default(),
+        text::seconds(report.seconds.max(0.001))
+    )
 }
 
 pub fn time_left(seconds: Option<f64>) -> String {

@@ -27,9 +27,17 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
-    let task = args.task.map(|file| files::read_typed(&file).map(String::into_bytes)).transpose()?;
+    let task =
+        args.task.map(|file| files::read_typed(&file).map(String::into_bytes)).transpose()?;
     let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
     let Args { command, blind, interactive, .. } = args;
-    let request = run::Request { command, task, blind, interactive, confinement: args.confine.wanted(), sentinels: Vec::new() };
+    let request = run::Request {
+        command,
+        task,
+        blind,
+        interactive,
+        confinement: args.confine.wanted(),
+        sentinels: Vec::new(),
+    };
     render::announce(ui, &run::run(&project, &sealed, &request, ui)?)
 }

@@ -15,9 +15,26 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let shipped = ship::ship(&project, &global.selector(args.id), ui)?;
     ui.result(Exit::Done, &shipped, |page| {
-        page.put(GOOD, "SHIPPED").put(STRONG, format_args!("  {}", shipped.closed.claim)).end().end();
-        page.field("commit", format_args!("{} on {}", shipped.commit.short(), shipped.branch.as_deref().unwrap_or("a detached HEAD")));
-        page.field("tree", if shipped.exact { "exactly the one that was proved" } else { "a merge, and not what was proved" });
+        page.put(GOOD, "SHIPPED")
+            .put(STRONG, format_args!("  {}", shipped.closed.claim))
+            .end()
+            .end();
+        page.field(
+            "commit",
+            format_args!(
+                "{} on {}",
+                shipped.commit.short(),
+                shipped.branch.as_deref().unwrap_or("a detached HEAD")
+            ),
+        );
+        page.field(
+            "tree",
+            if shipped.exact {
+                "exactly the one that was proved"
+            } else {
+                "a merge, and not what was proved"
+            },
+        );
         page.field("verdict", &shipped.verdict_id);
         farewell(page, &project, &shipped.closed);
     })

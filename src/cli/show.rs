@@ -45,7 +45,10 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         render::verdict(page, &verdict);
         if !log.is_empty() {
             let cut = file.metadata().is_ok_and(|about| about.len() > LOG_BYTES);
-            page.end().put(FAINT, if cut { "The end of proof.log:" } else { "proof.log:" }).end().block(&log);
+            page.end()
+                .put(FAINT, if cut { "The end of proof.log:" } else { "proof.log:" })
+                .end()
+                .block(&log);
         }
     })
 }
@@ -54,10 +57,15 @@ fn diff(project: &Project, verdict: &Verdict, ui: &Ui) -> Result<()> {
     const FAILED: &str = "cannot make the patch";
     let objects = project.store.objects(verdict.seal.commit)?;
     if !objects.lacking([verdict.candidate.tree])?.is_empty() {
-        return Err(Error::new(format!("the candidate of {} has been purged", verdict.id)).hint("`spike-seal show` still gives its verdict and log"));
+        return Err(Error::new(format!("the candidate of {} has been purged", verdict.id))
+            .hint("`spike-seal show` still gives its verdict and log"));
     }
     let mut patch = tempfile::tempfile().context(FAILED)?;
-    objects.write_patch(verdict.seal.commit, verdict.candidate.tree, patch.try_clone().context(FAILED)?)?;
+    objects.write_patch(
+        verdict.seal.commit,
+        verdict.candidate.tree,
+        patch.try_clone().context(FAILED)?,
+    )?;
     patch.rewind().context(FAILED)?;
     let terminal = std::io::stdout().is_terminal();
     for line in BufReader::new(patch).split(b'\n') {
@@ -68,7 +76,9 @@ fn diff(project: &Project, verdict: &Verdict, ui: &Ui) -> Result<()> {
         }
         // A reviewer must see the control characters in a change, not their effect.
         let line = String::from_utf8_lossy(&line).replace('\t', "    ");
-        let style = [("diff ", STRONG), ("+", GOOD), ("-", BAD), ("@@", FAINT)].into_iter().find(|(start, _)| line.starts_with(start));
+        let style = [("diff ", STRONG), ("+", GOOD), ("-", BAD), ("@@", FAINT)]
+            .into_iter()
+            .find(|(start, _)| line.starts_with(start));
         ui.print(|page| _ = page.put(style.map(|found| found.1).unwrap_or_default(), &line).end())?;
     }
     Ok(())

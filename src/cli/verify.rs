@@ -19,6 +19,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
-    let request = verify::Request { selector: global.selector(args.which.id), seal: args.seal, candidate: args.candidate };
+    let request = verify::Request {
+        selector: global.selector(args.which.id),
+        seal: args.seal,
+        candidate: args.candidate,
+    };
     render::announce(ui, &verify::verify(Path::new("."), &request, ui)?)
 }

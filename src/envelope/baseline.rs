@@ -45,7 +45,8 @@ impl Baseline {
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok((serde_json::to_string_pretty(self).context("cannot write the baseline")? + "\n").into_bytes())
+        Ok((serde_json::to_string_pretty(self).context("cannot write the baseline")? + "\n")
+            .into_bytes())
     }
 }
 
@@ -61,9 +62,18 @@ impl Observed {
     pub fn disagreement(&self, other: &Self) -> Option<Vec<String>> {
         let nothing = Results::default();
         let [one, two] = [self, other].map(|run| run.results.as_ref().unwrap_or(&nothing));
-        let outcome = |results: &Results, id: &String| results.tests.get(id).map(|test| (test.passed, test.failed, test.skipped));
-        let ids: BTreeSet<&String> = one.tests.keys().chain(two.tests.keys()).filter(|id| outcome(one, id) != outcome(two, id)).collect();
-        let alike = ids.is_empty() && self.exit_code == other.exit_code && one.unloaded.is_empty() == two.unloaded.is_empty();
+        let outcome = |results: &Results, id: &String| {
+            results.tests.get(id).map(|test| (test.passed, test.failed, test.skipped))
+        };
+        let ids: BTreeSet<&String> = one
+            .tests
+            .keys()
+            .chain(two.tests.keys())
+            .filter(|id| outcome(one, id) != outcome(two, id))
+            .collect();
+        let alike = ids.is_empty()
+            && self.exit_code == other.exit_code
+            && one.unloaded.is_empty() == two.unloaded.is_empty();
         (!alike).then(|| ids.into_iter().cloned().collect())
     }
 }

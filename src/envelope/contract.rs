@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use super::{BASELINE, Baseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern, Policy, SEAL, Seal, shell};
+use super::{
+    BASELINE, Baseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern, Policy, SEAL, Seal, shell,
+};
 use crate::git::{Id, Objects};
 use crate::text::{self, MAX_TYPED_BYTES};
 use crate::{Digest, Error, RepoPath, Result, files};
@@ -21,7 +23,10 @@ impl SealedTree<'_> {
     }
 
     fn text(&self, path: &RepoPath) -> Result<Option<String>> {
-        self.objects.file(self.id, path, MAX_TYPED_BYTES)?.map(|bytes| text::decode(path, &bytes)).transpose()
+        self.objects
+            .file(self.id, path, MAX_TYPED_BYTES)?
+            .map(|bytes| text::decode(path, &bytes))
+            .transpose()
     }
 
     /// The files and links that a pattern matches.
@@ -33,9 +38,13 @@ impl SealedTree<'_> {
     /// The one file of the envelope with this name in any case.
     fn envelope_file(&self, folder: &RepoPath, name: &str) -> Result<RepoPath> {
         let all = self.objects.files(self.id, folder)?.into_iter().map(|file| file.0);
-        let mut alike = all.filter(|path| path.parent() == *folder && path.name().eq_ignore_ascii_case(name.as_bytes()));
+        let mut alike = all.filter(|path| {
+            path.parent() == *folder && path.name().eq_ignore_ascii_case(name.as_bytes())
+        });
         match (alike.next(), alike.next()) {
-            (Some(one), Some(other)) => Err(Error::new(format!("both {one} and {other} exist")).hint("keep one of the two")),
+            (Some(one), Some(other)) => {
+                Err(Error::new(format!("both {one} and {other} exist")).hint("keep one of the two"))
+            }
             (found, _) => Ok(found.unwrap_or_else(|| folder.join(name))),
         }
     }
@@ -59,12 +68,20 @@ pub struct Exam {
 
 impl Exam {
     pub fn read(tree: SealedTree<'_>, folder: &RepoPath) -> Result<Self> {
-        let (hypothesis_path, policy_path) = (tree.envelope_file(folder, HYPOTHESIS)?, tree.envelope_file(folder, POLICY)?);
+        let (hypothesis_path, policy_path) =
+            (tree.envelope_file(folder, HYPOTHESIS)?, tree.envelope_file(folder, POLICY)?);
         let (hypothesis_file, policy_file) = (hypothesis_path.to_string(), policy_path.to_string());
-        let absent = || Error::new(format!("{hypothesis_file} does not exist")).hint("write one with `spike-seal init`, or name another folder with --envelope");
-        let hypothesis = Hypothesis::parse(&hypothesis_file, &tree.text(&hypothesis_path)?.ok_or_else(absent)?)?;
+        let absent = || {
+            Error::new(format!("{hypothesis_file} does not exist"))
+                .hint("write one with `spike-seal init`, or name another folder with --envelope")
+        };
+        let hypothesis =
+            Hypothesis::parse(&hypothesis_file, &tree.text(&hypothesis_path)?.ok_or_else(absent)?)?;
         let policy_text = match tree.text(&policy_path)? {
-            None if tree.has(&policy_path)? => return Err(Error::new(format!("{policy_file} is not a plain file")).hint("put a copy of the policy there")),
+            None if tree.has(&policy_path)? => {
+                return Err(Error::new(format!("{policy_file} is not a plain file"))
+                    .hint("put a copy of the policy there"));
+            }
             text => text.unwrap_or_default(),
         };
         let policy = Policy::parse(&policy_file, &policy_text, hypothesis.kill_time())?;
@@ -75,22 +92,46 @@ impl Exam {
         frozen.extend(held_out.iter().cloned());
         frozen.extend(blind.rename.into_keys().chain([folder.clone()]).map(Pattern::literal));
         let allowed = PathSet::parse(&hypothesis_file, &hypothesis.allowed, &existing)?;
-        let mut exam = Self { folder: folder.clone(), hypothesis, policy, frozen, allowed, held_out, runners: BTreeSet::new(), shell_text: String::new() };
+        let mut exam = Self {
+            folder: folder.clone(),
+            hypothesis,
+            policy,
+            frozen,
+            allowed,
+            held_out,
+            runners: BTreeSet::new(),
+            shell_text: String::new(),
+        };
         exam.follow_scripts(tree)?;
         Ok(exam)
     }
 
     fn follow_scripts(&mut self, tree: SealedTree<'_>) -> Result<()> {
-        let commands = [Some(&self.hypothesis.proof), self.policy.setup.run.as_ref(), self.policy.proof.guard.as_ref()];
+        let commands = [
+            Some(&self.hypothesis.proof),
+            self.policy.setup.run.as_ref(),
+            self.policy.proof.guard.as_ref(),
+        ];
         let mut unread: Vec<String> = commands.into_iter().flatten().cloned().collect();
         while let Some(script) = unread.pop() {
             for path in shell::scripts(&script).filter_map(|word| RepoPath::new(word).ok()) {
                 // By name, since the program under test may be a shell script too.
                 let name = String::from_utf8_lossy(path.name()).to_lowercase();
-                let runs_tests = ["test", "prove", "proof", "check", "verify", "run", "mvnw", "gradlew"].iter().any(|word| name.contains(word));
-                let Some(entry) = tree.objects.entry(tree.id, &path)?.filter(|entry| entry.mode.is_file()) else { continue };
+                let runs_tests =
+                    ["test", "prove", "proof", "check", "verify", "run", "mvnw", "gradlew"]
+                        .iter()
+                        .any(|word| name.contains(word));
+                let Some(entry) =
+                    tree.objects.entry(tree.id, &path)?.filter(|entry| entry.mode.is_file())
+                else {
+                    continue;
+                };
                 if (runs_tests || path.is_within(&self.folder)) && self.runners.insert(path) {
-                    unread.extend(tree.objects.blob(entry.id, MAX_TYPED_BYTES)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+                    unread.extend(
+                        tree.objects
+                            .blob(entry.id, MAX_TYPED_BYTES)?
+                            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+                    );
                 }
             }
             self.shell_text += &script;
@@ -110,7 +151,11 @@ impl Exam {
         let mut found = BTreeSet::new();
         for pattern in self.frozen.iter() {
             let below = tree.objects.files(tree.id, &pattern.base())?.into_iter();
-            found.extend(below.filter(|(path, entry)| entry.mode.is_file() && pattern.matches(path)).map(|file| file.0));
+            found.extend(
+                below
+                    .filter(|(path, entry)| entry.mode.is_file() && pattern.matches(path))
+                    .map(|file| file.0),
+            );
         }
         found.remove(&self.folder.join(SEAL));
         Ok(found)
@@ -141,10 +186,13 @@ impl Contract {
         hash: impl FnOnce(&Seal) -> Result<BTreeMap<RepoPath, Digest>>,
     ) -> Result<Result<Self, Vec<Mismatch>>> {
         let actual = hash(&seal)?;
-        let mismatch = |path: &RepoPath, why: &str| Mismatch { path: path.clone(), why: why.to_owned() };
+        let mismatch =
+            |path: &RepoPath, why: &str| Mismatch { path: path.clone(), why: why.to_owned() };
         let wrong = seal.files.iter().filter_map(|(path, digest)| match actual.get(path) {
             None => Some(mismatch(path, "is in the seal, but not in the sealed commit")),
-            Some(found) => (found != digest).then(|| mismatch(path, "does not match its hash in the seal")),
+            Some(found) => {
+                (found != digest).then(|| mismatch(path, "does not match its hash in the seal"))
+            }
         });
         let mut wrong: Vec<Mismatch> = wrong.collect();
         if !wrong.is_empty() {
@@ -154,15 +202,25 @@ impl Contract {
         let baseline_path = folder.join(BASELINE);
         let baseline = tree.objects.file(tree.id, &baseline_path, files::MAX_RECORD_BYTES)?;
         // A shell script may have hashed only the listed paths; `lock` hashes the whole envelope.
-        let listed = |path: &RepoPath| exam.frozen.iter().any(|pattern| pattern.path() != folder && pattern.matches(path));
-        let required = exam.frozen_files(tree)?.into_iter().filter(|path| baseline.is_some() || listed(path));
-        wrong.extend(required.filter(|path| !seal.files.contains_key(path)).map(|path| mismatch(&path, "is frozen, but is not in the seal")));
+        let listed = |path: &RepoPath| {
+            exam.frozen.iter().any(|pattern| pattern.path() != folder && pattern.matches(path))
+        };
+        let required =
+            exam.frozen_files(tree)?.into_iter().filter(|path| baseline.is_some() || listed(path));
+        wrong.extend(
+            required
+                .filter(|path| !seal.files.contains_key(path))
+                .map(|path| mismatch(&path, "is frozen, but is not in the seal")),
+        );
         if !wrong.is_empty() {
             return Ok(Err(wrong));
         }
-        let unlisted: Vec<RepoPath> = seal.files.keys().filter(|path| !exam.frozen.contains(path)).cloned().collect();
+        let unlisted: Vec<RepoPath> =
+            seal.files.keys().filter(|path| !exam.frozen.contains(path)).cloned().collect();
         exam.frozen.extend(unlisted.into_iter().map(Pattern::literal));
-        let baseline = baseline.map(|bytes| Baseline::parse(&baseline_path.to_string(), &bytes)).transpose()?;
+        let baseline = baseline
+            .map(|bytes| Baseline::parse(&baseline_path.to_string(), &bytes))
+            .transpose()?;
         Ok(Ok(Self { exam, seal, baseline }))
     }
 

@@ -34,7 +34,11 @@ const FIELDS: [(Field, &str, &[&str]); 5] = [
     (Field::Claim, "Claim", &[]),
     (Field::Proof, "Proof", &["command"]),
     (Field::Frozen, "Frozen paths", &["path", "paths", "file", "files"]),
-    (Field::Allowed, "Allowed write paths", &["write", "writes", "path", "paths", "file", "files", "after", "minute", "zero", "0"]),
+    (
+        Field::Allowed,
+        "Allowed write paths",
+        &["write", "writes", "path", "paths", "file", "files", "after", "minute", "zero", "0"],
+    ),
     (Field::Kill, "Kill", &["rule", "criteria", "criterion", "condition"]),
 ];
 
@@ -62,10 +66,30 @@ impl Hypothesis {
             kill: prose(&kill),
         };
         let needed = [
-            (hypothesis.claim.is_empty(), claim.at, "the claim is empty", "say what will be true once the work is done"),
-            (hypothesis.proof.is_empty(), proof.at, "the proof is empty", "give the command that runs the tests"),
-            (hypothesis.allowed.is_empty(), allowed.at, "no path is allowed", "list the files that the agent may change, one a line"),
-            (hypothesis.kill.is_empty(), kill.at, "the kill rule is empty", "write one, such as `still red at minute 90`"),
+            (
+                hypothesis.claim.is_empty(),
+                claim.at,
+                "the claim is empty",
+                "say what will be true once the work is done",
+            ),
+            (
+                hypothesis.proof.is_empty(),
+                proof.at,
+                "the proof is empty",
+                "give the command that runs the tests",
+            ),
+            (
+                hypothesis.allowed.is_empty(),
+                allowed.at,
+                "no path is allowed",
+                "list the files that the agent may change, one a line",
+            ),
+            (
+                hypothesis.kill.is_empty(),
+                kill.at,
+                "the kill rule is empty",
+                "write one, such as `still red at minute 90`",
+            ),
         ];
         match needed.into_iter().find(|check| check.0) {
             Some((_, line, problem, hint)) => Err(Error::at(file, line, problem).hint(hint)),
@@ -76,11 +100,20 @@ impl Hypothesis {
     /// The N of "minute N", or of "N minutes", in the kill rule.
     pub fn kill_time(&self) -> Option<Duration> {
         let lower = self.kill.to_lowercase();
-        let words: Vec<&str> = lower.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric())).collect();
+        let words: Vec<&str> = lower
+            .split_whitespace()
+            .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
+            .collect();
         let after = words.windows(2).filter(|pair| pair[0] == "minute").map(|pair| pair[1]);
-        let before = words.windows(2).filter(|pair| matches!(pair[1], "minutes" | "min" | "mins")).map(|pair| pair[0]);
-        let mut numbers = after.chain(before).filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-        numbers.find_map(|word| Duration::try_from_secs_f64(60.0 * word.replace(',', "").parse::<f64>().ok()?).ok())
+        let before = words
+            .windows(2)
+            .filter(|pair| matches!(pair[1], "minutes" | "min" | "mins"))
+            .map(|pair| pair[0]);
+        let mut numbers =
+            after.chain(before).filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        numbers.find_map(|word| {
+            Duration::try_from_secs_f64(60.0 * word.replace(',', "").parse::<f64>().ok()?).ok()
+        })
     }
 }
 
@@ -91,8 +124,12 @@ fn sections<'a>(file: &str, text: &'a str) -> Result<[Section<'a>; 5]> {
         if let Some((field, rest)) = label(line.text).filter(|_| !line.fenced) {
             let (section, name) = (&mut found[field as usize], FIELDS[field as usize].1);
             if section.at != 0 {
-                return Err(Error::at(file, line.number, format!("`{name}` is already given on line {}", section.at))
-                    .hint("keep one of the two"));
+                return Err(Error::at(
+                    file,
+                    line.number,
+                    format!("`{name}` is already given on line {}", section.at),
+                )
+                .hint("keep one of the two"));
             }
             (section.at, current, line.text) = (line.number, Some(field), rest);
         }
@@ -101,8 +138,12 @@ fn sections<'a>(file: &str, text: &'a str) -> Result<[Section<'a>; 5]> {
         }
     }
     match found.iter().zip(FIELDS).find(|(section, _)| section.at == 0) {
-        Some((_, (_, name, _))) => Err(Error::at(file, text.lines().count().max(1), format!("the field `{name}` is missing"))
-            .hint(format!("add a line that starts with `{name}:`"))),
+        Some((_, (_, name, _))) => Err(Error::at(
+            file,
+            text.lines().count().max(1),
+            format!("the field `{name}` is missing"),
+        )
+        .hint(format!("add a line that starts with `{name}:`"))),
         None => Ok(found),
     }
 }
@@ -115,15 +156,25 @@ fn content_lines<'a>(file: &str, text: &'a str) -> Result<Vec<Line<'a>>> {
         let bare = text.trim();
         if fence.is_none() && (comment.is_some() || bare.starts_with("<!--")) {
             comment = comment.or(Some(number)).filter(|_| !bare.contains("-->"));
-            lines.extend(bare.split_once("-->").map(|(_, text)| Line { number, text, fenced: false }));
-        } else if bare.starts_with("~~~") || bare.strip_prefix("```").is_some_and(|rest| !rest.trim_start_matches('`').contains('`')) {
+            lines.extend(bare.split_once("-->").map(|(_, text)| Line {
+                number,
+                text,
+                fenced: false,
+            }));
+        } else if bare.starts_with("~~~")
+            || bare
+                .strip_prefix("```")
+                .is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
+        {
             fence = fence.xor(Some(number));
         } else if fence.is_some() || bare.len() < 3 || !bare.chars().all(|c| "-=_".contains(c)) {
             lines.push(Line { number, text, fenced: fence.is_some() });
         }
     }
     match fence.or(comment) {
-        Some(line) => Err(Error::at(file, line, "this block is never closed").hint("end it with ``` or -->")),
+        Some(line) => {
+            Err(Error::at(file, line, "this block is never closed").hint("end it with ``` or -->"))
+        }
         None => Ok(lines),
     }
 }
@@ -146,14 +197,23 @@ fn label(line: &str) -> Option<(Field, &str)> {
     let words = name.split('(').next()?.replace(['*', '_', '#'], " ").to_lowercase();
     let mut words = words.split_whitespace();
     let first = words.next()?;
-    let (field, _, more) = FIELDS.iter().find(|known| known.1.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case(first)))?;
+    let (field, _, more) = FIELDS.iter().find(|known| {
+        known.1.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case(first))
+    })?;
     // A lone word at the end of a wrapped sentence is not a label.
-    let marked = colon.is_some() || line.starts_with('#') || !emphasis.is_empty() || name.starts_with(char::is_uppercase);
+    let marked = colon.is_some()
+        || line.starts_with('#')
+        || !emphasis.is_empty()
+        || name.starts_with(char::is_uppercase);
     if !marked || !words.all(|word| more.contains(&word)) {
         return None;
     }
     let still_open = !emphasis.is_empty() && !name[emphasis.len()..].contains(emphasis);
-    let rest = if still_open { rest.strip_prefix(emphasis).or(rest.strip_suffix(emphasis)).unwrap_or(rest) } else { rest };
+    let rest = if still_open {
+        rest.strip_prefix(emphasis).or(rest.strip_suffix(emphasis)).unwrap_or(rest)
+    } else {
+        rest
+    };
     Some((*field, rest.trim()))
 }
 
@@ -183,17 +243,21 @@ fn prose(section: &Section<'_>) -> String {
 }
 
 fn command(file: &str, section: &Section<'_>) -> Result<String> {
-    let lines: Vec<&Line<'_>> = section.lines.iter().filter(|line| !line.text.trim().is_empty()).collect();
+    let lines: Vec<&Line<'_>> =
+        section.lines.iter().filter(|line| !line.text.trim().is_empty()).collect();
     if lines.len() > 1 && lines.iter().all(|line| line.fenced) {
-        return Ok(lines.iter().fold("set -e".to_owned(), |script, line| script + "\n" + line.text));
+        return Ok(lines
+            .iter()
+            .fold("set -e".to_owned(), |script, line| script + "\n" + line.text));
     }
     let mut command = String::new();
     for line in lines {
         let unfinished = command.ends_with(['\\', '&', '|']) || command.matches('`').count() == 1;
         // Joining two commands by a space would silently drop the second from the exam.
         if !command.is_empty() && !unfinished && !line.text.starts_with([' ', '\t']) {
-            return Err(Error::at(file, line.number, "the proof goes on past its command")
-                .hint("indent a wrapped line, or put several commands in a script or a ``` block"));
+            return Err(Error::at(file, line.number, "the proof goes on past its command").hint(
+                "indent a wrapped line, or put several commands in a script or a ``` block",
+            ));
         }
         command = format!("{} {}", command.trim_end_matches('\\').trim_end(), line.text.trim());
     }
@@ -208,9 +272,14 @@ fn list(file: &str, section: &Section<'_>) -> Result<Vec<Listed>> {
                 .hint("remove it, or move it below the kill rule"));
         }
         let text = line.text.trim();
-        let values = if line.number == section.at { text.split(", ").collect() } else { vec![without_bullet(text)] };
+        let values = if line.number == section.at {
+            text.split(", ").collect()
+        } else {
+            vec![without_bullet(text)]
+        };
         let values = values.into_iter().map(|value| unquoted(value.trim()));
-        let values = values.filter(|value| !["", "-", "none", "(none)"].contains(&value.to_lowercase().as_str()));
+        let values = values
+            .filter(|value| !["", "-", "none", "(none)"].contains(&value.to_lowercase().as_str()));
         entries.extend(values.map(|value| Listed { text: value.to_owned(), line: line.number }));
     }
     Ok(entries)
@@ -226,14 +295,24 @@ mod tests {
 
     fn meaning(text: &str) -> impl PartialEq + std::fmt::Debug + use<> {
         let parsed = Hypothesis::parse("H", text).unwrap();
-        let texts = |list: &[Listed]| list.iter().map(|entry| entry.text.clone()).collect::<Vec<_>>();
-        (parsed.kill_time(), texts(&parsed.frozen), texts(&parsed.allowed), parsed.claim, parsed.proof)
+        let texts =
+            |list: &[Listed]| list.iter().map(|entry| entry.text.clone()).collect::<Vec<_>>();
+        (
+            parsed.kill_time(),
+            texts(&parsed.frozen),
+            texts(&parsed.allowed),
+            parsed.claim,
+            parsed.proof,
+        )
     }
 
     #[test]
     fn the_clean_form_means_what_it_says() {
         let parsed = Hypothesis::parse("H", CLEAN).unwrap();
-        assert_eq!((parsed.claim.as_str(), parsed.proof.as_str()), ("é stays whole.", "sh prove.sh"));
+        assert_eq!(
+            (parsed.claim.as_str(), parsed.proof.as_str()),
+            ("é stays whole.", "sh prove.sh")
+        );
         assert_eq!(parsed.frozen, [Listed { text: "tests/__init__.py".into(), line: 8 }]);
         assert_eq!(parsed.allowed[0].text, "**/*.py");
         assert_eq!(parsed.kill_time(), Some(Duration::from_secs(45 * 60)));
@@ -248,7 +327,10 @@ mod tests {
             ("Proof: sh prove.sh", "proof: `sh prove.sh`"),
             ("Proof: sh prove.sh", "Proof\n-----\n```sh\nsh prove.sh\n```"),
             ("Proof: sh prove.sh", "Proof: sh \\\nprove.sh"),
-            ("Frozen paths (must match seal.sha256):\n-", "### Frozen Paths\n<!-- a\nKill: b -->\n\n1."),
+            (
+                "Frozen paths (must match seal.sha256):\n-",
+                "### Frozen Paths\n<!-- a\nKill: b -->\n\n1.",
+            ),
             ("after minute zero:\n- **/*.py", ": **/*.py"),
             ("- **/*.py", "  * `**/*.py`  "),
             ("minute 45.", "**Minute 45**.\n\n## Notes\nminute 3"),
@@ -266,7 +348,10 @@ mod tests {
             ("- tests/", "## More\n- tests/", "H:8: a heading stands inside a list of paths"),
             ("- **/*.py", "", "H:10: no path is allowed"),
         ] {
-            assert_eq!(Hypothesis::parse("H", &CLEAN.replace(clean, typed)).unwrap_err().message, error);
+            assert_eq!(
+                Hypothesis::parse("H", &CLEAN.replace(clean, typed)).unwrap_err().message,
+                error
+            );
         }
     }
 }

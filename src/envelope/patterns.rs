@@ -28,7 +28,9 @@ impl Pattern {
     /// An entry that names something in the tree means just that, whatever marks it holds.
     pub fn parse(text: &str, existing: Existing<'_>) -> Result<Self> {
         if text.len() > MAX_PATTERN_BYTES {
-            return Err(Error::new(format!("a path is longer than the limit of {MAX_PATTERN_BYTES} bytes")));
+            return Err(Error::new(format!(
+                "a path is longer than the limit of {MAX_PATTERN_BYTES} bytes"
+            )));
         }
         // Typed on Windows, or with accents composed another way.
         let slashed = text.replace('\\', "/");
@@ -40,7 +42,8 @@ impl Pattern {
             }
         }
         if text.starts_with('!') {
-            return Err(Error::new(format!("`{text}`: a list of paths has no exceptions")).hint("list narrower paths instead"));
+            return Err(Error::new(format!("`{text}`: a list of paths has no exceptions"))
+                .hint("list narrower paths instead"));
         }
         let path = RepoPath::new(&composed)?;
         if !is_glob(path.as_bytes()) {
@@ -55,7 +58,9 @@ impl Pattern {
         let whole = String::from_utf8_lossy(path.as_bytes());
         let (known, rest) = whole.split_at(folder.as_bytes().len());
         let rest: Vec<String> = rest.split('/').map(crossing).collect();
-        let glob = globset::escape(known) + &rest.join("/") + if composed.ends_with('/') { "/**" } else { "" };
+        let glob = globset::escape(known)
+            + &rest.join("/")
+            + if composed.ends_with('/') { "/**" } else { "" };
         Stored { path, glob: Some(glob) }.try_into()
     }
 
@@ -67,7 +72,12 @@ impl Pattern {
     pub fn base(&self) -> RepoPath {
         match self.glob {
             None => self.path.clone(),
-            Some(_) => self.path.ancestors().take_while(|folder| !is_glob(folder.as_bytes())).last().unwrap_or_default(),
+            Some(_) => self
+                .path
+                .ancestors()
+                .take_while(|folder| !is_glob(folder.as_bytes()))
+                .last()
+                .unwrap_or_default(),
         }
     }
 
@@ -76,7 +86,8 @@ impl Pattern {
     }
 
     pub fn matches(&self, path: &RepoPath) -> bool {
-        path.is_within(&self.path) || self.glob.as_ref().is_some_and(|glob| glob.is_match(path.as_path()))
+        path.is_within(&self.path)
+            || self.glob.as_ref().is_some_and(|glob| glob.is_match(path.as_path()))
     }
 }
 
@@ -110,9 +121,11 @@ impl TryFrom<Stored> for Pattern {
     fn try_from(Stored { path, glob }: Stored) -> Result<Self> {
         let Some(glob) = glob else { return Ok(Self::literal(path)) };
         let refuse = |why: &dyn std::fmt::Display| {
-            Error::new(format!("`{path}` is not a valid glob: {why}")).hint("use `*` within a folder, and `**` across folders")
+            Error::new(format!("`{path}` is not a valid glob: {why}"))
+                .hint("use `*` within a folder, and `**` across folders")
         };
-        let glob = GlobBuilder::new(&glob).literal_separator(true).allow_unclosed_class(true).build();
+        let glob =
+            GlobBuilder::new(&glob).literal_separator(true).allow_unclosed_class(true).build();
         let glob = glob.map_err(|error| refuse(error.kind()))?;
         // `compile_matcher` panics on a glob that is too intricate; a set reports it.
         globset::GlobSet::new([&glob]).map_err(|_| refuse(&"it is too intricate"))?;
@@ -136,7 +149,10 @@ pub struct PathSet(Vec<Pattern>);
 impl PathSet {
     /// `file` is the name to use in errors.
     pub fn parse(file: &str, entries: &[Listed], existing: Existing<'_>) -> Result<Self> {
-        let parse = |entry: &Listed| Pattern::parse(&entry.text, existing).map_err(|error| error.during(format_args!("{file}:{}", entry.line)));
+        let parse = |entry: &Listed| {
+            Pattern::parse(&entry.text, existing)
+                .map_err(|error| error.during(format_args!("{file}:{}", entry.line)))
+        };
         entries.iter().map(parse).collect()
     }
 
@@ -193,7 +209,11 @@ mod tests {
             ("gro\u{308}ße.py", "größe.py", true),
         ] {
             let pattern = Pattern::parse(entry, &existing).unwrap();
-            assert_eq!(pattern.matches(&RepoPath::new(path).unwrap()), expected, "{entry} on {path}");
+            assert_eq!(
+                pattern.matches(&RepoPath::new(path).unwrap()),
+                expected,
+                "{entry} on {path}"
+            );
         }
     }
 }

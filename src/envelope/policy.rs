@@ -102,9 +102,12 @@ fn changes(table: &mut Table<'_>) -> Result<Changes> {
 fn clock(table: &mut Table<'_>, kill_time: Option<Duration>) -> Result<Clock> {
     let total = table.get("total", Value::duration)?.unwrap_or(kill_time.or(Some(minutes(90))));
     // By default, stop the agent while what it has done can still be handed in.
-    let in_time = total.filter(|total| *total >= minutes(1)).map(|total| total - Duration::from_secs(10));
+    let in_time =
+        total.filter(|total| *total >= minutes(1)).map(|total| total - Duration::from_secs(10));
     Ok(Clock {
-        agent: table.get("agent", Value::duration)?.unwrap_or(Some(minutes(65).min(in_time.unwrap_or(Duration::MAX)))),
+        agent: table
+            .get("agent", Value::duration)?
+            .unwrap_or(Some(minutes(65).min(in_time.unwrap_or(Duration::MAX)))),
         proof: table.get("proof", Value::duration)?.unwrap_or(Some(minutes(15))),
         total,
     })
@@ -139,7 +142,9 @@ fn entries<'a>(table: &mut Table<'a>, key: &'static str) -> Result<Vec<(String, 
 }
 
 fn proof(table: &mut Table<'_>) -> Result<Proof> {
-    let variable = |(name, value): (String, Value<'_>)| match name.is_empty() || name.contains(['=', '\0']) {
+    let variable = |(name, value): (String, Value<'_>)| match name.is_empty()
+        || name.contains(['=', '\0'])
+    {
         true => Err(value.error("is not a variable's name").hint("use letters, digits and `_`")),
         false => Ok((name, value.scalar()?)),
     };
@@ -165,7 +170,10 @@ fn sandbox(table: &mut Table<'_>) -> Result<Sandbox> {
 fn blind(table: &mut Table<'_>) -> Result<Option<Blind>> {
     let any_key = !table.is_empty();
     let renamed = |(sealed, visible): (String, Value<'_>)| {
-        Ok((inner_path(&sealed, visible.error("must name a path inside the repository"))?, path_value(visible)?))
+        Ok((
+            inner_path(&sealed, visible.error("must name a path inside the repository"))?,
+            path_value(visible)?,
+        ))
     };
     let blind = Blind {
         held_out: table.get("held_out", Value::listed)?.unwrap_or_default(),
@@ -185,7 +193,10 @@ mod tests {
     #[test]
     fn case_does_not_matter_except_in_the_users_own_names() {
         let typed = parse("[Changes]\nMax-Lines = 5\nREQUIRE_ALL = True\n[clock]\nproof='2M'\ntotal='OFF'\n[proof]\nenv={Tz=1}").unwrap();
-        assert_eq!(typed.changes, Changes { max_lines: Some(5), require_all: true, allow_binary: false });
+        assert_eq!(
+            typed.changes,
+            Changes { max_lines: Some(5), require_all: true, allow_binary: false }
+        );
         assert_eq!((typed.clock.proof, typed.clock.total), (Some(minutes(2)), None));
         assert_eq!(typed.proof.env["Tz"], "1");
     }
@@ -193,7 +204,10 @@ mod tests {
     #[test]
     fn the_kill_rule_sets_the_clock_unless_the_policy_does() {
         let clock = |text| Policy::parse("P", text, Some(minutes(20))).unwrap().clock;
-        assert_eq!((clock("").total, clock("").agent), (Some(minutes(20)), Some(Duration::from_secs(1190))));
+        assert_eq!(
+            (clock("").total, clock("").agent),
+            (Some(minutes(20)), Some(Duration::from_secs(1190)))
+        );
         assert_eq!(clock("clock.total = '3h'").total, Some(minutes(180)));
     }
 
@@ -210,6 +224,9 @@ mod tests {
         ] {
             assert!(parse(text).unwrap_err().message.contains(message), "{:?}", parse(text));
         }
-        assert_eq!(parse("changes.max_line = 2").unwrap_err().hint.unwrap(), "did you mean `max_lines`?");
+        assert_eq!(
+            parse("changes.max_line = 2").unwrap_err().hint.unwrap(),
+            "did you mean `max_lines`?"
+        );
     }
 }

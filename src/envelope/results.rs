@@ -75,7 +75,9 @@ impl Results {
     }
 
     pub fn counts(&self) -> Counts {
-        let sum = |pick: fn(&Test) -> u32| self.tests.values().map(|test| u64::from(pick(test))).sum::<u64>();
+        let sum = |pick: fn(&Test) -> u32| {
+            self.tests.values().map(|test| u64::from(pick(test))).sum::<u64>()
+        };
         Counts {
             passed: sum(|test| test.passed),
             failed: sum(|test| test.failed) + self.unloaded.len() as u64,
@@ -85,7 +87,11 @@ impl Results {
 
     /// Each file that could not be loaded and each failed test, with its file where that is known.
     pub fn failures(&self) -> impl Iterator<Item = (&String, Option<&RepoPath>)> {
-        let tests = self.tests.iter().filter(|(_, test)| test.failed > 0).map(|(id, test)| (id, test.file.as_ref()));
+        let tests = self
+            .tests
+            .iter()
+            .filter(|(_, test)| test.failed > 0)
+            .map(|(id, test)| (id, test.file.as_ref()));
         self.unloaded.iter().map(|entry| (&entry.name, entry.file.as_ref())).chain(tests)
     }
 
@@ -97,7 +103,8 @@ impl Results {
 impl std::fmt::Display for Counts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let parts = [(self.failed, "failed"), (self.passed, "passed"), (self.skipped, "skipped")];
-        let parts: Vec<String> = parts.iter().filter(|part| part.0 > 0).map(|(n, what)| format!("{n} {what}")).collect();
+        let parts: Vec<String> =
+            parts.iter().filter(|part| part.0 > 0).map(|(n, what)| format!("{n} {what}")).collect();
         f.write_str(&if parts.is_empty() { "no tests".to_owned() } else { parts.join(", ") })
     }
 }

@@ -19,20 +19,32 @@ impl Seal {
     /// `file` is the name to use in errors.
     pub fn parse(file: &str, bytes: &[u8]) -> Result<Self> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let mut lines = bytes.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-        let mut header = || String::from_utf8_lossy(lines.next().unwrap_or_default()).trim().to_owned();
+        let mut lines =
+            bytes.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+        let mut header =
+            || String::from_utf8_lossy(lines.next().unwrap_or_default()).trim().to_owned();
         let (head, sealed_at) = (header(), header());
         if head.len() < 7 || !head.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(Error::at(file, 1, "this line should be a commit's name"));
         }
         if OffsetDateTime::parse(&sealed_at, &Rfc3339).is_err() {
-            return Err(Error::at(file, 2, "this line should be a time such as 2026-01-31T09:00:00Z"));
+            return Err(Error::at(
+                file,
+                2,
+                "this line should be a time such as 2026-01-31T09:00:00Z",
+            ));
         }
         let mut files = BTreeMap::new();
         for (line, number) in lines.zip(3..).filter(|(line, _)| !line.trim_ascii().is_empty()) {
-            let (path, digest) = parse_line(line).ok_or_else(|| Error::at(file, number, "this is not a line of `sha256sum` output"))?;
+            let (path, digest) = parse_line(line).ok_or_else(|| {
+                Error::at(file, number, "this is not a line of `sha256sum` output")
+            })?;
             if files.insert(path, digest).is_some_and(|earlier| earlier != digest) {
-                return Err(Error::at(file, number, "this file is listed twice, with different hashes"));
+                return Err(Error::at(
+                    file,
+                    number,
+                    "this file is listed twice, with different hashes",
+                ));
             }
         }
         if files.is_empty() {
@@ -68,9 +80,14 @@ fn parse_line(line: &[u8]) -> Option<(RepoPath, Digest)> {
     let mut name = Vec::new();
     while let Some(&byte) = bytes.next() {
         let letter = if escaped && byte == b'\\' { Some(*bytes.next()?) } else { None };
-        name.push(letter.map_or(Some(byte), |letter| Some(ESCAPES.iter().find(|escape| escape.1 == letter)?.0))?);
+        name.push(letter.map_or(Some(byte), |letter| {
+            Some(ESCAPES.iter().find(|escape| escape.1 == letter)?.0)
+        })?);
     }
-    Some((RepoPath::new(name).ok().filter(|path| !path.is_root())?, std::str::from_utf8(digest).ok()?.parse().ok()?))
+    Some((
+        RepoPath::new(name).ok().filter(|path| !path.is_root())?,
+        std::str::from_utf8(digest).ok()?.parse().ok()?,
+    ))
 }
 
 #[cfg(test)]
@@ -80,7 +97,8 @@ mod tests {
     #[test]
     fn odd_names_come_back_as_they_went_in() {
         let names = [&b"two\nlines"[..], b"a\\b", b"caf\xe9", b" space", b"-", b"end\r"];
-        let files = names.iter().map(|name| (RepoPath::new(name).unwrap(), Digest::of(name))).collect();
+        let files =
+            names.iter().map(|name| (RepoPath::new(name).unwrap(), Digest::of(name))).collect();
         let seal = Seal { head: "a".repeat(40), sealed_at: "2026-01-31T09:00:00Z".into(), files };
         assert_eq!(Seal::parse("S", &seal.to_bytes()).unwrap(), seal);
     }

@@ -1,14 +1,17 @@
 //! A rough reading of shell text: enough to see which programs and scripts it names.
 
 /// Words after which the next word is still a command.
-const LEADERS: &[&str] = &["if", "then", "else", "elif", "do", "while", "until", "!", "exec", "env", "time", "command"];
+const LEADERS: &[&str] =
+    &["if", "then", "else", "elif", "do", "while", "until", "!", "exec", "env", "time", "command"];
 
 /// Each simple command, as words without their quotes.
 pub fn commands(script: &str) -> impl Iterator<Item = Vec<&str>> {
     let code = script.lines().filter(|line| !line.trim_start().starts_with('#'));
     code.flat_map(|line| line.split([';', '&', '|', '(', ')', '`'])).filter_map(|command| {
         let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-        let words: Vec<&str> = words.skip_while(|word| LEADERS.contains(word) || word.contains('=') || *word == "{").collect();
+        let words: Vec<&str> = words
+            .skip_while(|word| LEADERS.contains(word) || word.contains('=') || *word == "{")
+            .collect();
         (!words.is_empty()).then_some(words)
     })
 }
@@ -16,7 +19,9 @@ pub fn commands(script: &str) -> impl Iterator<Item = Vec<&str>> {
 /// The files that the text runs as shell scripts, or by their path.
 pub fn scripts(script: &str) -> impl Iterator<Item = &str> {
     commands(script).filter_map(|words| match words[0] {
-        "sh" | "bash" | "dash" | "zsh" | "source" | "." => words[1..].iter().find(|word| !word.starts_with('-')).copied(),
+        "sh" | "bash" | "dash" | "zsh" | "source" | "." => {
+            words[1..].iter().find(|word| !word.starts_with('-')).copied()
+        }
         program => program.contains('/').then_some(program),
     })
 }
@@ -27,7 +32,8 @@ mod tests {
 
     #[test]
     fn programs_and_scripts_are_found() {
-        let script = "# make\nA=1 pytest -q && bash -e ci/test.sh\nif ./check; then x=$(go env); fi";
+        let script =
+            "# make\nA=1 pytest -q && bash -e ci/test.sh\nif ./check; then x=$(go env); fi";
         let programs: Vec<&str> = commands(script).map(|words| words[0]).collect();
         assert_eq!(programs, ["pytest", "bash", "./check", "go", "fi"]);
         assert_eq!(scripts(script).collect::<Vec<_>>(), ["ci/test.sh", "./check"]);

@@ -34,7 +34,11 @@ pub fn with_plain_booleans(text: &str) -> String {
         return text.to_owned();
     }
     let lower = |line: &str| match line.split_once('=') {
-        Some((key, value)) if ["true", "false"].contains(&value.split('#').next().unwrap_or_default().trim().to_lowercase().as_str()) => {
+        Some((key, value))
+            if ["true", "false"].contains(
+                &value.split('#').next().unwrap_or_default().trim().to_lowercase().as_str(),
+            ) =>
+        {
             format!("{key}={}", value.to_lowercase())
         }
         _ => line.to_owned(),
@@ -64,7 +68,8 @@ impl<'a> Table<'a> {
 
     pub fn take(&mut self, key: &'static str) -> Result<Option<Value<'a>>> {
         self.known.push(key);
-        let mut found = self.entries.extract_if(.., |entry| entry.0.to_lowercase().replace('-', "_") == key);
+        let mut found =
+            self.entries.extract_if(.., |entry| entry.0.to_lowercase().replace('-', "_") == key);
         match (found.next(), found.next()) {
             (_, Some((_, again))) => Err(again.error("is given twice").hint("keep one of the two")),
             (first, None) => Ok(first.map(|entry| entry.1)),
@@ -72,13 +77,23 @@ impl<'a> Table<'a> {
     }
 
     /// Reads a key, if it is there.
-    pub fn get<T>(&mut self, key: &'static str, read: impl FnOnce(Value<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub fn get<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(Value<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.take(key)?.map(read).transpose()
     }
 
     /// Reads a table within this one, which may be absent, and refuses the keys that `read` left.
-    pub fn section<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let mut table = self.get(key, Value::table)?.unwrap_or_else(|| Self::of(self.source, key.to_owned(), DeTable::new()));
+    pub fn section<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut table = self
+            .get(key, Value::table)?
+            .unwrap_or_else(|| Self::of(self.source, key.to_owned(), DeTable::new()));
         let value = read(&mut table)?;
         table.finish().map(|()| value)
     }
@@ -94,12 +109,17 @@ impl<'a> Table<'a> {
 
     pub fn finish(self) -> Result<()> {
         let Some((key, value)) = self.entries.first() else { return Ok(()) };
-        let place = if self.name.is_empty() { "at the top".to_owned() } else { format!("in [{}]", self.name) };
+        let place = if self.name.is_empty() {
+            "at the top".to_owned()
+        } else {
+            format!("in [{}]", self.name)
+        };
         let hint = match text::nearest(&key.to_lowercase(), self.known.iter().copied()) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => format!("the keys {place} are {}", self.known.join(", ")),
         };
-        Err(Error::at(self.source.file, value.line(), format!("unknown key `{key}` {place}")).hint(hint))
+        Err(Error::at(self.source.file, value.line(), format!("unknown key `{key}` {place}"))
+            .hint(hint))
     }
 }
 
@@ -125,7 +145,9 @@ impl<'a> Value<'a> {
     /// Text, or a number or boolean as it was typed.
     pub fn scalar(self) -> Result<String> {
         match self.value.get_ref() {
-            DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) => Ok(self.source.text[self.value.span()].to_owned()),
+            DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) => {
+                Ok(self.source.text[self.value.span()].to_owned())
+            }
             _ => self.string(),
         }
     }
@@ -135,8 +157,17 @@ impl<'a> Value<'a> {
     }
 
     pub fn number(&self, least: u64, most: u64) -> Result<u64> {
-        let number = self.value.get_ref().as_integer().and_then(|n| u64::from_str_radix(n.as_str(), n.radix()).ok());
-        let range = || self.expected(&format!("a whole number from {least} to {most}"), &least.max(2).to_string());
+        let number = self
+            .value
+            .get_ref()
+            .as_integer()
+            .and_then(|n| u64::from_str_radix(n.as_str(), n.radix()).ok());
+        let range = || {
+            self.expected(
+                &format!("a whole number from {least} to {most}"),
+                &least.max(2).to_string(),
+            )
+        };
         number.filter(|number| (least..=most).contains(number)).ok_or_else(range)
     }
 
@@ -150,9 +181,18 @@ impl<'a> Value<'a> {
         if self.is_off() {
             return Ok(None);
         }
-        let parsed = self.value.get_ref().as_str().and_then(|text| humantime::parse_duration(text.to_lowercase().trim()).ok());
+        let parsed = self
+            .value
+            .get_ref()
+            .as_str()
+            .and_then(|text| humantime::parse_duration(text.to_lowercase().trim()).ok());
         let sensible = parsed.filter(|length| !length.is_zero() && *length <= YEAR);
-        sensible.map(Some).ok_or_else(|| self.expected("a length of time up to a year, or \"off\"", "\"90s\", \"15m\" or \"1h 30m\""))
+        sensible.map(Some).ok_or_else(|| {
+            self.expected(
+                "a length of time up to a year, or \"off\"",
+                "\"90s\", \"15m\" or \"1h 30m\"",
+            )
+        })
     }
 
     pub fn table(self) -> Result<Table<'a>> {
@@ -166,7 +206,14 @@ impl<'a> Value<'a> {
     /// The items of a list. A lone value is a list of one.
     pub fn items(self) -> Vec<Self> {
         match self.value.get_ref() {
-            DeValue::Array(items) => items.iter().map(|item| Self { source: self.source, key: self.key.clone(), value: item.clone() }).collect(),
+            DeValue::Array(items) => items
+                .iter()
+                .map(|item| Self {
+                    source: self.source,
+                    key: self.key.clone(),
+                    value: item.clone(),
+                })
+                .collect(),
             _ => vec![self],
         }
     }
@@ -175,7 +222,9 @@ impl<'a> Value<'a> {
     pub fn listed(self) -> Result<Vec<Listed>> {
         let entry = |item: Self| {
             let (line, empty) = (item.line(), item.error("holds an empty entry").hint("remove it"));
-            Some(Listed { text: item.string()?, line }).filter(|entry| !entry.text.trim().is_empty()).ok_or(empty)
+            Some(Listed { text: item.string()?, line })
+                .filter(|entry| !entry.text.trim().is_empty())
+                .ok_or(empty)
         };
         self.items().into_iter().map(entry).collect()
     }

@@ -35,9 +35,16 @@ impl Objects {
     }
 
     /// Writes some of the files of `tree` under `dest`, where nothing may yet have their names.
-    pub fn check_out_files(&self, tree: Id, wanted: &[(RepoPath, Entry)], dest: &Path, filters: &Filters) -> Result<()> {
+    pub fn check_out_files(
+        &self,
+        tree: Id,
+        wanted: &[(RepoPath, Entry)],
+        dest: &Path,
+        filters: &Filters,
+    ) -> Result<()> {
         let attributes = self.attributes(tree, wanted.iter().map(|file| &file.0))?;
-        let verbatim = wanted.len() <= FEW && !attributes.mention(&["filter", "ident", "crlf", "encoding"]);
+        let verbatim =
+            wanted.len() <= FEW && !attributes.mention(&["filter", "ident", "crlf", "encoding"]);
         let mut for_git = Vec::new();
         for file @ (path, entry) in wanted {
             match if verbatim { self.blob(entry.id, LARGE_BLOB)? } else { None } {
@@ -51,14 +58,30 @@ impl Objects {
         let scratch = self.scratch()?;
         let index = scratch.path().join("index");
         let listed = attributes.files.iter().chain(for_git.iter().copied());
-        self.update_index(&index, &listed.map(|(path, entry)| (path.clone(), Some(*entry))).collect())?;
+        self.update_index(
+            &index,
+            &listed.map(|(path, entry)| (path.clone(), Some(*entry))).collect(),
+        )?;
         files::make_dir(dest)?;
-        let write = self.checkout_git(dest, &index, filters).args(["checkout-index", "-f", "-z", "--stdin"]);
-        write.stdin_paths(for_git.iter().map(|file| &file.0)).run().map_err(|error| explain(error, filters))
+        let write = self.checkout_git(dest, &index, filters).args([
+            "checkout-index",
+            "-f",
+            "-z",
+            "--stdin",
+        ]);
+        write
+            .stdin_paths(for_git.iter().map(|file| &file.0))
+            .run()
+            .map_err(|error| explain(error, filters))
     }
 
     fn checkout_git(&self, dest: &Path, index: &Path, filters: &Filters) -> Git {
-        filters.configure(self.git()).work_tree(dest).index(index).set("checkout.workers=0").set("core.fsync=none")
+        filters
+            .configure(self.git())
+            .work_tree(dest)
+            .index(index)
+            .set("checkout.workers=0")
+            .set("core.fsync=none")
     }
 
     /// Sets or removes entries of an index file, creating it if need be.
@@ -66,7 +89,9 @@ impl Objects {
         let mut lines = Vec::new();
         let none = "0".repeat(if self.repo.object_format().str() == "sha1" { 40 } else { 64 });
         for (path, entry) in edits {
-            let head = entry.map_or(format!("0 {none}\t"), |entry| format!("{:o} {}\t", entry.mode as i32, entry.id));
+            let head = entry.map_or(format!("0 {none}\t"), |entry| {
+                format!("{:o} {}\t", entry.mode as i32, entry.id)
+            });
             lines.extend([head.as_bytes(), path.as_bytes(), b"\0"].concat());
         }
         let update = self.git().index(index).set("core.fsync=none");
@@ -96,7 +121,9 @@ fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Resul
 pub(super) fn explain(error: Error, filters: &Filters) -> Error {
     match filters.require_programs() {
         Err(missing) => missing,
-        Ok(()) if error.message.contains("filter") => error.hint("install or repair that filter's program, and try again"),
+        Ok(()) if error.message.contains("filter") => {
+            error.hint("install or repair that filter's program, and try again")
+        }
         Ok(()) => error,
     }
 }

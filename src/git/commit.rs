@@ -24,7 +24,10 @@ impl SavedIndex {
 impl Repo {
     pub fn save_index(&self) -> Result<SavedIndex> {
         let file = self.git_path("index")?;
-        Ok(SavedIndex { content: files::if_present(std::fs::read(&file)).cannot("read", &file)?, file })
+        Ok(SavedIndex {
+            content: files::if_present(std::fs::read(&file)).cannot("read", &file)?,
+            file,
+        })
     }
 
     /// The tree that committing `paths` as they are on disk would give. The index is not touched.
@@ -51,7 +54,10 @@ impl Repo {
     pub fn commit_index(&self, message: &str, sign: Option<&Path>) -> Result<Id> {
         let mut git = self.git().may_prompt().set("gc.auto=0").set("maintenance.auto=false");
         if let Some(key) = sign {
-            git = git.set("gpg.format=ssh").set("commit.gpgsign=true").set(format!("user.signingkey={}", key.display()));
+            git = git
+                .set("gpg.format=ssh")
+                .set("commit.gpgsign=true")
+                .set(format!("user.signingkey={}", key.display()));
         }
         git.args(["commit", "-q", "--cleanup=whitespace", "-m", message]).run()?;
         self.head()
@@ -59,13 +65,16 @@ impl Repo {
 
     /// Moves the branch back from `from` to `to`, leaving the files as they are.
     pub fn undo_commit(&self, from: Id, to: Id) -> Result<()> {
-        self.git().args(["update-ref", "-m", "spike-seal: undo", "HEAD", &to.to_string(), &from.to_string()]).run()
-    }
-
-    /// The paths that differ between two trees or commits.
-    pub fn paths_between(&self, old: Id, new: Id) -> Result<Vec<RepoPath>> {
-        let diff = self.git().args(["diff-tree", "-r", "-z", "--name-only", "--no-renames"]);
-        diff.args([old.to_string(), new.to_string()]).paths()
+        self.git()
+            .args([
+                "update-ref",
+                "-m",
+                "spike-seal: undo",
+                "HEAD",
+                &to.to_string(),
+                &from.to_string(),
+            ])
+            .run()
     }
 
     /// A commit on no branch, signed if the user signs their commits.
@@ -79,28 +88,51 @@ impl Repo {
     /// `ours` with the change from the tree `base` to the tree `theirs`. A conflict touches nothing.
     pub fn merged_tree(&self, base: Id, ours: Id, theirs: Id) -> Result<Id> {
         // Stand-in commits fix the merge base, whatever has since happened to the real history.
-        let commit = |tree: Id| self.git().args(["commit-tree", "-m", "merge base", &format!("{tree}^{{tree}}")]);
+        let commit = |tree: Id| {
+            self.git().args(["commit-tree", "-m", "merge base", &format!("{tree}^{{tree}}")])
+        };
         let base = commit(base).id()?.to_string();
-        let (ours, theirs) = (commit(ours).args(["-p", &base]).id()?, commit(theirs).args(["-p", &base]).id()?);
-        let merge = self.git().args(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
-        let (code, out) = merge.args([ours.to_string(), theirs.to_string()]).run_expecting(&[0, 1])?;
+        let (ours, theirs) =
+            (commit(ours).args(["-p", &base]).id()?, commit(theirs).args(["-p", &base]).id()?);
+        let merge =
+            self.git().args(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
+        let (code, out) =
+            merge.args([ours.to_string(), theirs.to_string()]).run_expecting(&[0, 1])?;
         let out = String::from_utf8_lossy(&out);
         let mut records = out.split('\0').filter(|record| !record.is_empty());
         let tree = records.next().unwrap_or_default().parse();
         match code {
             0 => tree,
-            _ => Err(Error::new(format!("the change conflicts with your branch in {}", text::some_of(records, 5)))),
+            _ => Err(Error::new(format!(
+                "the change conflicts with your branch in {}",
+                text::some_of(records, 5)
+            ))),
         }
     }
 
     /// Moves the branch and the files forward to `commit`. Git refuses to overwrite local edits.
     pub fn fast_forward(&self, commit: Id) -> Result<()> {
-        let merge = self.git().frugal().set("gc.auto=0").set("maintenance.auto=false").set("merge.verifySignatures=false");
-        let flags = ["merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit"];
+        let merge = self
+            .git()
+            .frugal()
+            .set("gc.auto=0")
+            .set("maintenance.auto=false")
+            .set("merge.verifySignatures=false");
+        let flags = [
+            "merge",
+            "-q",
+            "--ff-only",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "--no-squash",
+            "--commit",
+        ];
         merge.args(flags).arg(commit.to_string()).run()
     }
 }
 
 fn stage(git: Git, paths: &[RepoPath]) -> Result<()> {
-    git.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).stdin_paths(paths).run()
+    git.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+        .stdin_paths(paths)
+        .run()
 }

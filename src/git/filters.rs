@@ -24,8 +24,14 @@ impl Filters {
         let mut filters = Self { checkout: repo.root.clone(), commands: BTreeMap::new() };
         for name in objects.filter_names(tree)? {
             for kind in ["clean", "smudge", "process"] {
-                if let Some(command) = repo.config(&format!("filter.{name}.{kind}"))?.filter(|text| !text.is_empty()) {
-                    filters.commands.entry(name.clone()).or_default().insert(kind.to_owned(), command);
+                if let Some(command) =
+                    repo.config(&format!("filter.{name}.{kind}"))?.filter(|text| !text.is_empty())
+                {
+                    filters
+                        .commands
+                        .entry(name.clone())
+                        .or_default()
+                        .insert(kind.to_owned(), command);
                 }
             }
             // Other filters are often optional, but without LFS a file is only its pointer.
@@ -53,7 +59,9 @@ impl Filters {
         }
         let hint = match name {
             "lfs" => "install git-lfs, then run `git lfs install`".to_owned(),
-            _ => format!("set filter.{name}.clean and filter.{name}.smudge in this repository's git config"),
+            _ => format!(
+                "set filter.{name}.clean and filter.{name}.smudge in this repository's git config"
+            ),
         };
         Err(Error::new(format!("the git filter `{name}` is not set up here")).hint(hint))
     }
@@ -61,12 +69,19 @@ impl Filters {
     /// Refuses, by name, a filter whose program is not installed.
     pub fn require_programs(&self) -> Result<()> {
         for (name, commands) in &self.commands {
-            let programs = commands.values().filter_map(|command| command.split_whitespace().next());
+            let programs =
+                commands.values().filter_map(|command| command.split_whitespace().next());
             // Anything that only a shell can make sense of is left for git to report.
-            let plain = |word: &&str| word.contains('-') && word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-            if let Some(program) = programs.filter(plain).find(|program| process::on_path(program).is_none()) {
-                return Err(Error::new(format!("the git filter `{name}` needs `{program}`, which is not installed"))
-                    .hint(format!("install `{program}`, and put it on PATH")));
+            let plain = |word: &&str| {
+                word.contains('-') && word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            };
+            if let Some(program) =
+                programs.filter(plain).find(|program| process::on_path(program).is_none())
+            {
+                return Err(Error::new(format!(
+                    "the git filter `{name}` needs `{program}`, which is not installed"
+                ))
+                .hint(format!("install `{program}`, and put it on PATH")));
             }
         }
         Ok(())
@@ -78,17 +93,30 @@ impl Filters {
             return git;
         }
         // Run from the checkout: from the workspace, a relative path would run the agent's copy.
-        let mut enter = "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_ATTR_SOURCE GIT_CONFIG_PARAMETERS \
-                         GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM; ".to_owned();
-        for name in ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_SSL_CAINFO"] {
-            enter.extend(std::env::var(name).map(|value| format!("export {name}={}; ", shell_word(&value))));
+        let mut enter =
+            "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_ATTR_SOURCE GIT_CONFIG_PARAMETERS \
+                         GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM; "
+                .to_owned();
+        for name in [
+            "GIT_CONFIG_GLOBAL",
+            "GIT_CONFIG_NOSYSTEM",
+            "GIT_SSH_COMMAND",
+            "GIT_ASKPASS",
+            "GIT_SSL_CAINFO",
+        ] {
+            enter.extend(
+                std::env::var(name).map(|value| format!("export {name}={}; ", shell_word(&value))),
+            );
         }
         enter += &format!("cd {} || exit; ", shell_word(&self.checkout.to_string_lossy()));
         for (name, commands) in &self.commands {
             git = git.set(format!("filter.{name}.required=true"));
-            git = git.set(format!("filter.{name}.clean=cat")).set(format!("filter.{name}.smudge=cat"));
+            git = git
+                .set(format!("filter.{name}.clean=cat"))
+                .set(format!("filter.{name}.smudge=cat"));
             for (kind, command) in commands {
-                let enter = if kind == "process" { enter.clone() } else { enter.replace('%', "%%") };
+                let enter =
+                    if kind == "process" { enter.clone() } else { enter.replace('%', "%%") };
                 git = git.set(format!("filter.{name}.{kind}={enter}{command}"));
             }
         }
@@ -110,12 +138,19 @@ impl Attributes {
 }
 
 impl Objects {
-    pub(super) fn attributes<'a>(&self, tree: Id, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<Attributes> {
+    pub(super) fn attributes<'a>(
+        &self,
+        tree: Id,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<Attributes> {
         let parents: BTreeSet<RepoPath> = paths.into_iter().map(RepoPath::parent).collect();
-        let folders: BTreeSet<RepoPath> = parents.iter().flat_map(|parent| parent.ancestors().chain([parent.clone()])).collect();
+        let folders: BTreeSet<RepoPath> =
+            parents.iter().flat_map(|parent| parent.ancestors().chain([parent.clone()])).collect();
         let mut attributes = Attributes::default();
         for path in folders.iter().map(|folder| folder.join(".gitattributes")) {
-            if let (Some(entry), Some(content)) = (self.entry(tree, &path)?, self.file(tree, &path, 16 * MAX_TYPED_BYTES)?) {
+            if let (Some(entry), Some(content)) =
+                (self.entry(tree, &path)?, self.file(tree, &path, 16 * MAX_TYPED_BYTES)?)
+            {
                 attributes.files.push((path, entry));
                 attributes.text += &String::from_utf8_lossy(&content);
                 attributes.text.push('\n');
@@ -127,8 +162,15 @@ impl Objects {
     /// The filters that the attributes in `tree` name.
     pub fn filter_names(&self, tree: Id) -> Result<BTreeSet<String>> {
         let files = self.files(tree, &RepoPath::root())?;
-        let attributes = self.attributes(tree, files.iter().map(|file| &file.0).filter(|path| path.name() == b".gitattributes"))?;
-        let words = attributes.text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(str::split_whitespace);
+        let attributes = self.attributes(
+            tree,
+            files.iter().map(|file| &file.0).filter(|path| path.name() == b".gitattributes"),
+        )?;
+        let words = attributes
+            .text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with('#'))
+            .flat_map(str::split_whitespace);
         Ok(words.filter_map(|word| word.strip_prefix("filter=")).map(str::to_owned).collect())
     }
 }

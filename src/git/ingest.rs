@@ -61,34 +61,60 @@ impl Ingest<'_> {
         let file = path.under(self.root);
         let found = file.symlink_metadata().cannot("read", &file)?;
         if found.is_symlink() {
-            return Ok(Some((Mode::Link, fs::read_link(&file).cannot("read", &file)?.as_os_str().as_bytes().to_vec())));
+            return Ok(Some((
+                Mode::Link,
+                fs::read_link(&file).cannot("read", &file)?.as_os_str().as_bytes().to_vec(),
+            )));
         }
         if found.len() > LARGE_BLOB {
             return Ok(None);
         }
-        let mode = if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable };
-        let content = files::open_unlinked(&file).and_then(|file| files::read_up_to(file, LARGE_BLOB));
+        let mode =
+            if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable };
+        let content =
+            files::open_unlinked(&file).and_then(|file| files::read_up_to(file, LARGE_BLOB));
         Ok(Some((mode, content.cannot("read", &file)?)))
     }
 
-    fn through_git(&self, paths: &[&RepoPath], attributes: Vec<(RepoPath, Entry)>, new_attributes: bool) -> Result<Edits> {
+    fn through_git(
+        &self,
+        paths: &[&RepoPath],
+        attributes: Vec<(RepoPath, Entry)>,
+        new_attributes: bool,
+    ) -> Result<Edits> {
         let scratch = self.objects.scratch()?;
         let index = scratch.path().join("index");
         // Git leaves CRLF alone where the indexed version had it, so it must see those versions.
-        let mut before: Edits = attributes.into_iter().map(|(path, entry)| (path, Some(entry))).collect();
+        let mut before: Edits =
+            attributes.into_iter().map(|(path, entry)| (path, Some(entry))).collect();
         for &path in paths {
-            before.insert(path.clone(), self.objects.entry(self.base, path)?.filter(|entry| !entry.is_folder()));
+            before.insert(
+                path.clone(),
+                self.objects.entry(self.base, path)?.filter(|entry| !entry.is_folder()),
+            );
         }
         self.objects.update_index(&index, &before)?;
         let mut add = self.filters.configure(self.objects.git()).work_tree(self.root).index(&index);
-        add = add.set(format!("core.autocrlf={}", self.autocrlf)).set("core.safecrlf=false").set("pack.compression=1");
+        add = add
+            .set(format!("core.autocrlf={}", self.autocrlf))
+            .set("core.safecrlf=false")
+            .set("pack.compression=1");
         if !new_attributes {
             add = add.env("GIT_ATTR_SOURCE", self.base.to_string());
         }
-        let add = add.args(["update-index", "--add", "--replace"]).args((!self.store).then_some("--info-only"));
-        add.args(["-z", "--stdin"]).stdin_paths(paths.iter().copied()).run().map_err(|error| explain(error, self.filters))?;
-        let listed = self.objects.git().index(&index).args(["ls-files", "--stage", "-z"]).records()?;
-        let mut after: Edits = listed.iter().map(|record| parse_listing(record).map(|(path, entry)| (path, Some(entry)))).collect::<Result<_>>()?;
+        let add = add
+            .args(["update-index", "--add", "--replace"])
+            .args((!self.store).then_some("--info-only"));
+        add.args(["-z", "--stdin"])
+            .stdin_paths(paths.iter().copied())
+            .run()
+            .map_err(|error| explain(error, self.filters))?;
+        let listed =
+            self.objects.git().index(&index).args(["ls-files", "--stage", "-z"]).records()?;
+        let mut after: Edits = listed
+            .iter()
+            .map(|record| parse_listing(record).map(|(path, entry)| (path, Some(entry))))
+            .collect::<Result<_>>()?;
         Ok(paths.iter().map(|&path| (path.clone(), after.remove(path).flatten())).collect())
     }
 }

@@ -4,9 +4,9 @@
 
 mod checkout;
 mod command;
-mod history;
 mod commit;
 mod filters;
+mod history;
 mod id;
 mod ingest;
 mod objects;

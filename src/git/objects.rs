@@ -76,7 +76,8 @@ impl Objects {
 
     /// The name that a blob would have.
     pub fn hash_blob(&self, content: &[u8]) -> Result<Id> {
-        let hashed = git2::Oid::hash_object_ext(ObjectType::Blob, content, self.repo.object_format());
+        let hashed =
+            git2::Oid::hash_object_ext(ObjectType::Blob, content, self.repo.object_format());
         hashed.map(Id).context("cannot hash a file")
     }
 
@@ -93,7 +94,8 @@ impl Objects {
     /// A commit of `tree` that comes out the same on every host.
     pub fn candidate_commit(&self, tree: Id, parent: Option<Id>) -> Result<Id> {
         let find = |id: Id| self.repo.find_commit(id.0).map_err(|cause| unreadable(id, &cause));
-        let when = parent.map(find).transpose()?.map_or(1_000_000_000, |commit| commit.time().seconds());
+        let when =
+            parent.map(find).transpose()?.map_or(1_000_000_000, |commit| commit.time().seconds());
         let who = format!("candidate <candidate@localhost> {when} +0000");
         let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
         let text = format!("tree {tree}\n{parent}author {who}\ncommitter {who}\n\ncandidate\n");
@@ -123,8 +125,11 @@ impl Objects {
 
     /// Packs what is kept and deletes the rest. No one else may be writing here.
     pub fn compact(&self) -> Result<()> {
-        let leftovers = files::list(&self.dir.join("objects/pack"))?.into_iter().chain(files::list(&self.dir)?);
-        leftovers.filter(|path| files::is_partial(path)).try_for_each(|path| files::remove(&path))?;
+        let leftovers =
+            files::list(&self.dir.join("objects/pack"))?.into_iter().chain(files::list(&self.dir)?);
+        leftovers
+            .filter(|path| files::is_partial(path))
+            .try_for_each(|path| files::remove(&path))?;
         self.git().args(["repack", "-adq", "-n", "--window=0", "--no-write-bitmap-index"]).run()?;
         files::remove(&self.dir.join("shallow.lock"))?;
         self.git().args(["prune", "--expire=now"]).run()
@@ -136,13 +141,18 @@ impl Objects {
     }
 
     pub(super) fn scratch(&self) -> Result<tempfile::TempDir> {
-        tempfile::Builder::new().prefix(files::PARTIAL).tempdir_in(&self.dir).cannot("write to", &self.dir)
+        tempfile::Builder::new()
+            .prefix(files::PARTIAL)
+            .tempdir_in(&self.dir)
+            .cannot("write to", &self.dir)
     }
 }
 
 /// Writes the few files that make an empty git folder. HEAD is last, and marks it complete.
 pub(super) fn lay_out(dir: &Path, format: &str, bare: bool, head: &str) -> Result<()> {
-    ["objects/info", "objects/pack", "refs/heads"].iter().try_for_each(|sub| files::make_dir(&dir.join(sub)))?;
+    ["objects/info", "objects/pack", "refs/heads"]
+        .iter()
+        .try_for_each(|sub| files::make_dir(&dir.join(sub)))?;
     let (version, extensions) = match format {
         "sha1" => (0, String::new()),
         other => (1, format!("[extensions]\n\tobjectformat = {other}\n")),

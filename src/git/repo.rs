@@ -157,7 +157,10 @@ impl Repo {
     }
 
     pub fn commits_between(&self, old: Id, new: Id) -> Result<u64> {
-        let count = self.git().args(["rev-list", "--count", "--first-parent", &format!("{old}..{new}")]).line()?;
+        let count = self
+            .git()
+            .args(["rev-list", "--count", "--first-parent", &format!("{old}..{new}")])
+            .line()?;
         count.parse().map_err(|_| Error::new("git gave no count of commits"))
     }
 

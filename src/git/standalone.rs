@@ -47,6 +47,9 @@ impl Objects {
 
     /// Rewrites the index of a checkout whose tree has changed by `changes`.
     pub fn advance_index(&self, index: &Path, changes: &[Delta]) -> Result<()> {
-        self.update_index(index, &changes.iter().map(|delta| (delta.path.clone(), delta.new)).collect())
+        self.update_index(
+            index,
+            &changes.iter().map(|delta| (delta.path.clone(), delta.new)).collect(),
+        )
     }
 }

@@ -32,7 +32,8 @@ impl Objects {
         if self.tree_of(tip)? != tip {
             let list = self.dir().join("shallow");
             let _lock = files::Lock::exclusive(&self.dir().join("shallow.guard"))?;
-            let mut commits = files::if_present(std::fs::read(&list)).cannot("read", &list)?.unwrap_or_default();
+            let mut commits =
+                files::if_present(std::fs::read(&list)).cannot("read", &list)?.unwrap_or_default();
             writeln!(commits, "{tip}").cannot("write", &list)?;
             files::replace(&list, commits)?;
         }
@@ -49,7 +50,11 @@ impl Objects {
 
     fn copy_from(&self, source: &Source, tip: Id) -> Result<()> {
         let mut ids = vec![tip, source.git().args(["rev-parse", &format!("{tip}^{{tree}}")]).id()?];
-        for record in source.git().args(["ls-tree", "-r", "-t", "-z", "--full-tree", &tip.to_string()]).records()? {
+        for record in source
+            .git()
+            .args(["ls-tree", "-r", "-t", "-z", "--full-tree", &tip.to_string()])
+            .records()?
+        {
             match parse_listing(&record)? {
                 (path, Entry { mode: Mode::Submodule, id }) if !self.has_imported(id) => {
                     self.import_from(&source.submodule(tip, &path, id)?, id)?;
@@ -61,8 +66,10 @@ impl Objects {
         let wanted = self.lacking(ids)?;
         write_pack(source.git(), &wanted, &self.dir().join("objects"), self.git())?;
         if let Some(id) = self.lacking(wanted)?.first() {
-            return Err(Error::new(format!("the repository's object {id} does not match its name"))
-                .hint("run `git fsck`, and restore the object from another clone"));
+            return Err(Error::new(format!(
+                "the repository's object {id} does not match its name"
+            ))
+            .hint("run `git fsck`, and restore the object from another clone"));
         }
         Ok(())
     }
@@ -72,12 +79,18 @@ impl Objects {
         let tree = |id| self.tree_of(id).map(Entry::tree);
         let mut ids = vec![commit];
         let mut submodules: Vec<RepoPath> = Vec::new();
-        self.compare(&RepoPath::root(), beyond.map(tree).transpose()?, Some(tree(commit)?), &mut 0, &mut |path, _, new| {
-            match new.filter(|_| !submodules.iter().any(|folder| path.is_within(folder))) {
+        self.compare(
+            &RepoPath::root(),
+            beyond.map(tree).transpose()?,
+            Some(tree(commit)?),
+            &mut 0,
+            &mut |path, _, new| match new
+                .filter(|_| !submodules.iter().any(|folder| path.is_within(folder)))
+            {
                 Some(Entry { mode: Mode::Submodule, .. }) => submodules.push(path.clone()),
                 entry => ids.extend(entry.map(|entry| entry.id)),
-            }
-        })?;
+            },
+        )?;
         Ok(ids)
     }
 
@@ -110,8 +123,18 @@ impl Source {
 
     fn submodule(&self, tip: Id, path: &RepoPath, commit: Id) -> Result<Self> {
         let (work_tree, shown) = (path.under(&self.work_tree), self.shown.join(path));
-        let modules = self.git().args(["rev-parse", "--path-format=absolute", "--git-common-dir"]).path()?.join("modules");
-        let declared = ["config", "-z", &format!("--blob={tip}:.gitmodules"), "--get-regexp", r"^submodule\..*\.path$"];
+        let modules = self
+            .git()
+            .args(["rev-parse", "--path-format=absolute", "--git-common-dir"])
+            .path()?
+            .join("modules");
+        let declared = [
+            "config",
+            "-z",
+            &format!("--blob={tip}:.gitmodules"),
+            "--get-regexp",
+            r"^submodule\..*\.path$",
+        ];
         let (_, declared) = self.git().args(declared).run_expecting(&[0, 1, 128])?;
         let names = declared.split(|&byte| byte == 0).filter_map(|record| {
             let name = record.strip_suffix(path.as_bytes())?.strip_suffix(b".path\n")?;
@@ -119,9 +142,17 @@ impl Source {
         });
         let cloned = names.map(|name| name.under(&modules)).filter(|dir| dir.is_dir()).map(Some);
         let checked_out = work_tree.join(".git").exists().then_some(None);
-        for git_dir in checked_out.into_iter().chain(cloned).filter(|_| shown.names().count() <= MAX_DEPTH) {
+        for git_dir in
+            checked_out.into_iter().chain(cloned).filter(|_| shown.names().count() <= MAX_DEPTH)
+        {
             let source = Self { work_tree: work_tree.clone(), git_dir, shown: shown.clone() };
-            if source.git().args(["cat-file", "-e", &commit.to_string()]).run_expecting(&[0, 1, 128])?.0 == 0 {
+            if source
+                .git()
+                .args(["cat-file", "-e", &commit.to_string()])
+                .run_expecting(&[0, 1, 128])?
+                .0
+                == 0
+            {
                 return Ok(source);
             }
         }
@@ -135,7 +166,10 @@ pub(super) fn parse_listing(record: &[u8]) -> Result<(RepoPath, Entry)> {
     let parsed = memchr::memchr(b'\t', record).and_then(|tab| {
         let mut words = std::str::from_utf8(&record[..tab]).ok()?.split(' ');
         let mode = Mode::from_raw(i32::from_str_radix(words.next()?, 8).ok()?);
-        Some((&record[tab + 1..], Entry { mode, id: words.find(|word| word.len() >= 40)?.parse().ok()? }))
+        Some((
+            &record[tab + 1..],
+            Entry { mode, id: words.find(|word| word.len() >= 40)?.parse().ok()? },
+        ))
     });
     let (path, entry) = parsed.ok_or_else(|| Error::new("git listed a file in an unknown form"))?;
     Ok((RepoPath::new(path)?, entry))
@@ -147,15 +181,26 @@ fn write_pack(from: Git, ids: &[Id], objects_dir: &Path, indexer: Git) -> Result
     }
     let packs = objects_dir.join("pack");
     files::make_dir(&packs)?;
-    let scratch = tempfile::Builder::new().prefix(files::PARTIAL).tempdir_in(&packs).cannot("write to", &packs)?;
+    let scratch = tempfile::Builder::new()
+        .prefix(files::PARTIAL)
+        .tempdir_in(&packs)
+        .cannot("write to", &packs)?;
     let pack = scratch.path().join("new.pack");
-    from.args(["pack-objects", "-q", "--stdout", "--window=0", "--delta-base-offset", "--compression=1"])
-        .stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
-        .stdout(File::create(&pack).cannot("write", &pack)?)
-        .run()?;
+    from.args([
+        "pack-objects",
+        "-q",
+        "--stdout",
+        "--window=0",
+        "--delta-base-offset",
+        "--compression=1",
+    ])
+    .stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+    .stdout(File::create(&pack).cannot("write", &pack)?)
+    .run()?;
     let name = indexer.set("core.fsync=none").arg("index-pack").arg(&pack).line()?;
     // Git ignores a pack until its index appears.
     ["pack", "idx"].into_iter().try_for_each(|kind| {
-        std::fs::rename(pack.with_extension(kind), packs.join(format!("pack-{name}.{kind}"))).cannot("write to", &packs)
+        std::fs::rename(pack.with_extension(kind), packs.join(format!("pack-{name}.{kind}")))
+            .cannot("write to", &packs)
     })
 }

@@ -55,8 +55,11 @@ impl Objects {
 
     /// The content of a small file in `tree`, if it is there.
     pub fn file(&self, tree: Id, path: &RepoPath, limit: u64) -> Result<Option<Vec<u8>>> {
-        let Some(entry) = self.entry(tree, path)?.filter(|entry| entry.mode.is_file()) else { return Ok(None) };
-        let too_large = || Error::new(format!("{path} is larger than the limit of {} KiB", limit >> 10));
+        let Some(entry) = self.entry(tree, path)?.filter(|entry| entry.mode.is_file()) else {
+            return Ok(None);
+        };
+        let too_large =
+            || Error::new(format!("{path} is larger than the limit of {} KiB", limit >> 10));
         self.blob(entry.id, limit)?.ok_or_else(too_large).map(Some)
     }
 
@@ -86,9 +89,18 @@ impl Objects {
     /// Each submodule in `tree`, nested ones included, with its commit. Outer ones come first.
     pub fn submodules(&self, tree: Id) -> Result<Vec<(RepoPath, Id)>> {
         let mut found = Vec::new();
-        self.compare(&RepoPath::root(), None, Some(Entry::tree(tree)), &mut 0, &mut |path, _, new| {
-            found.extend(new.filter(|entry| entry.mode == Mode::Submodule).map(|entry| (path.clone(), entry.id)));
-        })?;
+        self.compare(
+            &RepoPath::root(),
+            None,
+            Some(Entry::tree(tree)),
+            &mut 0,
+            &mut |path, _, new| {
+                found.extend(
+                    new.filter(|entry| entry.mode == Mode::Submodule)
+                        .map(|entry| (path.clone(), entry.id)),
+                );
+            },
+        )?;
         Ok(found)
     }
 
@@ -106,13 +118,22 @@ impl Objects {
         }
         *seen += 1;
         if *seen > MAX_ENTRIES {
-            return Err(Error::new(format!("the tree has more than the limit of {MAX_ENTRIES} entries")));
+            return Err(Error::new(format!(
+                "the tree has more than the limit of {MAX_ENTRIES} entries"
+            )));
         }
         visit(path, old, new);
         let (old, new) = (self.children(path, old)?, self.children(path, new)?);
-        let names: BTreeSet<_> = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
+        let names: BTreeSet<_> =
+            old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
         names.into_iter().try_for_each(|name| {
-            self.compare(&path.join(name), old.get(name).copied(), new.get(name).copied(), seen, visit)
+            self.compare(
+                &path.join(name),
+                old.get(name).copied(),
+                new.get(name).copied(),
+                seen,
+                visit,
+            )
         })
     }
 
@@ -121,14 +142,21 @@ impl Objects {
         let mut children = Children::new();
         let Some(folder) = folder.filter(Entry::is_folder) else { return Ok(children) };
         if path.names().count() > MAX_DEPTH {
-            return Err(Error::new(format!("the tree is deeper than the limit of {MAX_DEPTH} folders")));
+            return Err(Error::new(format!(
+                "the tree is deeper than the limit of {MAX_DEPTH} folders"
+            )));
         }
         for child in &self.read_tree(folder.id)? {
             let name = child.name_bytes();
-            let unsafe_name = matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || name.eq_ignore_ascii_case(b".git");
+            let unsafe_name = matches!(name, b"" | b"." | b"..")
+                || name.contains(&b'/')
+                || name.eq_ignore_ascii_case(b".git");
             if unsafe_name || children.insert(name.to_vec(), Entry::of(&child)).is_some() {
                 let name = String::from_utf8_lossy(name);
-                return Err(Error::new(format!("the tree {} holds `{name}`, which git would not check out", folder.id)));
+                return Err(Error::new(format!(
+                    "the tree {} holds `{name}`, which git would not check out",
+                    folder.id
+                )));
             }
         }
         Ok(children)
@@ -141,7 +169,11 @@ impl Objects {
     }
 
     /// The new tree, and whether it is empty.
-    fn edit_folder(&self, folder: Option<Id>, edits: &[(&[u8], Option<Entry>)]) -> Result<(Id, bool)> {
+    fn edit_folder(
+        &self,
+        folder: Option<Id>,
+        edits: &[(&[u8], Option<Entry>)],
+    ) -> Result<(Id, bool)> {
         const FAILED: &str = "cannot store a tree";
         let before = folder.map(|id| self.read_tree(id)).transpose()?;
         let mut builder = self.repo.treebuilder(before.as_ref()).context(FAILED)?;
@@ -149,23 +181,33 @@ impl Objects {
         let mut below: BTreeMap<&[u8], Vec<_>> = BTreeMap::new();
         for &(path, entry) in edits {
             match memchr::memchr(b'/', path) {
-                Some(slash) => below.entry(&path[..slash]).or_default().push((&path[slash + 1..], entry)),
+                Some(slash) => {
+                    below.entry(&path[..slash]).or_default().push((&path[slash + 1..], entry))
+                }
                 None => _ = here.insert(path, entry),
             }
         }
         for (name, edits) in below {
-            let existing = before.as_ref().and_then(|tree| tree.get_name_bytes(name)).map(|child| Entry::of(&child));
+            let existing = before
+                .as_ref()
+                .and_then(|tree| tree.get_name_bytes(name))
+                .map(|child| Entry::of(&child));
             let existing = here.get(name).copied().unwrap_or(existing);
             if here.contains_key(name) && existing.is_some_and(|entry| !entry.is_folder()) {
                 continue; // A file has taken the folder's place.
             }
-            let (id, empty) = self.edit_folder(existing.filter(Entry::is_folder).map(|entry| entry.id), &edits)?;
+            let (id, empty) =
+                self.edit_folder(existing.filter(Entry::is_folder).map(|entry| entry.id), &edits)?;
             here.insert(name, (!empty).then_some(Entry::tree(id)));
         }
         for (name, entry) in here {
             match entry {
-                Some(entry) => _ = builder.insert(name, entry.id.0, entry.mode as i32).context(FAILED)?,
-                None if builder.get(name).context(FAILED)?.is_some() => builder.remove(name).context(FAILED)?,
+                Some(entry) => {
+                    _ = builder.insert(name, entry.id.0, entry.mode as i32).context(FAILED)?
+                }
+                None if builder.get(name).context(FAILED)?.is_some() => {
+                    builder.remove(name).context(FAILED)?
+                }
                 None => {}
             }
         }
@@ -177,13 +219,19 @@ impl Objects {
         let mut options = git2::DiffOptions::new();
         options.context_lines(0).force_text(true);
         let patch = git2::Patch::from_buffers(old, None, new, None, Some(&mut options));
-        let (_, added, deleted) = patch.and_then(|patch| patch.line_stats()).context("cannot compare two files")?;
+        let (_, added, deleted) =
+            patch.and_then(|patch| patch.line_stats()).context("cannot compare two files")?;
         Ok((added as u64, deleted as u64))
     }
 
     /// The change from one tree to another, as a patch that `git apply` takes.
     pub fn write_patch(&self, old: Id, new: Id, to: std::fs::File) -> Result<()> {
-        let diff = self.git().set("core.quotePath=false").args(["diff-tree", "-p", "--binary", "--no-renames"]);
+        let diff = self.git().set("core.quotePath=false").args([
+            "diff-tree",
+            "-p",
+            "--binary",
+            "--no-renames",
+        ]);
         diff.args([old.to_string(), new.to_string()]).stdout(to).run()
     }
 }

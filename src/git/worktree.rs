@@ -13,7 +13,10 @@ impl Repo {
     /// Gives its own git folder.
     pub fn add_worktree(&self, dir: &Path, commit: Id) -> Result<PathBuf> {
         let add = self.git().set("core.hooksPath=/dev/null").set("core.sparseCheckout=false");
-        add.args(["worktree", "add", "-q", "-f", "--detach", "--no-checkout"]).arg(dir).arg(commit.to_string()).run()?;
+        add.args(["worktree", "add", "-q", "-f", "--detach", "--no-checkout"])
+            .arg(dir)
+            .arg(commit.to_string())
+            .run()?;
         Git::user(dir).args(["rev-parse", "--absolute-git-dir"]).path()
     }
 
@@ -21,7 +24,11 @@ impl Repo {
     pub fn forget_worktree(&self, dir: &Path) -> Result<()> {
         for admin in files::list(&self.common_dir.join("worktrees"))? {
             let pointer = admin.join("gitdir");
-            let Some(target) = files::if_present(std::fs::read(&pointer)).cannot("read", &pointer)? else { continue };
+            let Some(target) =
+                files::if_present(std::fs::read(&pointer)).cannot("read", &pointer)?
+            else {
+                continue;
+            };
             let target = admin.join(std::ffi::OsStr::from_bytes(target.trim_ascii_end()));
             if target.parent().is_some_and(|folder| files::resolve(folder) == dir) {
                 files::remove(&admin)?;

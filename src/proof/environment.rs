@@ -9,15 +9,55 @@ use crate::{RepoPath, files};
 
 /// Who the user is, their locale, and where toolchains, certificates and proxies are.
 const KEPT: &[&str] = &[
-    "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LOCALE_ARCHIVE",
-    "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION", "PYTHONUSERBASE",
-    "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "NVM_DIR", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR",
-    "GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE", "JAVA_HOME", "MAVEN_HOME", "M2_HOME", "GRADLE_USER_HOME", "DEVELOPER_DIR", "SDKROOT",
-    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LOCALE_ARCHIVE",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYENV_ROOT",
+    "PYENV_VERSION",
+    "PYTHONUSERBASE",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN",
+    "NVM_DIR",
+    "VOLTA_HOME",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "GOROOT",
+    "GOPATH",
+    "GOMODCACHE",
+    "GOCACHE",
+    "JAVA_HOME",
+    "MAVEN_HOME",
+    "M2_HOME",
+    "GRADLE_USER_HOME",
+    "DEVELOPER_DIR",
+    "SDKROOT",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
 ];
 
 /// Variables that name certificates, without which a setup cannot download anything.
-pub const CERTIFICATES: &[&str] = &["SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"];
+pub const CERTIFICATES: &[&str] = &[
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NIX_SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "NODE_EXTRA_CA_CERTS",
+];
 
 /// Other copies of the project, from which no code under test may come.
 #[derive(Debug, Clone, Copy, Default)]
@@ -35,15 +75,27 @@ impl Origins<'_> {
 
     /// What stands for `path` in the tree at `root`: its twin there, if it lies in another copy.
     fn twin(&self, path: &Path, root: &Path) -> PathBuf {
-        let inside = |origin: Option<&Path>| origin.and_then(|origin| RepoPath::below(origin, path).or_else(|| RepoPath::below(origin, &files::resolve(path))));
-        let in_checkout = || inside(self.checkout).map(|inner| inner.under(root)).filter(|twin| twin.exists());
-        inside(self.workspace).map(|inner| inner.under(root)).or_else(in_checkout).unwrap_or_else(|| path.to_owned())
+        let inside = |origin: Option<&Path>| {
+            origin.and_then(|origin| {
+                RepoPath::below(origin, path)
+                    .or_else(|| RepoPath::below(origin, &files::resolve(path)))
+            })
+        };
+        let in_checkout =
+            || inside(self.checkout).map(|inner| inner.under(root)).filter(|twin| twin.exists());
+        inside(self.workspace)
+            .map(|inner| inner.under(root))
+            .or_else(in_checkout)
+            .unwrap_or_else(|| path.to_owned())
     }
 
     /// The caller's PATH for use in `root`. Relative entries go: they would find the candidate's files.
     pub fn path_for(&self, root: &Path) -> OsString {
-        let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-        let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| self.twin(&folder, root));
+        let path =
+            std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+        let folders = std::env::split_paths(&path)
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| self.twin(&folder, root));
         std::env::join_paths(folders).unwrap_or(path)
     }
 }
@@ -51,11 +103,14 @@ impl Origins<'_> {
 /// The environment for a setup or a proof that runs in `root`.
 pub fn for_proof(policy: &Proof, origins: Origins<'_>, root: &Path) -> Env {
     let inherited = |name: &str| Some((OsString::from(name), std::env::var_os(name)?));
-    let relocated = |(name, value): (OsString, OsString)| match Path::new(&value).is_absolute() && name != "HOME" {
+    let relocated = |(name, value): (OsString, OsString)| match Path::new(&value).is_absolute()
+        && name != "HOME"
+    {
         true => (name, origins.twin(Path::new(&value), root).into_os_string()),
         false => (name, value),
     };
-    let mut env: Env = KEPT.iter().chain(CERTIFICATES).filter_map(|name| inherited(name)).map(relocated).collect();
+    let mut env: Env =
+        KEPT.iter().chain(CERTIFICATES).filter_map(|name| inherited(name)).map(relocated).collect();
     env.insert("PATH".into(), origins.path_for(root));
     env.extend(policy.pass_env.iter().filter_map(|name| inherited(name)));
     env.extend(policy.env.iter().map(|(name, value)| (name.into(), value.into())));

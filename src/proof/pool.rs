@@ -26,8 +26,14 @@ impl Pool {
     }
 
     /// A room that holds `tree`, for the caller alone. It must be reset before use.
-    pub fn take<'a>(&self, tree: SealedTree<'a>, envelope: &RepoPath, filters: &'a Filters) -> Result<Room<'a>> {
-        let mut kept: Vec<(usize, Option<Label>)> = (0..KEPT).map(|number| (number, Label::read(&self.slot(number)))).collect();
+    pub fn take<'a>(
+        &self,
+        tree: SealedTree<'a>,
+        envelope: &RepoPath,
+        filters: &'a Filters,
+    ) -> Result<Room<'a>> {
+        let mut kept: Vec<(usize, Option<Label>)> =
+            (0..KEPT).map(|number| (number, Label::read(&self.slot(number)))).collect();
         // One that fits, then an empty one, then the one that has stood longest.
         kept.sort_by_key(|(number, label)| match label {
             Some(label) if label.fits(tree.id, envelope) => (0, Duration::ZERO),
@@ -38,14 +44,23 @@ impl Pool {
         loop {
             let number = numbers.next().unwrap_or_default();
             if let Some(lock) = self.claim(number)? {
-                return Room::enter(self.slot(number), lock, number >= KEPT, tree, envelope, filters);
+                return Room::enter(
+                    self.slot(number),
+                    lock,
+                    number >= KEPT,
+                    tree,
+                    envelope,
+                    filters,
+                );
             }
         }
     }
 
     /// Removes the idle rooms that a killed command left over, or that no one has used for two weeks.
     pub fn sweep(&self) -> Result<()> {
-        self.remove_idle(|number| number >= KEPT || Label::idle(&self.slot(number)).is_none_or(|idle| idle > UNUSED_FOR))
+        self.remove_idle(|number| {
+            number >= KEPT || Label::idle(&self.slot(number)).is_none_or(|idle| idle > UNUSED_FOR)
+        })
     }
 
     /// Removes every idle room, and with it whatever its last candidate left.
@@ -54,7 +69,9 @@ impl Pool {
     }
 
     fn remove_idle(&self, unwanted: impl Fn(usize) -> bool) -> Result<()> {
-        let numbers = files::list(&self.0)?.into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok());
+        let numbers = files::list(&self.0)?
+            .into_iter()
+            .filter_map(|path| path.file_name()?.to_str()?.parse().ok());
         for number in numbers.filter(|&number| unwanted(number)) {
             if let Some(_lock) = self.claim(number)? {
                 Label::erase(&self.slot(number))?;

@@ -65,20 +65,40 @@ pub struct Room<'a> {
 }
 
 impl<'a> Room<'a> {
-    pub(super) fn enter(dir: PathBuf, lock: Lock, temporary: bool, sealed: SealedTree<'a>, envelope: &RepoPath, filters: &'a Filters) -> Result<Self> {
-        let fitting = Label::read(&dir).filter(|label| label.fits(sealed.id, envelope) && dir.join("tree").is_dir() && dir.join("index").is_file());
-        let found = fitting.and_then(|label| Some((label, Snapshot::load(&dir.join("snapshot")).ok()?)));
+    pub(super) fn enter(
+        dir: PathBuf,
+        lock: Lock,
+        temporary: bool,
+        sealed: SealedTree<'a>,
+        envelope: &RepoPath,
+        filters: &'a Filters,
+    ) -> Result<Self> {
+        let fitting = Label::read(&dir).filter(|label| {
+            label.fits(sealed.id, envelope)
+                && dir.join("tree").is_dir()
+                && dir.join("index").is_file()
+        });
+        let found =
+            fitting.and_then(|label| Some((label, Snapshot::load(&dir.join("snapshot")).ok()?)));
         let fresh = found.is_none();
         let (label, at_rest) = found.unwrap_or_else(|| {
-            let label = Label { schema: Version, tree: sealed.id, envelope: envelope.clone(), kept: BTreeSet::new(), seeded_at: Moment::now() };
+            let label = Label {
+                schema: Version,
+                tree: sealed.id,
+                envelope: envelope.clone(),
+                kept: BTreeSet::new(),
+                seeded_at: Moment::now(),
+            };
             (label, Snapshot::of_names([]))
         });
-        let mut room = Self { dir, sealed, filters, label, at_rest, clean: false, temporary, _lock: lock };
+        let mut room =
+            Self { dir, sealed, filters, label, at_rest, clean: false, temporary, _lock: lock };
         if fresh {
             room.build()?;
         } else {
             // The label's time says when the room was last used.
-            _ = std::fs::File::open(Label::file(&room.dir)).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+            _ = std::fs::File::open(Label::file(&room.dir))
+                .and_then(|file| file.set_modified(std::time::SystemTime::now()));
         }
         Ok(room)
     }
@@ -86,7 +106,12 @@ impl<'a> Room<'a> {
     fn build(&mut self) -> Result<()> {
         Label::erase(&self.dir)?;
         files::remove(&self.dir)?;
-        let filled = self.sealed.objects.check_out(self.sealed.id, &self.root(), &self.dir.join("index"), self.filters);
+        let filled = self.sealed.objects.check_out(
+            self.sealed.id,
+            &self.root(),
+            &self.dir.join("index"),
+            self.filters,
+        );
         filled.inspect_err(|_| _ = files::remove(&self.dir))?;
         self.label.kept.clear();
         self.at_rest = Snapshot::take(&self.root())?;
@@ -143,7 +168,9 @@ impl<'a> Room<'a> {
         for path in &touched {
             // A kept link may lead anywhere, and nothing below one is ours.
             let copies = self.dir.join("kept");
-            if files::exists(&path.under(&copies)) && !path.ancestors().any(|folder| folder.under(&copies).is_symlink()) {
+            if files::exists(&path.under(&copies))
+                && !path.ancestors().any(|folder| folder.under(&copies).is_symlink())
+            {
                 files::copy(&path.under(&copies), &path.under(&root))?;
             }
         }
@@ -159,8 +186,16 @@ impl<'a> Room<'a> {
         let found = self.at_rest.compare(&root)?;
         let new = Unlisted::find(&root, &found.new, ignore)?;
         let mut made = new.ignored.clone();
-        made.extend(self.label.kept.iter().filter(|kept| found.paths().any(|path| path.is_within(kept))).cloned());
-        made.retain(|path| !path.is_git_internal() && !ignore.is_borrowed(path) && !is_cache(path.name()));
+        made.extend(
+            self.label
+                .kept
+                .iter()
+                .filter(|kept| found.paths().any(|path| path.is_within(kept)))
+                .cloned(),
+        );
+        made.retain(|path| {
+            !path.is_git_internal() && !ignore.is_borrowed(path) && !is_cache(path.name())
+        });
         let made = outermost(&made);
         Label::erase(&self.dir)?;
         for path in &made {
@@ -170,11 +205,16 @@ impl<'a> Room<'a> {
                 files::copy(&path.under(&root), &path.under(&copies))?;
             }
         }
-        self.label.kept = outermost(self.label.kept.iter().chain(&made)).into_iter().filter(|path| files::exists(&path.under(&copies))).collect();
+        self.label.kept = outermost(self.label.kept.iter().chain(&made))
+            .into_iter()
+            .filter(|path| files::exists(&path.under(&copies)))
+            .collect();
         self.label.seeded_at = Moment::now();
         // Undo the rest first: accepting a path accepts its folder's list of entries too.
-        let related = |path: &RepoPath| made.iter().any(|kept| kept.is_within(path) || path.is_within(kept));
-        let strays = found.new.iter().chain(&new.files).chain(&new.ignored).filter(|path| !related(path));
+        let related =
+            |path: &RepoPath| made.iter().any(|kept| kept.is_within(path) || path.is_within(kept));
+        let strays =
+            found.new.iter().chain(&new.files).chain(&new.ignored).filter(|path| !related(path));
         strays.into_iter().try_for_each(|path| files::remove(&path.under(&root)))?;
         self.at_rest.refresh(&root, &made)?;
         self.mend()?;
@@ -199,8 +239,10 @@ impl<'a> Room<'a> {
     /// With `spare_caches`, folders whose tool tracks its own inputs (CACHEDIR.TAG) stay.
     pub(super) fn drop_kept(&mut self, spare_caches: bool) -> Result<Vec<RepoPath>> {
         let root = self.root();
-        let spared = |path: &RepoPath| spare_caches && path.under(&root).join("CACHEDIR.TAG").exists();
-        let dropped: Vec<RepoPath> = self.label.kept.iter().filter(|path| !spared(path)).cloned().collect();
+        let spared =
+            |path: &RepoPath| spare_caches && path.under(&root).join("CACHEDIR.TAG").exists();
+        let dropped: Vec<RepoPath> =
+            self.label.kept.iter().filter(|path| !spared(path)).cloned().collect();
         self.clean = false;
         dropped.iter().try_for_each(|path| files::remove(&path.under(&root))).map(|()| dropped)
     }
@@ -210,21 +252,35 @@ impl<'a> Room<'a> {
         let root = self.root();
         self.clean = false;
         // Some build tools compare whole seconds, and must see that these files are newer.
-        while self.has_kept_output() && tree != self.sealed.id && self.label.seeded_at.is_in_this_second() {
+        while self.has_kept_output()
+            && tree != self.sealed.id
+            && self.label.seeded_at.is_in_this_second()
+        {
             std::thread::sleep(Duration::from_millis(10));
         }
-        for delta in deltas.iter().filter(|delta| !delta.path.ancestors().any(|folder| folder.under(&root).is_symlink())) {
+        for delta in deltas
+            .iter()
+            .filter(|delta| !delta.path.ancestors().any(|folder| folder.under(&root).is_symlink()))
+        {
             match delta.new {
                 Some(_) => files::remove(&delta.path.under(&root))?,
                 None => blind::take_out(&root, &delta.path)?,
             }
         }
-        let written: Vec<_> = deltas.iter().filter_map(|delta| Some((delta.path.clone(), delta.new?))).collect();
+        let written: Vec<_> =
+            deltas.iter().filter_map(|delta| Some((delta.path.clone(), delta.new?))).collect();
         self.sealed.objects.check_out_files(tree, &written, &root, self.filters)
     }
 
     /// Gives the tree a repository whose HEAD is the candidate, for proofs that ask git.
-    pub(super) fn add_git(&self, first: Id, head: Id, deltas: &[Delta], confined: bool, borrowed: &[RepoPath]) -> Result<()> {
+    pub(super) fn add_git(
+        &self,
+        first: Id,
+        head: Id,
+        deltas: &[Delta],
+        confined: bool,
+        borrowed: &[RepoPath],
+    ) -> Result<()> {
         let objects = self.sealed.objects;
         let shared = if confined { self.own_objects() } else { objects.dir().join("objects") };
         let marker = self.own_objects().join(first.to_string());
@@ -234,11 +290,24 @@ impl<'a> Room<'a> {
             files::write(&marker, "")?;
         }
         let (work_tree, index) = (&self.root(), &self.dir.join("index"));
-        objects.write_standalone(&Standalone { work_tree, first, head, index, shared_objects: Some(&shared), excluded: borrowed }, deltas)
+        objects.write_standalone(
+            &Standalone {
+                work_tree,
+                first,
+                head,
+                index,
+                shared_objects: Some(&shared),
+                excluded: borrowed,
+            },
+            deltas,
+        )
     }
 
     /// A snapshot of the room now, given all that was changed since the reset.
-    pub(super) fn snapshot_with<'p>(&self, changed: impl IntoIterator<Item = &'p RepoPath>) -> Result<Snapshot> {
+    pub(super) fn snapshot_with<'p>(
+        &self,
+        changed: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Result<Snapshot> {
         let mut snapshot = self.at_rest.clone();
         snapshot.refresh(&self.root(), changed).map(|()| snapshot)
     }
@@ -258,7 +327,10 @@ impl Drop for Room<'_> {
 /// Those of `paths` that lie within no other.
 fn outermost<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<RepoPath> {
     let all: BTreeSet<&RepoPath> = paths.into_iter().collect();
-    all.iter().filter(|path| !path.ancestors().any(|folder| all.contains(&folder))).map(|&path| path.clone()).collect()
+    all.iter()
+        .filter(|path| !path.ancestors().any(|folder| all.contains(&folder)))
+        .map(|&path| path.clone())
+        .collect()
 }
 
 fn remove_stale(path: &Path) -> Result<()> {

@@ -15,14 +15,54 @@ use crate::workspace::borrow;
 use crate::{Error, RepoPath, Result, files};
 
 const SYSTEM: &[&str] = &[
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/proc", "/nix/store", "/etc/resolv.conf", "/etc/localtime",
-    "/var/lib/ca-certificates", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm/transparent_hugepage",
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/proc",
+    "/nix/store",
+    "/etc/resolv.conf",
+    "/etc/localtime",
+    "/var/lib/ca-certificates",
+    "/sys/devices/system/cpu",
+    "/sys/fs/cgroup",
+    "/sys/kernel/mm/transparent_hugepage",
 ];
-const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+];
 /// Root owns these, and so could read them even with no capabilities.
-const ROOTS_SECRETS: &[&str] = &["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", "/etc/munge", "/etc/wireguard"];
+const ROOTS_SECRETS: &[&str] = &[
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/ssl/private",
+    "/etc/munge",
+    "/etc/wireguard",
+];
 /// Tools look for these in every folder above the project, and fail on one that they cannot read.
-const INHERITED_CONFIG: &[&str] = &["Cargo.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "package.json", "go.work", ".python-version", "rust-toolchain.toml"];
+const INHERITED_CONFIG: &[&str] = &[
+    "Cargo.toml",
+    "pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "package.json",
+    "go.work",
+    ".python-version",
+    "rust-toolchain.toml",
+];
 
 /// Where a sandbox is being set up.
 pub struct Site<'a> {
@@ -51,10 +91,18 @@ impl Sandbox {
         let host = Toolchains::on_this_host(&site.protected);
         let policy = exam.map(|exam| &exam.policy.sandbox);
         let given = |typed: Option<&Vec<String>>, extra: &[PathBuf], key| -> Result<Vec<PathBuf>> {
-            let paths = typed.into_iter().flatten().map(|text| expand(text, site.checkout)).chain(extra.iter().cloned());
+            let paths = typed
+                .into_iter()
+                .flatten()
+                .map(|text| expand(text, site.checkout))
+                .chain(extra.iter().cloned());
             paths.map(|path| path.canonicalize().map_err(|_| absent(&path, key))).collect()
         };
-        let home = policy.iter().flat_map(|policy| &policy.home).map(PathBuf::from).chain(extra.home.iter().cloned());
+        let home = policy
+            .iter()
+            .flat_map(|policy| &policy.home)
+            .map(PathBuf::from)
+            .chain(extra.home.iter().cloned());
         let given = Confined {
             landlock_abi: confine::abi()?,
             network: policy.is_none_or(|policy| policy.network),
@@ -62,31 +110,61 @@ impl Sandbox {
             write: given(policy.map(|policy| &policy.write), &extra.write, "write")?,
             home: home.map(|path| in_home(&path)).collect::<Result<_>>()?,
         };
-        let lent = exam.iter().flat_map(|exam| &exam.policy.setup.borrow).map(|path| borrow::source(site.checkout, path));
+        let lent = exam
+            .iter()
+            .flat_map(|exam| &exam.policy.setup.borrow)
+            .map(|path| borrow::source(site.checkout, path));
         let lent: Vec<PathBuf> = lent.collect::<Result<_>>()?;
         let mut toolchains = host.found();
-        let named = exam.map(super::tools::named_by).into_iter().flatten().filter_map(process::on_path);
-        let needed = named.flat_map(|program| host.install_of(&program)).chain(lent.iter().flat_map(|path| host.virtual_environment(path)));
+        let named =
+            exam.map(super::tools::named_by).into_iter().flatten().filter_map(process::on_path);
+        let needed = named
+            .flat_map(|program| host.install_of(&program))
+            .chain(lent.iter().flat_map(|path| host.virtual_environment(path)));
         toolchains.push(Toolchain { name: "the proof", paths: existing(needed) });
         let certificates = CERTIFICATES.iter().filter_map(std::env::var_os).map(PathBuf::from);
         let system = existing(SYSTEM.iter().map(PathBuf::from).chain(certificates));
         for toolchain in &mut toolchains {
-            toolchain.paths.retain(|path| path != Path::new("/") && !system.iter().any(|outer| path.starts_with(outer)) || site.protected.iter().any(|inner| path.starts_with(inner)));
+            toolchain.paths.retain(|path| {
+                path != Path::new("/") && !system.iter().any(|outer| path.starts_with(outer))
+                    || site.protected.iter().any(|inner| path.starts_with(inner))
+            });
         }
-        let sandbox = Self { host, toolchains, system, borrowed: existing(lent), given, protected: site.protected, after_agent: site.after_agent };
+        let sandbox = Self {
+            host,
+            toolchains,
+            system,
+            borrowed: existing(lent),
+            given,
+            protected: site.protected,
+            after_agent: site.after_agent,
+        };
         sandbox.refuse_poisonable().map(|()| sandbox)
     }
 
     fn trusted(&self) -> impl Iterator<Item = &PathBuf> {
-        self.system.iter().chain(self.toolchains.iter().flat_map(|toolchain| &toolchain.paths)).chain(&self.borrowed)
+        self.system
+            .iter()
+            .chain(self.toolchains.iter().flat_map(|toolchain| &toolchain.paths))
+            .chain(&self.borrowed)
     }
 
     /// Nothing that a proof runs or trusts, now or later, may be writable.
     fn refuse_poisonable(&self) -> Result<()> {
         for writable in &self.given.write {
-            if let Some(trusted) = self.trusted().chain(&self.protected).find(|path| path.starts_with(writable) || writable.starts_with(path)) {
-                return Err(Error::new(format!("{} cannot be writable: it overlaps {}, which verdicts rely on", writable.display(), trusted.display()))
-                    .hint("make it readable instead, or have it copied into the private home with `home`"));
+            if let Some(trusted) = self
+                .trusted()
+                .chain(&self.protected)
+                .find(|path| path.starts_with(writable) || writable.starts_with(path))
+            {
+                return Err(Error::new(format!(
+                    "{} cannot be writable: it overlaps {}, which verdicts rely on",
+                    writable.display(),
+                    trusted.display()
+                ))
+                .hint(
+                    "make it readable instead, or have it copied into the private home with `home`",
+                ));
             }
         }
         Ok(())
@@ -94,7 +172,12 @@ impl Sandbox {
 
     /// The given path that holds `path`, for saying why it is readable.
     pub fn giver_of(&self, path: &Path) -> Option<&PathBuf> {
-        self.given.read.iter().chain(&self.given.write).chain(self.trusted()).find(|given| path.starts_with(given))
+        self.given
+            .read
+            .iter()
+            .chain(&self.given.write)
+            .chain(self.trusted())
+            .find(|given| path.starts_with(given))
     }
 
     /// What a program outside the toolchains needs in order to run.
@@ -105,11 +188,17 @@ impl Sandbox {
     /// Fills a private home, and points `env` at it and at a private temporary folder.
     pub fn furnish(&self, home: &Path, tmp: &Path, env: &mut Env) -> Result<()> {
         files::make_dir(tmp)?;
-        files::write(&home.join(".gitconfig"), "[user]\n\tname = Developer\n\temail = developer@localhost\n[init]\n\tdefaultBranch = main\n")?;
+        files::write(
+            &home.join(".gitconfig"),
+            "[user]\n\tname = Developer\n\temail = developer@localhost\n[init]\n\tdefaultBranch = main\n",
+        )?;
         for inner in &self.given.home {
             files::copy(&files::resolve(&user_home().join(inner)), &home.join(inner))?;
         }
-        env.retain(|name, _| !name.as_encoded_bytes().starts_with(b"XDG_") || name.as_encoded_bytes().ends_with(b"_DIRS"));
+        env.retain(|name, _| {
+            !name.as_encoded_bytes().starts_with(b"XDG_")
+                || name.as_encoded_bytes().ends_with(b"_DIRS")
+        });
         env.insert("HOME".into(), home.into());
         env.insert("TMPDIR".into(), tmp.into());
         ["TMP", "TEMP"].iter().for_each(|name| _ = env.remove(OsStr::new(name)));
@@ -117,39 +206,83 @@ impl Sandbox {
     }
 
     /// `own` is writable and `shown` is readable, beside what every run is given.
-    pub fn for_agent(&self, own: &[&Path], shown: &[&Path], program: &BTreeSet<PathBuf>) -> Result<Confinement> {
+    pub fn for_agent(
+        &self,
+        own: &[&Path],
+        shown: &[&Path],
+        program: &BTreeSet<PathBuf>,
+    ) -> Result<Confinement> {
         self.build(own, shown, program, Access::Write)
     }
 
     pub fn for_proof(&self, own: &[&Path], shown: &[&Path]) -> Result<Confinement> {
-        self.build(own, shown, &BTreeSet::new(), if self.after_agent { Access::WriteOnly } else { Access::Write })
+        self.build(
+            own,
+            shown,
+            &BTreeSet::new(),
+            if self.after_agent { Access::WriteOnly } else { Access::Write },
+        )
     }
 
-    fn build(&self, own: &[&Path], shown: &[&Path], program: &BTreeSet<PathBuf>, shared: Access) -> Result<Confinement> {
+    fn build(
+        &self,
+        own: &[&Path],
+        shown: &[&Path],
+        program: &BTreeSet<PathBuf>,
+        shared: Access,
+    ) -> Result<Confinement> {
         let mut holes = self.protected.clone();
         if rustix::process::geteuid().is_root() {
-            let host_keys = files::list(Path::new("/etc/ssh")).unwrap_or_default().into_iter().filter(|file| file.as_os_str().as_encoded_bytes().ends_with(b"_key"));
-            holes.extend(ROOTS_SECRETS.iter().map(PathBuf::from).filter(|path| path.exists()).chain(host_keys));
+            let host_keys = files::list(Path::new("/etc/ssh"))
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|file| file.as_os_str().as_encoded_bytes().ends_with(b"_key"));
+            holes.extend(
+                ROOTS_SECRETS
+                    .iter()
+                    .map(PathBuf::from)
+                    .filter(|path| path.exists())
+                    .chain(host_keys),
+            );
         }
         let above = own.iter().take(1).flat_map(|root| root.ancestors().skip(1));
-        let inherited = above.flat_map(|folder| INHERITED_CONFIG.iter().map(|name| folder.join(name))).filter(|file| file.is_file() && !file.is_symlink());
-        let mut readable: Vec<PathBuf> = inherited.chain(shown.iter().map(|&path| path.to_owned())).collect();
+        let inherited = above
+            .flat_map(|folder| INHERITED_CONFIG.iter().map(|name| folder.join(name)))
+            .filter(|file| file.is_file() && !file.is_symlink());
+        let mut readable: Vec<PathBuf> =
+            inherited.chain(shown.iter().map(|&path| path.to_owned())).collect();
         for path in self.trusted().chain(program) {
             around(path, &holes, &mut readable)?;
         }
         // What the user asked for is given whole; the probe refuses it if that is too much.
         let unread = if shared == Access::WriteOnly { &self.given.write[..] } else { &[] };
-        for path in self.given.read.iter().filter(|path| !unread.iter().any(|writable| path.starts_with(writable))) {
+        for path in self
+            .given
+            .read
+            .iter()
+            .filter(|path| !unread.iter().any(|writable| path.starts_with(writable)))
+        {
             around(path, unread, &mut readable)?;
         }
         let groups: [(Vec<PathBuf>, Access); 5] = [
             (readable, Access::Read),
             (own.iter().map(|&path| path.to_owned()).collect(), Access::Write),
             (self.given.write.clone(), shared),
-            (DEVICES.iter().map(PathBuf::from).filter(|path| path.exists()).collect(), Access::Device),
-            (existing(["/dev/shm".into()]).into_iter().filter(|shm| !holes.iter().any(|hole| hole.starts_with(shm))).collect(), Access::Unlisted),
+            (
+                DEVICES.iter().map(PathBuf::from).filter(|path| path.exists()).collect(),
+                Access::Device,
+            ),
+            (
+                existing(["/dev/shm".into()])
+                    .into_iter()
+                    .filter(|shm| !holes.iter().any(|hole| hole.starts_with(shm)))
+                    .collect(),
+                Access::Unlisted,
+            ),
         ];
-        let grants = groups.into_iter().flat_map(|(paths, access)| paths.into_iter().map(move |path| Grant { path, access }));
+        let grants = groups
+            .into_iter()
+            .flat_map(|(paths, access)| paths.into_iter().map(move |path| Grant { path, access }));
         Confinement::new(&grants.collect::<Vec<_>>(), self.given.network)
     }
 }
@@ -159,7 +292,10 @@ fn around(path: &Path, holes: &[PathBuf], out: &mut Vec<PathBuf>) -> Result<()> 
     if !holes.iter().any(|hole| hole.starts_with(path)) {
         out.push(path.to_owned());
     } else if !holes.iter().any(|hole| hole == path) {
-        files::list(path)?.iter().filter(|child| !child.is_symlink()).try_for_each(|child| around(child, holes, out))?;
+        files::list(path)?
+            .iter()
+            .filter(|child| !child.is_symlink())
+            .try_for_each(|child| around(child, holes, out))?;
     }
     Ok(())
 }
@@ -179,11 +315,20 @@ pub fn expand(typed: &str, checkout: Option<&Path>) -> PathBuf {
 /// A path below the user's home, relative to it.
 fn in_home(path: &Path) -> Result<PathBuf> {
     let home = user_home();
-    let inner = RepoPath::below(&home, &home.join(path.strip_prefix("~").unwrap_or(path))).filter(|inner| !inner.is_root());
-    let inner = inner.ok_or_else(|| Error::new(format!("{} is not inside the home folder", path.display())).hint("give it with `read` instead"))?;
-    if inner.under(&home).exists() { Ok(inner.as_path().to_owned()) } else { Err(absent(&inner.under(&home), "home")) }
+    let inner = RepoPath::below(&home, &home.join(path.strip_prefix("~").unwrap_or(path)))
+        .filter(|inner| !inner.is_root());
+    let inner = inner.ok_or_else(|| {
+        Error::new(format!("{} is not inside the home folder", path.display()))
+            .hint("give it with `read` instead")
+    })?;
+    if inner.under(&home).exists() {
+        Ok(inner.as_path().to_owned())
+    } else {
+        Err(absent(&inner.under(&home), "home"))
+    }
 }
 
 fn absent(path: &Path, key: &str) -> Error {
-    Error::new(format!("the sandbox path {} does not exist", path.display())).hint(format!("create it, or take it out of `{key}`"))
+    Error::new(format!("the sandbox path {} does not exist", path.display()))
+        .hint(format!("create it, or take it out of `{key}`"))
 }

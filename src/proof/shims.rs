@@ -10,7 +10,10 @@ use crate::{Result, files};
 
 /// Makes Python import the project from `root`, even where it is installed from another copy.
 pub fn redirect_python(dir: &Path, origins: Origins<'_>, root: &Path, env: &mut Env) -> Result<()> {
-    let places: Vec<&[u8]> = std::iter::once(root).chain(origins.iter()).map(|path| path.as_os_str().as_encoded_bytes()).collect();
+    let places: Vec<&[u8]> = std::iter::once(root)
+        .chain(origins.iter())
+        .map(|path| path.as_os_str().as_encoded_bytes())
+        .collect();
     files::write(&dir.join("places"), places.join(&0))?;
     files::write(&dir.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
     prepend(env, "PYTHONPATH", dir, ":");
@@ -21,13 +24,25 @@ pub fn redirect_python(dir: &Path, origins: Origins<'_>, root: &Path, env: &mut 
 pub fn wrap_runners(dir: &Path, env: &mut Env) -> Result<()> {
     files::write(&dir.join("spike_seal_pytest.py"), include_str!("spike_seal_pytest.py"))?;
     let package = dir.join("spike_seal_pytest-1.dist-info");
-    files::write(&package.join("METADATA"), "Metadata-Version: 2.1\nName: spike-seal-pytest\nVersion: 1\n")?;
-    files::write(&package.join("entry_points.txt"), "[pytest11]\nspike_seal = spike_seal_pytest\n")?;
+    files::write(
+        &package.join("METADATA"),
+        "Metadata-Version: 2.1\nName: spike-seal-pytest\nVersion: 1\n",
+    )?;
+    files::write(
+        &package.join("entry_points.txt"),
+        "[pytest11]\nspike_seal = spike_seal_pytest\n",
+    )?;
     let (bin, wrapper) = (dir.join("bin"), dir.join("wrapper"));
     let path = env.get(OsStr::new("PATH")).cloned().unwrap_or_default();
-    files::write(&wrapper, include_str!("wrapper.sh").replace("@DIR@", &shell_word(&dir.to_string_lossy())))?;
+    files::write(
+        &wrapper,
+        include_str!("wrapper.sh").replace("@DIR@", &shell_word(&dir.to_string_lossy())),
+    )?;
     files::set_mode(&wrapper, 0o755)?;
-    for program in ["cargo", "python", "python3", "pytest"].into_iter().filter(|program| process::which(program, &path).is_some()) {
+    for program in ["cargo", "python", "python3", "pytest"]
+        .into_iter()
+        .filter(|program| process::which(program, &path).is_some())
+    {
         files::link(&wrapper, &bin.join(program))?;
     }
     prepend(env, "PATH", &bin, ":");

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use super::Room;
 use super::environment::{self, Origins};
 use super::report::{Collector, Locator, Report, Traces};
 use super::sandbox::Sandbox;
 use super::tripwire::Tripwire;
-use super::Room;
 use crate::envelope::{Exam, Observed, SealedTree};
 use crate::error::Context;
 use crate::git::Id;
@@ -87,7 +87,12 @@ impl<'a> Bench<'a> {
     }
 
     /// Begins a trial of a candidate. `tree` must be the one whose changes were admitted.
-    pub fn candidate(self, room: &mut Room<'_>, tree: Id, _admitted: &Admitted<'_>) -> Result<Trial<'a>> {
+    pub fn candidate(
+        self,
+        room: &mut Room<'_>,
+        tree: Id,
+        _admitted: &Admitted<'_>,
+    ) -> Result<Trial<'a>> {
         self.begin(room, tree)
     }
 
@@ -106,12 +111,26 @@ impl<'a> Bench<'a> {
         room.reset()?;
         let deltas = objects.diff(self.sealed.id, tree)?;
         // Most build tools never notice that a source is gone, and would go on using its output.
-        let mut changed = if cold || deltas.iter().any(|delta| delta.new.is_none()) { room.drop_kept(!cold)? } else { Vec::new() };
+        let mut changed = if cold || deltas.iter().any(|delta| delta.new.is_none()) {
+            room.drop_kept(!cold)?
+        } else {
+            Vec::new()
+        };
         borrow::link_all(self.origins.checkout, borrowed, &root)?;
         room.write(tree, &deltas)?;
-        let head = if deltas.is_empty() { self.commit } else { objects.candidate_commit(tree, Some(self.commit))? };
+        let head = if deltas.is_empty() {
+            self.commit
+        } else {
+            objects.candidate_commit(tree, Some(self.commit))?
+        };
         room.add_git(self.commit, head, &deltas, self.sandbox.is_some(), borrowed)?;
-        changed.extend(deltas.into_iter().map(|delta| delta.path).chain(borrowed.iter().cloned()).chain([RepoPath::root().join(".git")]));
+        changed.extend(
+            deltas
+                .into_iter()
+                .map(|delta| delta.path)
+                .chain(borrowed.iter().cloned())
+                .chain([RepoPath::root().join(".git")]),
+        );
 
         files::remove(&annex)?;
         let (tmp, shared) = (annex.join("own/tmp"), annex.join("helpers"));
@@ -160,25 +179,50 @@ impl Trial<'_> {
         }
         progress.step(&format!("{what}: {}", command.strip_prefix("set -e\n").unwrap_or(command)));
         env.insert("PWD".into(), self.root.clone().into());
-        Job::shell(command, &self.root).env(env).timeout(exam.policy.clock.proof).confined(self.confinement.as_ref()).run(&mut file, progress)
+        Job::shell(command, &self.root)
+            .env(env)
+            .timeout(exam.policy.clock.proof)
+            .confined(self.confinement.as_ref())
+            .run(&mut file, progress)
     }
 
     /// Runs the proof or the guard, and gathers its reports.
     pub fn run(&mut self, room: &Room<'_>, what: &str, command: &str) -> Result<Ran> {
         let Bench { log, sealed, origins, .. } = self.bench;
         self.commands += 1;
-        let (reports, helpers) = (self.annex.join(format!("own/{}", self.commands)), self.annex.join(format!("helpers/{}", self.commands)));
+        let (reports, helpers) = (
+            self.annex.join(format!("own/{}", self.commands)),
+            self.annex.join(format!("helpers/{}", self.commands)),
+        );
         // An earlier command could have put something here.
         files::remove(&reports)?;
         let mut env = self.env.clone();
         let collector = Collector::new(&reports, &helpers, origins, &self.root, &mut env)?;
-        let log_offset = files::if_present(log.metadata()).cannot("read", log)?.map_or(0, |about| about.len());
+        let log_offset =
+            files::if_present(log.metadata()).cannot("read", log)?.map_or(0, |about| about.len());
         let ended = collector.watching(|| self.execute(what, command, env))?;
         // A candidate can remove the very folder that it runs in.
-        self.written = room.since(&self.before).unwrap_or_else(|_| Difference { unreadable: vec![RepoPath::root()], ..Difference::default() });
-        let list = || Ok(sealed.objects.files(self.tree, &RepoPath::root())?.into_iter().map(|file| file.0).collect());
-        let written: Vec<RepoPath> = self.written.moved.iter().chain(&self.written.new).cloned().collect();
-        let traces = Traces { log, log_offset, exit_code: ended.exit_code, locator: &Locator::new(&self.root, &list), written: &written };
+        self.written = room.since(&self.before).unwrap_or_else(|_| Difference {
+            unreadable: vec![RepoPath::root()],
+            ..Difference::default()
+        });
+        let list = || {
+            Ok(sealed
+                .objects
+                .files(self.tree, &RepoPath::root())?
+                .into_iter()
+                .map(|file| file.0)
+                .collect())
+        };
+        let written: Vec<RepoPath> =
+            self.written.moved.iter().chain(&self.written.new).cloned().collect();
+        let traces = Traces {
+            log,
+            log_offset,
+            exit_code: ended.exit_code,
+            locator: &Locator::new(&self.root, &list),
+            written: &written,
+        };
         Ok(Ran { ended, report: collector.finish(&traces)? })
     }
 
@@ -187,10 +231,14 @@ impl Trial<'_> {
         let (objects, found) = (self.bench.sealed.objects, &self.written);
         let mut aftermath = Aftermath::default();
         for path in found.moved.iter().chain(&found.gone).chain(&found.unreadable) {
-            aftermath.touched.extend(objects.files(self.tree, path)?.into_iter().map(|file| file.0));
+            aftermath
+                .touched
+                .extend(objects.files(self.tree, path)?.into_iter().map(|file| file.0));
         }
         let new = Unlisted::find(&self.root, &found.new, self.bench.ignore)?;
-        aftermath.created.extend(new.files.into_iter().chain(new.oddities.into_iter().map(|odd| odd.path)));
+        aftermath
+            .created
+            .extend(new.files.into_iter().chain(new.oddities.into_iter().map(|odd| odd.path)));
         Ok(aftermath)
     }
 

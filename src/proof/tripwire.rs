@@ -5,14 +5,18 @@ use std::path::Path;
 use crate::RepoPath;
 
 /// Watches folders for being renamed. Where the system cannot, it never trips.
-pub struct Tripwire(#[cfg(target_os = "linux")] Option<(std::os::fd::OwnedFd, Vec<(i32, RepoPath)>)>);
+pub struct Tripwire(
+    #[cfg(target_os = "linux")] Option<(std::os::fd::OwnedFd, Vec<(i32, RepoPath)>)>,
+);
 
 #[cfg(target_os = "linux")]
 impl Tripwire {
     pub fn set(root: &Path, folders: impl IntoIterator<Item = RepoPath>) -> Self {
         use rustix::fs::inotify::{CreateFlags, WatchFlags, add_watch, init};
         Self(init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(|fd| {
-            let watch = |folder: RepoPath| Some((add_watch(&fd, folder.under(root), WatchFlags::MOVE_SELF).ok()?, folder));
+            let watch = |folder: RepoPath| {
+                Some((add_watch(&fd, folder.under(root), WatchFlags::MOVE_SELF).ok()?, folder))
+            };
             let watched = folders.into_iter().filter_map(watch).collect();
             (fd, watched)
         }))

@@ -20,7 +20,11 @@ pub struct PathRules {
 
 impl PathRules {
     pub fn of(exam: &Exam) -> Self {
-        Self { frozen: exam.frozen.clone(), allowed: exam.allowed.clone(), runners: exam.runners.clone() }
+        Self {
+            frozen: exam.frozen.clone(),
+            allowed: exam.allowed.clone(),
+            runners: exam.runners.clone(),
+        }
     }
 
     /// What is wrong with one change, apart from its size.
@@ -28,16 +32,33 @@ impl PathRules {
         let Change { path, kind, .. } = change;
         let undo = if *kind == ChangeKind::Added { "delete it" } else { "restore it" };
         let finding = if self.frozen.contains(path) {
-            Finding::new(Code::FrozenChanged, format!("a frozen path was {kind}"), format!("{undo}; if the exam is wrong, mend it in the checkout and lock again"))
+            Finding::new(
+                Code::FrozenChanged,
+                format!("a frozen path was {kind}"),
+                format!("{undo}; if the exam is wrong, mend it in the checkout and lock again"),
+            )
         } else if let Some(what) = change.oddity.and_then(unfit) {
             Finding { kind: Some(ExtraKind::Other), ..Finding::new(Code::ExtraPath, what, undo) }
         } else if !self.allowed.contains(path) {
             let extra = ExtraKind::of(change);
             let message = format!("{kind}, but not on the allowlist ({extra})");
-            Finding { kind: Some(extra), ..Finding::new(Code::ExtraPath, message, format!("{undo}, or add it to the allowed paths and start again")) }
+            Finding {
+                kind: Some(extra),
+                ..Finding::new(
+                    Code::ExtraPath,
+                    message,
+                    format!("{undo}, or add it to the allowed paths and start again"),
+                )
+            }
         } else if self.steers(path) {
-            let message = format!("{kind}, and it steers the test runner; a folder or glob does not allow that");
-            Finding::new(Code::SteersProof, message, format!("{undo}, or allow it by name and start again"))
+            let message = format!(
+                "{kind}, and it steers the test runner; a folder or glob does not allow that"
+            );
+            Finding::new(
+                Code::SteersProof,
+                message,
+                format!("{undo}, or allow it by name and start again"),
+            )
         } else {
             return None;
         };
@@ -53,7 +74,9 @@ impl PathRules {
 fn unfit(oddity: Oddity) -> Option<&'static str> {
     match oddity {
         Oddity::EscapingLink => None,
-        Oddity::InSubmodule => Some("an edit inside a submodule, which this repository cannot commit"),
+        Oddity::InSubmodule => {
+            Some("an edit inside a submodule, which this repository cannot commit")
+        }
         Oddity::NotAFile => Some("a pipe, socket or device, which a commit cannot hold"),
         Oddity::Unreadable => Some("it cannot be read, so what it holds is unknown"),
         Oddity::TooDeep => Some("a folder nested past the limit"),
@@ -71,14 +94,33 @@ impl Admitted<'_> {
 }
 
 /// Applies every change rule, and gives all the findings at once.
-pub fn admit<'a>(rules: &PathRules, limits: &Changes, changes: &'a [Change]) -> Result<Admitted<'a>, Vec<Finding>> {
-    let mut findings: Vec<Finding> = changes.iter().filter_map(|change| rules.check(change)).collect();
+pub fn admit<'a>(
+    rules: &PathRules,
+    limits: &Changes,
+    changes: &'a [Change],
+) -> Result<Admitted<'a>, Vec<Finding>> {
+    let mut findings: Vec<Finding> =
+        changes.iter().filter_map(|change| rules.check(change)).collect();
     for link in changes.iter().filter(|change| change.oddity == Some(Oddity::EscapingLink)) {
-        findings.push(Finding::new(Code::UnsafeLink, "this symlink leads out of the tree", "put the content in the tree instead").at(&link.path));
+        findings.push(
+            Finding::new(
+                Code::UnsafeLink,
+                "this symlink leads out of the tree",
+                "put the content in the tree instead",
+            )
+            .at(&link.path),
+        );
     }
-    let untouched = rules.allowed.iter().filter(|entry| limits.require_all && !changes.iter().any(|change| entry.matches(&change.path)));
+    let untouched = rules.allowed.iter().filter(|entry| {
+        limits.require_all && !changes.iter().any(|change| entry.matches(&change.path))
+    });
     findings.extend(untouched.map(|entry| {
-        Finding::new(Code::MissingPath, "every allowed entry must change, and this one did not", "make that change too, or turn `require_all` off").at(entry.path())
+        Finding::new(
+            Code::MissingPath,
+            "every allowed entry must change, and this one did not",
+            "make that change too, or turn `require_all` off",
+        )
+        .at(entry.path())
     }));
     findings.extend(over_budget(limits, changes));
     findings.sort_by_key(|finding| finding.code);
@@ -87,10 +129,24 @@ pub fn admit<'a>(rules: &PathRules, limits: &Changes, changes: &'a [Change]) -> 
 
 fn over_budget(limits: &Changes, changes: &[Change]) -> Vec<Finding> {
     let Some(budget) = limits.max_lines else { return Vec::new() };
-    let binary = changes.iter().filter(|change| change.binary && !limits.allow_binary).map(|change| {
-        Finding::new(Code::BinaryChange, "a binary change cannot be counted against the line budget", "undo it, or set `allow_binary`").at(&change.path)
-    });
+    let binary =
+        changes.iter().filter(|change| change.binary && !limits.allow_binary).map(|change| {
+            Finding::new(
+                Code::BinaryChange,
+                "a binary change cannot be counted against the line budget",
+                "undo it, or set `allow_binary`",
+            )
+            .at(&change.path)
+        });
     let lines = lines_changed(changes);
     let message = format!("{} changed, and the budget is {budget}", text::count(lines, "line"));
-    binary.chain((lines > budget).then(|| Finding::new(Code::LineBudget, message, "make a smaller change, or raise the budget and start again"))).collect()
+    binary
+        .chain((lines > budget).then(|| {
+            Finding::new(
+                Code::LineBudget,
+                message,
+                "make a smaller change, or raise the budget and start again",
+            )
+        }))
+        .collect()
 }

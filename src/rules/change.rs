@@ -53,7 +53,15 @@ impl Oddity {
 impl Change {
     /// A change whose lines have not been counted.
     pub fn new(path: RepoPath, kind: ChangeKind) -> Self {
-        Self { path, kind, added: 0, deleted: 0, binary: false, formatting_only: false, oddity: None }
+        Self {
+            path,
+            kind,
+            added: 0,
+            deleted: 0,
+            binary: false,
+            formatting_only: false,
+            oddity: None,
+        }
     }
 }
 
@@ -69,5 +77,7 @@ impl std::fmt::Display for ChangeKind {
 
 /// Lines added plus lines deleted.
 pub fn lines_changed(changes: &[Change]) -> u64 {
-    changes.iter().fold(0, |sum, change| change.added.saturating_add(change.deleted).saturating_add(sum))
+    changes
+        .iter()
+        .fold(0, |sum, change| change.added.saturating_add(change.deleted).saturating_add(sum))
 }

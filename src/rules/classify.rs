@@ -14,7 +14,16 @@ pub enum ExtraKind {
     Other,
 }
 
-const LOCKFILE_ENDS: &[&str] = &[".lock", ".lockb", "-lock.json", "-lock.yaml", ".lock.json", "shrinkwrap.json", "go.sum", ".lockfile"];
+const LOCKFILE_ENDS: &[&str] = &[
+    ".lock",
+    ".lockb",
+    "-lock.json",
+    "-lock.yaml",
+    ".lock.json",
+    "shrinkwrap.json",
+    "go.sum",
+    ".lockfile",
+];
 const SNAPSHOT_ENDS: &[&str] = &[".snap", ".snap.new", ".ambr", ".golden", ".approved.txt"];
 const SNAPSHOT_FOLDERS: &[&str] = &["__snapshots__", "snapshots", "golden"];
 const DOC_ENDS: &[&str] = &[".md", ".mdx", ".rst", ".adoc"];
@@ -31,7 +40,10 @@ impl ExtraKind {
             Self::Lockfile
         } else if ends(SNAPSHOT_ENDS) || inside(SNAPSHOT_FOLDERS) {
             Self::Snapshot
-        } else if ends(DOC_ENDS) || inside(DOC_FOLDERS) || DOC_STEMS.contains(&name.trim_end_matches(".txt")) {
+        } else if ends(DOC_ENDS)
+            || inside(DOC_FOLDERS)
+            || DOC_STEMS.contains(&name.trim_end_matches(".txt"))
+        {
             Self::Docs
         } else if change.formatting_only {
             Self::Formatting

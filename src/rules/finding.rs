@@ -47,7 +47,14 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, path: None, message: message.into(), hint: hint.into(), kind: None, tests: Vec::new() }
+        Self {
+            code,
+            path: None,
+            message: message.into(),
+            hint: hint.into(),
+            kind: None,
+            tests: Vec::new(),
+        }
     }
 
     #[must_use]

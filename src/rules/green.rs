@@ -24,18 +24,25 @@ impl<'a> Leeway<'a> {
 
     /// An entry is a whole id, its end, or either with JUnit's dots. It covers every parameter.
     fn may_skip(&self, id: &str) -> bool {
-        let dotted = |id: &str| format!(".{}", id.replace(".py::", ".").replace("::", ".").replace('/', "."));
+        let dotted = |id: &str| {
+            format!(".{}", id.replace(".py::", ".").replace("::", ".").replace('/', "."))
+        };
         let spellings = [dotted(id), dotted(id.split('[').next().unwrap_or(id))];
         self.may_skip.iter().any(|entry| spellings.iter().any(|id| id.ends_with(&dotted(entry))))
     }
 
     /// The tests of `before` that have fewer passes now than `owed` asks for, less those renamed.
     fn lost(&self, before: &Results, now: &Results, owed: impl Fn(&Test) -> u32) -> Vec<String> {
-        let fresh = now.tests.iter().filter(|(id, test)| !before.tests.contains_key(*id) && self.is_edited(test));
+        let fresh = now
+            .tests
+            .iter()
+            .filter(|(id, test)| !before.tests.contains_key(*id) && self.is_edited(test));
         let mut renamed: u32 = fresh.map(|(_, test)| test.passed).sum();
         let lost = before.tests.iter().filter(|(id, test)| match now.tests.get(*id) {
             // A namesake's pass must not cover for a skip.
-            Some(found) => found.passed < owed(test) || (owed(test) > 0 && found.skipped > test.skipped),
+            Some(found) => {
+                found.passed < owed(test) || (owed(test) > 0 && found.skipped > test.skipped)
+            }
             None if self.is_edited(test) && renamed >= owed(test) => {
                 renamed -= owed(test);
                 false
@@ -49,23 +56,44 @@ impl<'a> Leeway<'a> {
 /// Findings for the proof. `before` is `None` for a seal that has no baseline.
 pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_>) -> Vec<Finding> {
     if !now.is_green() {
-        let failed: Vec<String> = now.results.iter().flat_map(Results::failures).map(|failure| failure.0.clone()).collect();
+        let failed: Vec<String> = now
+            .results
+            .iter()
+            .flat_map(Results::failures)
+            .map(|failure| failure.0.clone())
+            .collect();
         let message = match failed.len() {
             0 => format!("the proof exited {}", now.exit_code),
             n => format!("{} failed", text::count(n, "test")),
         };
-        return vec![Finding::new(Code::ProofFailed, message, "read the log, mend the change and verify again").about(failed)];
+        return vec![
+            Finding::new(
+                Code::ProofFailed,
+                message,
+                "read the log, mend the change and verify again",
+            )
+            .about(failed),
+        ];
     }
     let missing = |message: &str, hint: &str| Finding::new(Code::TestsMissing, message, hint);
     let must_run = "the change must let every sealed test run to its end";
     let Some(before) = before.and_then(|before| before.results.as_ref()) else { return Vec::new() };
     let Some(now) = &now.results else {
-        return vec![missing("the proof exited 0 with no test report, and at lock it wrote one", must_run)];
+        return vec![missing(
+            "the proof exited 0 with no test report, and at lock it wrote one",
+            must_run,
+        )];
     };
     let mut findings = Vec::new();
     let lost = leeway.lost(before, now, |test| test.passed.saturating_add(test.failed));
     if !lost.is_empty() {
-        findings.push(missing(&format!("{} that ran at lock did not run now", text::count(lost.len(), "test")), must_run).about(lost));
+        findings.push(
+            missing(
+                &format!("{} that ran at lock did not run now", text::count(lost.len(), "test")),
+                must_run,
+            )
+            .about(lost),
+        );
     }
     let fresh = || now.tests.iter().filter(|(id, _)| !before.tests.contains_key(*id));
     for unloaded in &before.unloaded {
@@ -74,17 +102,34 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
             _ => !leeway.is_edited(test) || unloaded.file.is_none(),
         };
         if !fresh().any(|(_, test)| test.passed > 0 && from_it(test)) {
-            let finding = missing(&format!("{} could not be loaded at lock, and now reports no pass", unloaded.name), must_run);
+            let finding = missing(
+                &format!("{} could not be loaded at lock, and now reports no pass", unloaded.name),
+                must_run,
+            );
             findings.push(Finding { path: unloaded.file.clone(), ..finding });
         }
     }
     // The baseline never saw these tests, so it cannot vouch for their being skipped.
-    let was_unloaded = |test: &Test| before.unloaded.iter().any(|unloaded| unloaded.file.is_some() && unloaded.file == test.file);
-    let unvouched = |id: &str, test: &Test| !leeway.may_skip(id) && (was_unloaded(test) || !(test.ignored || leeway.is_edited(test)));
-    let skipped: Vec<String> = fresh().filter(|(id, test)| test.skipped > 0 && unvouched(id, test)).map(|(id, _)| id.clone()).collect();
+    let was_unloaded = |test: &Test| {
+        before.unloaded.iter().any(|unloaded| unloaded.file.is_some() && unloaded.file == test.file)
+    };
+    let unvouched = |id: &str, test: &Test| {
+        !leeway.may_skip(id) && (was_unloaded(test) || !(test.ignored || leeway.is_edited(test)))
+    };
+    let skipped: Vec<String> = fresh()
+        .filter(|(id, test)| test.skipped > 0 && unvouched(id, test))
+        .map(|(id, _)| id.clone())
+        .collect();
     if !skipped.is_empty() {
-        let message = format!("skipped {} that could not run at lock", text::count(skipped.len(), "test"));
-        findings.push(missing(&message, "if the skip is right, list it in `may_skip` under [proof] and lock again").about(skipped));
+        let message =
+            format!("skipped {} that could not run at lock", text::count(skipped.len(), "test"));
+        findings.push(
+            missing(
+                &message,
+                "if the skip is right, list it in `may_skip` under [proof] and lock again",
+            )
+            .about(skipped),
+        );
     }
     if findings.is_empty() && (now.cut_short || now.counts().passed == 0) {
         findings.push(missing("the proof exited 0 before its tests had finished", must_run));
@@ -94,15 +139,29 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
 
 /// Findings for the guard: whatever passed at lock must still pass.
 pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_>) -> Vec<Finding> {
-    let regression = |message: String| Finding::new(Code::Regression, message, "mend the change so that the wider suite passes as it did at lock");
+    let regression = |message: String| {
+        Finding::new(
+            Code::Regression,
+            message,
+            "mend the change so that the wider suite passes as it did at lock",
+        )
+    };
     let (nothing, known) = (Results::default(), before.and_then(|before| before.results.as_ref()));
     let results = now.results.as_ref().unwrap_or(&nothing);
     let lost = leeway.lost(known.unwrap_or(&nothing), results, |test| test.passed);
     if !lost.is_empty() {
-        return vec![regression(format!("{} of the guard passed at lock, and not now", text::count(lost.len(), "test"))).about(lost)];
+        return vec![
+            regression(format!(
+                "{} of the guard passed at lock, and not now",
+                text::count(lost.len(), "test")
+            ))
+            .about(lost),
+        ];
     }
     // Where the baseline has no full list of tests, the exit code is all that speaks for the rest.
-    let must_be_green = known.is_none_or(|known| known.cut_short || !known.has_failure() && before.is_some_and(Observed::is_green));
+    let must_be_green = known.is_none_or(|known| {
+        known.cut_short || !known.has_failure() && before.is_some_and(Observed::is_green)
+    });
     if must_be_green && !now.is_green() {
         let failed = results.failures().map(|failure| failure.0.clone()).collect();
         return vec![regression(format!("the guard gave {now}")).about(failed)];
@@ -135,7 +194,9 @@ mod tests {
 
     fn first_code(judge: Judge, before: &Observed, now: &Observed) -> Option<Code> {
         let (own, may_skip) = (RepoPath::new("own.py").unwrap(), ["slow".to_owned()]);
-        judge(Some(before), now, &Leeway { edited: [&own].into(), may_skip: &may_skip }).first().map(|finding| finding.code)
+        judge(Some(before), now, &Leeway { edited: [&own].into(), may_skip: &may_skip })
+            .first()
+            .map(|finding| finding.code)
     }
 
     #[test]
@@ -157,7 +218,11 @@ mod tests {
             ("a=U b::x=P", "b::x=P own.py::x=P", missing),
             ("a::x=F", "a::x=P b::later=S", missing),
         ] {
-            assert_eq!(first_code(judge_proof, &run(1, before), &run(0, now)), expected, "{before} -> {now}");
+            assert_eq!(
+                first_code(judge_proof, &run(1, before), &run(0, now)),
+                expected,
+                "{before} -> {now}"
+            );
         }
     }
 
@@ -165,7 +230,10 @@ mod tests {
     fn the_guard_holds_only_what_passed() {
         let before = run(1, "a::x=P a::old=F");
         assert_eq!(first_code(judge_guard, &before, &run(1, "a::x=P a::old=F")), None);
-        assert_eq!(first_code(judge_guard, &before, &run(0, "a::x=S a::old=P")), Some(Code::Regression));
+        assert_eq!(
+            first_code(judge_guard, &before, &run(0, "a::x=S a::old=P")),
+            Some(Code::Regression)
+        );
         let mut cut = before.clone();
         cut.results.as_mut().unwrap().cut_short = true;
         assert_eq!(first_code(judge_guard, &cut, &before), Some(Code::Regression));

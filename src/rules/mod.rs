@@ -13,4 +13,6 @@ pub use admit::{Admitted, PathRules, admit};
 pub use change::{Change, ChangeKind, Oddity, lines_changed};
 pub use classify::ExtraKind;
 pub use finding::{Code, Finding};
-pub use verdict::{AgentReport, Candidate, ClockReport, Confined, Host, ProofReport, Ruling, SealInfo, Verdict};
+pub use verdict::{
+    AgentReport, Candidate, ClockReport, Confined, Host, ProofReport, Ruling, SealInfo, Verdict,
+};

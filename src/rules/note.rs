@@ -26,9 +26,11 @@ impl<'a> Note<'a> {
 
 impl std::fmt::Display for Note<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { text::escape(&list) };
+        let or_none =
+            |list: String| if list.is_empty() { "none".to_owned() } else { text::escape(&list) };
         let extra = self.findings.iter().filter(|finding| finding.code == Code::ExtraPath);
-        let codes: std::collections::BTreeSet<Code> = self.findings.iter().map(|finding| finding.code).collect();
+        let codes: std::collections::BTreeSet<Code> =
+            self.findings.iter().map(|finding| finding.code).collect();
         writeln!(f, "HYPOTHESIS: {}", text::escape(self.claim))?;
         writeln!(f, "RESULT: {}", self.ruling)?;
         writeln!(

@@ -100,8 +100,16 @@ impl ClockReport {
     /// The finding for a candidate that came too late.
     pub fn finding(&self) -> Option<Finding> {
         let total = self.total.filter(|total| self.handed_in > *total)?;
-        let message = format!("first handed in after {}, and the clock allowed {}", text::seconds(self.handed_in), text::seconds(total));
-        Some(Finding::new(Code::Deadline, message, "the kill rule applies: kill this spike, and open another"))
+        let message = format!(
+            "first handed in after {}, and the clock allowed {}",
+            text::seconds(self.handed_in),
+            text::seconds(total)
+        );
+        Some(Finding::new(
+            Code::Deadline,
+            message,
+            "the kill rule applies: kill this spike, and open another",
+        ))
     }
 }
 

@@ -24,28 +24,52 @@ pub(super) struct Agent {
 impl Agent {
     /// The agent's program, as the caller's shell would find it.
     pub fn locate(command: &[OsString]) -> Result<PathBuf> {
-        let name = command.first().ok_or_else(|| Error::new("no agent was named").hint("put its command after `--`"))?;
+        let name = command
+            .first()
+            .ok_or_else(|| Error::new("no agent was named").hint("put its command after `--`"))?;
         let found = match name.as_encoded_bytes().contains(&b'/') {
             true => std::path::absolute(name).ok().filter(|path| process::is_executable(path)),
             false => process::on_path(name),
         };
-        found.ok_or_else(|| Error::new(format!("the agent `{}` is not an executable program here", name.display())).hint("install it, or give its path"))
+        found.ok_or_else(|| {
+            Error::new(format!("the agent `{}` is not an executable program here", name.display()))
+                .hint("install it, or give its path")
+        })
     }
 
     /// `private` is an empty folder that is the agent's for this run.
-    pub fn prepare(project: &Project, sealed: &Sealed, record: &Record, private: &Path, program: &Path, sandbox: Option<&Sandbox>, request: &Request) -> Result<Self> {
+    pub fn prepare(
+        project: &Project,
+        sealed: &Sealed,
+        record: &Record,
+        private: &Path,
+        program: &Path,
+        sandbox: Option<&Sandbox>,
+        request: &Request,
+    ) -> Result<Self> {
         let (contract, root) = (sealed.valid()?, &record.workspace);
-        let (home, tmp, given) = (private.join("home"), private.join("tmp"), private.join(hook::GIVEN_FOLDER));
+        let (home, tmp, given) =
+            (private.join("home"), private.join("tmp"), private.join(hook::GIVEN_FOLDER));
         let rulebook = Rulebook::of(record, sealed)?;
-        let task = request.task.clone().map_or_else(|| card::card(sealed, record).map(String::into_bytes), Ok)?;
+        let task = request
+            .task
+            .clone()
+            .map_or_else(|| card::card(sealed, record).map(String::into_bytes), Ok)?;
         files::write(&given.join("task.md"), &task)?;
         files::write_json(&given.join(hook::RULES_FILE), &rulebook)?;
         files::make_dir(&tmp)?;
 
         let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
         let mut env = inherited(project, record.layout == Layout::Blind);
-        env.extend(contract.policy.proof.env.iter().map(|(name, value)| (name.into(), value.into())));
-        let own = [("PATH", origins.path_for(root)), ("PWD", root.into()), ("TMPDIR", tmp.clone().into()), ("TASK_FILE", given.join("task.md").into())];
+        env.extend(
+            contract.policy.proof.env.iter().map(|(name, value)| (name.into(), value.into())),
+        );
+        let own = [
+            ("PATH", origins.path_for(root)),
+            ("PWD", root.into()),
+            ("TMPDIR", tmp.clone().into()),
+            ("TASK_FILE", given.join("task.md").into()),
+        ];
         env.extend(own.map(|(name, value)| (name.into(), value)));
         // Otherwise its tests would import the checkout's copy of the project, and never see its edits.
         shims::redirect_python(&given.join("site"), origins, root, &mut env)?;
@@ -57,7 +81,9 @@ impl Agent {
             sandbox.for_agent(&[root, &home, &tmp], &[&given], &programs)
         };
         let confinement = sandbox.map(confine).transpose()?;
-        let argv = std::iter::once(program.into()).chain(request.command.iter().skip(1).cloned()).collect();
+        let argv = std::iter::once(program.into())
+            .chain(request.command.iter().skip(1).cloned())
+            .collect();
         Ok(Self { argv, env, task, confinement })
     }
 
@@ -68,11 +94,27 @@ impl Agent {
 
 /// The caller's environment, which has the agent's API key, less what would lead it elsewhere.
 fn inherited(project: &Project, blind: bool) -> Env {
-    let places = [&project.repo.root, &project.repo.common_dir, project.store.home()].map(|path| path.as_os_str().as_encoded_bytes());
-    let needed = |name: &OsStr| ["HOME", "PYTHONPATH", "LD_LIBRARY_PATH"].iter().chain(CERTIFICATES).any(|known| name == *known);
-    let tells = |name: &OsStr, value: &OsStr| is_telling(name) || is_telling(value) || places.iter().any(|place| memchr::memmem::find(value.as_encoded_bytes(), place).is_some());
+    let places = [&project.repo.root, &project.repo.common_dir, project.store.home()]
+        .map(|path| path.as_os_str().as_encoded_bytes());
+    let needed = |name: &OsStr| {
+        ["HOME", "PYTHONPATH", "LD_LIBRARY_PATH"]
+            .iter()
+            .chain(CERTIFICATES)
+            .any(|known| name == *known)
+    };
+    let tells = |name: &OsStr, value: &OsStr| {
+        is_telling(name)
+            || is_telling(value)
+            || places
+                .iter()
+                .any(|place| memchr::memmem::find(value.as_encoded_bytes(), place).is_some())
+    };
     let wanted = |(name, value): &(OsString, OsString)| {
-        let ours = ["GIT_", "SPIKE_SEAL_"].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) || name == "OLDPWD" || name == "_";
+        let ours = ["GIT_", "SPIKE_SEAL_"]
+            .iter()
+            .any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+            || name == "OLDPWD"
+            || name == "_";
         !ours && (!blind || needed(name) || !tells(name, value))
     };
     std::env::vars_os().filter(wanted).collect()

@@ -30,7 +30,9 @@ pub struct Closed {
 pub fn kill(project: &Project, selector: &Selector, purge: bool) -> Result<Closed> {
     let store = &project.store;
     let Some(record) = project.choose(selector)? else {
-        let id = selector.id.as_deref().and_then(|id| id.split('-').next()).filter(|id| purge && store.closed_ids().is_ok_and(|ids| ids.iter().any(|closed| closed == id)));
+        let id = selector.id.as_deref().and_then(|id| id.split('-').next()).filter(|id| {
+            purge && store.closed_ids().is_ok_and(|ids| ids.iter().any(|closed| closed == id))
+        });
         let record = store.record(id.ok_or_else(|| selector.none_open())?)?;
         files::remove(&store.closed_dir(&record.id).join(UNVERIFIED))?;
         purge_candidates(store, &record)?;
@@ -53,16 +55,23 @@ pub(super) fn save_unverified(project: &Project, spike: &mut Spike) -> Result<()
     let _writing = store.writing_objects()?;
     let found = with_scan(store, record, &sealed, |scan| scan.candidate())?;
     if let Some(odd) = found.oddities.iter().find(|odd| odd.oddity == Some(Oddity::Unreadable)) {
-        return Err(Error::new(format!("{} cannot be read, so it cannot be saved", odd.path)).hint("make it readable, or drop it with `spike-seal kill --purge`"));
+        return Err(Error::new(format!("{} cannot be read, so it cannot be saved", odd.path))
+            .hint("make it readable, or drop it with `spike-seal kill --purge`"));
     }
     let patch = store.spike_dir(&record.id).join(UNVERIFIED);
     record.unverified = None;
-    if found.tree == sealed.tree || store.verdicts(&record.id)?.iter().any(|verdict| verdict.candidate.tree == found.tree) {
+    if found.tree == sealed.tree
+        || store.verdicts(&record.id)?.iter().any(|verdict| verdict.candidate.tree == found.tree)
+    {
         return files::remove(&patch);
     }
     sealed.objects.keep(&candidates_of(&record.id), found.tree)?;
     record.unverified = Some(found.tree);
-    sealed.objects.write_patch(sealed.tree, found.tree, File::create(&patch).cannot("write", &patch)?)
+    sealed.objects.write_patch(
+        sealed.tree,
+        found.tree,
+        File::create(&patch).cannot("write", &patch)?,
+    )
 }
 
 pub(super) fn close(project: &Project, spike: Spike, ending: Ending) -> Result<Closed> {
@@ -73,14 +82,25 @@ pub(super) fn close(project: &Project, spike: Spike, ending: Ending) -> Result<C
     };
     record.state = State::Closing(ending);
     // With the disk full, purging is how the user gets room back, so it must not need any.
-    project.store.save(&record).or_else(|error| if ending == Ending::Purged { Ok(()) } else { Err(error) })?;
+    project
+        .store
+        .save(&record)
+        .or_else(|error| if ending == Ending::Purged { Ok(()) } else { Err(error) })?;
     finish(&project.store, record.clone())?;
     Ok(closed(&project.store, record, ending))
 }
 
 fn closed(store: &Store, record: Record, ending: Ending) -> Closed {
-    let unverified = Some(store.closed_dir(&record.id).join(UNVERIFIED)).filter(|patch| patch.exists());
-    Closed { id: record.id, claim: record.claim, ending, workspace: record.workspace, checkout: record.repo.root, unverified }
+    let unverified =
+        Some(store.closed_dir(&record.id).join(UNVERIFIED)).filter(|patch| patch.exists());
+    Closed {
+        id: record.id,
+        claim: record.claim,
+        ending,
+        workspace: record.workspace,
+        checkout: record.repo.root,
+        unverified,
+    }
 }
 
 /// Removes the workspace of a spike that is not open. Safe to repeat from any point.

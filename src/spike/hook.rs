@@ -21,7 +21,8 @@ pub(super) const RULES_FILE: &str = "paths.json";
 
 /// Tools that name a file and do not write it.
 const READERS: &[&str] = &["read", "notebookread", "view", "glob", "grep", "ls", "read_file"];
-const PATCH_LINES: &[&str] = &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const PATCH_LINES: &[&str] =
+    &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 /// A copy of the path rules that needs no store, and names nothing that the agent cannot see.
 #[derive(Serialize, Deserialize)]
@@ -38,12 +39,29 @@ impl Rulebook {
     pub fn of(record: &Record, sealed: &Sealed) -> Result<Self> {
         let contract = sealed.valid()?;
         let mut rules = PathRules::of(contract);
-        let mut tracked: BTreeSet<RepoPath> = sealed.objects.files(sealed.tree, &RepoPath::root())?.into_iter().map(|file| file.0).collect();
+        let mut tracked: BTreeSet<RepoPath> = sealed
+            .objects
+            .files(sealed.tree, &RepoPath::root())?
+            .into_iter()
+            .map(|file| file.0)
+            .collect();
         if record.layout == Layout::Blind {
-            tracked = tracked.iter().map(|path| record.disguise.visible(path).clone()).filter(|path| files::exists(&path.under(&record.workspace))).collect();
-            let shows = |pattern: &&Pattern| !contract.held_out.names(pattern.path()) && !pattern.base().is_root() && pattern.base().under(&record.workspace).is_dir();
+            tracked = tracked
+                .iter()
+                .map(|path| record.disguise.visible(path).clone())
+                .filter(|path| files::exists(&path.under(&record.workspace)))
+                .collect();
+            let shows = |pattern: &&Pattern| {
+                !contract.held_out.names(pattern.path())
+                    && !pattern.base().is_root()
+                    && pattern.base().under(&record.workspace).is_dir()
+            };
             let folders = contract.frozen.iter().filter(shows).cloned();
-            rules.frozen = card::visible_frozen(sealed, record)?.into_iter().map(Pattern::literal).chain(folders).collect();
+            rules.frozen = card::visible_frozen(sealed, record)?
+                .into_iter()
+                .map(Pattern::literal)
+                .chain(folders)
+                .collect();
         }
         let mut ignore_files = BTreeMap::new();
         for path in tracked.iter().filter(|path| path.name() == b".gitignore") {
@@ -51,12 +69,26 @@ impl Rulebook {
             ignore_files.insert(path.clone(), String::from_utf8_lossy(&content).into_owned());
         }
         let (root, global_excludes) = (record.workspace.clone(), record.global_excludes.clone());
-        Ok(Self { root, rules, tracked, ignore_files, global_excludes, borrowed: contract.policy.setup.borrow.clone() })
+        Ok(Self {
+            root,
+            rules,
+            tracked,
+            ignore_files,
+            global_excludes,
+            borrowed: contract.policy.setup.borrow.clone(),
+        })
     }
 
     /// The rules for the workspace that holds `file`, if one does.
     fn find(file: &Path) -> Result<Option<Self>> {
-        let beside = ["TMPDIR", "HOME"].into_iter().filter_map(|name| Some(PathBuf::from(std::env::var_os(name)?).parent()?.join(GIVEN_FOLDER).join(RULES_FILE)));
+        let beside = ["TMPDIR", "HOME"].into_iter().filter_map(|name| {
+            Some(
+                PathBuf::from(std::env::var_os(name)?)
+                    .parent()?
+                    .join(GIVEN_FOLDER)
+                    .join(RULES_FILE),
+            )
+        });
         for copy in beside.filter(|copy| copy.exists()) {
             let book: Self = files::read_json(&copy)?;
             if file.starts_with(&book.root) {
@@ -64,13 +96,20 @@ impl Rulebook {
             }
         }
         let Some((store, record)) = Store::around(file)? else { return Ok(None) };
-        Self::of(&record, &Sealed::import(&store, &record.repo, record.seal, &record.envelope)?).map(Some)
+        Self::of(&record, &Sealed::import(&store, &record.repo, record.seal, &record.envelope)?)
+            .map(Some)
     }
 
     fn check(&self, file: &Path) -> Result<Option<Finding>> {
         let Some(path) = RepoPath::below(&self.root, file) else { return Ok(None) };
-        let copies = |path: &RepoPath| Ok(self.ignore_files.get(path).map(|text| text.clone().into_bytes()));
-        let ignore = IgnoreRule::reading(copies, &self.rules.allowed, &self.borrowed, &self.global_excludes)?;
+        let copies =
+            |path: &RepoPath| Ok(self.ignore_files.get(path).map(|text| text.clone().into_bytes()));
+        let ignore = IgnoreRule::reading(
+            copies,
+            &self.rules.allowed,
+            &self.borrowed,
+            &self.global_excludes,
+        )?;
         Ok(match self.tracked.contains(&path) {
             true => self.rules.check(&Change::new(path, ChangeKind::Modified)),
             false if ignore.leaves_out(&path, false)? => None,
@@ -88,15 +127,27 @@ pub struct Refusal {
 /// Judges one tool call, given as the JSON that the agent sends to its pre-tool hook.
 pub fn check(call: &[u8]) -> Result<Option<Refusal>> {
     let call: Value = serde_json::from_slice(call).context("the hook's input is not JSON")?;
-    let (Some(tool), input @ (Value::Object(_) | Value::String(_))) = (call["tool_name"].as_str(), &call["tool_input"]) else {
-        return Err(Error::new("the hook's input has no tool_name and tool_input").hint("`spike-seal hook --settings` prints how to install it"));
+    let (Some(tool), input @ (Value::Object(_) | Value::String(_))) =
+        (call["tool_name"].as_str(), &call["tool_input"])
+    else {
+        return Err(Error::new("the hook's input has no tool_name and tool_input")
+            .hint("`spike-seal hook --settings` prints how to install it"));
     };
     if READERS.contains(&tool.to_lowercase().as_str()) {
         return Ok(None);
     }
-    let patch = [input, &input["command"], &input["input"]].into_iter().filter_map(Value::as_str).filter(|_| tool == "apply_patch");
-    let patched = patch.flat_map(str::lines).filter_map(|line| PATCH_LINES.iter().find_map(|start| line.strip_prefix(start)));
-    let named: Vec<&str> = [&input["file_path"], &input["notebook_path"]].into_iter().filter_map(Value::as_str).chain(patched).collect();
+    let patch = [input, &input["command"], &input["input"]]
+        .into_iter()
+        .filter_map(Value::as_str)
+        .filter(|_| tool == "apply_patch");
+    let patched = patch
+        .flat_map(str::lines)
+        .filter_map(|line| PATCH_LINES.iter().find_map(|start| line.strip_prefix(start)));
+    let named: Vec<&str> = [&input["file_path"], &input["notebook_path"]]
+        .into_iter()
+        .filter_map(Value::as_str)
+        .chain(patched)
+        .collect();
     if named.is_empty() && ["Write", "Edit", "MultiEdit", "NotebookEdit"].contains(&tool) {
         return Err(Error::new(format!("the {tool} call names no file")));
     }
@@ -104,7 +155,10 @@ pub fn check(call: &[u8]) -> Result<Option<Refusal>> {
         let file = files::resolve(&Path::new(call["cwd"].as_str().unwrap_or(".")).join(name));
         let Some(book) = Rulebook::find(&file)? else { continue };
         if let Some(finding) = book.check(&file)? {
-            return Ok(Some(Refusal { finding, allowed: book.rules.allowed.iter().map(ToString::to_string).collect() }));
+            return Ok(Some(Refusal {
+                finding,
+                allowed: book.rules.allowed.iter().map(ToString::to_string).collect(),
+            }));
         }
     }
     Ok(None)

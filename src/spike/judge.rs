@@ -10,7 +10,10 @@ use crate::proof::environment::Origins;
 use crate::proof::sandbox::Sandbox;
 use crate::proof::{Aftermath, Bench, Pool, Ran, Room, red, tools};
 use crate::rules::green::{Leeway, judge_guard, judge_proof};
-use crate::rules::{self, Admitted, Candidate, Change, ClockReport, Code, Finding, PathRules, ProofReport, Ruling, Verdict};
+use crate::rules::{
+    self, Admitted, Candidate, Change, ClockReport, Code, Finding, PathRules, ProofReport, Ruling,
+    Verdict,
+};
 use crate::workspace::{self, Scanned};
 use crate::{Error, Progress, Result, Silent, process, text};
 
@@ -37,11 +40,14 @@ impl Case<'_> {
         let changes = workspace::describe(self.sealed.tree(), self.candidate)?;
         let (mut verdict, admitted) = self.admit(&changes);
         let Some((contract, admitted)) = admitted else { return Ok(verdict) };
-        let named = contract.baseline().map_or_else(|| tools::named_by(contract), |baseline| baseline.tools.clone());
+        let named = contract
+            .baseline()
+            .map_or_else(|| tools::named_by(contract), |baseline| baseline.tools.clone());
         std::thread::scope(|scope| {
             let host = scope.spawn(|| tools::host(&named));
             self.prove(contract, &admitted, &mut verdict, progress)?;
-            verdict.host = host.join().map_err(|_| Error::new("cannot ask the tools for their versions"))?;
+            verdict.host =
+                host.join().map_err(|_| Error::new("cannot ask the tools for their versions"))?;
             Ok::<_, Error>(())
         })?;
         verdict.judged_at = Moment::now();
@@ -84,8 +90,11 @@ impl Case<'_> {
         let contract = match &sealed.contract {
             Ok(contract) => contract,
             Err(wrong) => {
-                let hint = "judge from the commit that `lock` made, or review the exam and lock again";
-                verdict.findings.extend(wrong.iter().map(|wrong| Finding::new(Code::SealInvalid, &wrong.why, hint).at(&wrong.path)));
+                let hint =
+                    "judge from the commit that `lock` made, or review the exam and lock again";
+                verdict.findings.extend(wrong.iter().map(|wrong| {
+                    Finding::new(Code::SealInvalid, &wrong.why, hint).at(&wrong.path)
+                }));
                 return (verdict, None);
             }
         };
@@ -102,21 +111,52 @@ impl Case<'_> {
         (verdict, None)
     }
 
-    fn prove(&self, contract: &Contract, admitted: &Admitted<'_>, verdict: &mut Verdict, progress: &dyn Progress) -> Result<()> {
+    fn prove(
+        &self,
+        contract: &Contract,
+        admitted: &Admitted<'_>,
+        verdict: &mut Verdict,
+        progress: &dyn Progress,
+    ) -> Result<()> {
         let (sealed, baseline) = (self.sealed, contract.baseline());
-        if let Some(name) = baseline.iter().flat_map(|baseline| &baseline.variables).find(|name| std::env::var_os(name).is_none()) {
-            return Err(Error::new(format!("the variable {name} was set at lock, and is not set here")).hint(format!("export {name}, and try again")));
+        if let Some(name) = baseline
+            .iter()
+            .flat_map(|baseline| &baseline.variables)
+            .find(|name| std::env::var_os(name).is_none())
+        {
+            return Err(Error::new(format!(
+                "the variable {name} was set at lock, and is not set here"
+            ))
+            .hint(format!("export {name}, and try again")));
         }
         let ignore = sealed.ignore_rule(self.global_excludes)?;
-        let bench = Bench { exam: contract, sealed: sealed.tree(), commit: sealed.info.commit, ignore: &ignore, origins: self.origins, sandbox: self.sandbox, log: self.log, progress };
+        let bench = Bench {
+            exam: contract,
+            sealed: sealed.tree(),
+            commit: sealed.info.commit,
+            ignore: &ignore,
+            origins: self.origins,
+            sandbox: self.sandbox,
+            log: self.log,
+            progress,
+        };
         let mut room = self.pool.take(sealed.tree(), &sealed.folder, &sealed.filters)?;
         let mut trial = bench.candidate(&mut room, self.candidate.tree, admitted)?;
         if let Some(ended) = trial.failed_setup {
             confirm_host(contract, bench, &mut room, true)?;
             let setup = Ran { ended, report: Default::default() };
             verdict.proof = Some(report(&setup, false));
-            let message = format!("the setup exited {} on the candidate, and works on the sealed tree", ended.exit_code);
-            verdict.findings.push(unfinished("the setup", &setup).unwrap_or_else(|| Finding::new(Code::ProofFailed, message, "read the log, mend the change and verify again")));
+            let message = format!(
+                "the setup exited {} on the candidate, and works on the sealed tree",
+                ended.exit_code
+            );
+            verdict.findings.push(unfinished("the setup", &setup).unwrap_or_else(|| {
+                Finding::new(
+                    Code::ProofFailed,
+                    message,
+                    "read the log, mend the change and verify again",
+                )
+            }));
             return Ok(());
         }
         let leeway = Leeway::new(admitted, &contract.policy.proof.may_skip);
@@ -124,13 +164,24 @@ impl Case<'_> {
         let test_by_test = before.is_some_and(|before| before.results.is_some());
         let proof = trial.run(&room, "proof", &contract.hypothesis.proof)?;
         verdict.proof = Some(report(&proof, test_by_test));
-        verdict.findings = unfinished("the proof", &proof).map_or_else(|| judge_proof(before, &proof.observed(), &leeway), |finding| vec![finding]);
+        verdict.findings = unfinished("the proof", &proof).map_or_else(
+            || judge_proof(before, &proof.observed(), &leeway),
+            |finding| vec![finding],
+        );
         let mut suspect = looks_like_the_host(&proof, test_by_test);
-        if let Some(command) = contract.policy.proof.guard.as_ref().filter(|_| verdict.findings.is_empty()) {
+        if let Some(command) =
+            contract.policy.proof.guard.as_ref().filter(|_| verdict.findings.is_empty())
+        {
             let before = baseline.and_then(|baseline| baseline.guard.as_ref());
-            let (guard, test_by_test) = (trial.run(&room, "guard", command)?, before.is_some_and(|before| before.results.is_some()));
+            let (guard, test_by_test) = (
+                trial.run(&room, "guard", command)?,
+                before.is_some_and(|before| before.results.is_some()),
+            );
             verdict.guard = Some(report(&guard, test_by_test));
-            verdict.findings = unfinished("the guard", &guard).map_or_else(|| judge_guard(before, &guard.observed(), &leeway), |finding| vec![finding]);
+            verdict.findings = unfinished("the guard", &guard).map_or_else(
+                || judge_guard(before, &guard.observed(), &leeway),
+                |finding| vec![finding],
+            );
             suspect = looks_like_the_host(&guard, test_by_test);
         }
         let tampering = tampering(contract, &trial.finish()?);
@@ -139,7 +190,11 @@ impl Case<'_> {
         }
         verdict.findings.splice(0..0, tampering);
         if !test_by_test {
-            let why = if baseline.is_some() { "the proof wrote no test report at lock" } else { "the seal has no baseline" };
+            let why = if baseline.is_some() {
+                "the proof wrote no test report at lock"
+            } else {
+                "the seal has no baseline"
+            };
             verdict.warnings.push(format!("judged by the exit code alone, since {why}"));
         }
         Ok(())
@@ -169,52 +224,111 @@ fn report(ran: &Ran, test_by_test: bool) -> ProofReport {
 fn unfinished(what: &str, ran: &Ran) -> Option<Finding> {
     if ran.ended.timed_out {
         let message = format!("{what} was stopped after {}", text::duration(ran.ended.elapsed));
-        return Some(Finding::new(Code::ProofTimeout, message, "look for a hang in the change; the log shows how far it got"));
+        return Some(Finding::new(
+            Code::ProofTimeout,
+            message,
+            "look for a hang in the change; the log shows how far it got",
+        ));
     }
     let code = if ran.ended.exit_code == 0 { Code::TestsMissing } else { Code::ProofFailed };
-    ran.report.malformed.as_ref().map(|why| Finding::new(code, why, "the change must let the runner finish its report"))
+    ran.report
+        .malformed
+        .as_ref()
+        .map(|why| Finding::new(code, why, "the change must let the runner finish its report"))
 }
 
 /// What the candidate's code did to the exam while it ran.
 fn tampering(contract: &Contract, aftermath: &Aftermath) -> Vec<Finding> {
     let rules = PathRules::of(contract);
     let hint = "the code under test must leave the exam alone";
-    let expected = |path| contract.baseline().is_none_or(|baseline| baseline.generated.contains(path));
+    let expected =
+        |path| contract.baseline().is_none_or(|baseline| baseline.generated.contains(path));
     let written = aftermath.paths().filter_map(|path| match contract.frozen.contains(path) {
-        true => Some(Finding::new(Code::FrozenChanged, "a frozen path was written to while the proof ran", hint).at(path)),
-        false => (rules.steers(path) && !expected(path)).then(|| Finding::new(Code::SteersProof, "a file that steers the test runner was written while the proof ran", hint).at(path)),
+        true => Some(
+            Finding::new(
+                Code::FrozenChanged,
+                "a frozen path was written to while the proof ran",
+                hint,
+            )
+            .at(path),
+        ),
+        false => (rules.steers(path) && !expected(path)).then(|| {
+            Finding::new(
+                Code::SteersProof,
+                "a file that steers the test runner was written while the proof ran",
+                hint,
+            )
+            .at(path)
+        }),
     });
-    let moved = aftermath.moved_folders.iter().map(|folder| Finding::new(Code::FrozenChanged, "a folder of frozen files was moved while the proof ran", hint).at(folder));
+    let moved = aftermath.moved_folders.iter().map(|folder| {
+        Finding::new(
+            Code::FrozenChanged,
+            "a folder of frozen files was moved while the proof ran",
+            hint,
+        )
+        .at(folder)
+    });
     written.chain(moved).collect()
 }
 
 /// Whether a failure is of a kind that a missing tool or package would also give.
 fn looks_like_the_host(ran: &Ran, had_report: bool) -> bool {
     let unreported = had_report && ran.report.results.is_none() && ran.ended.exit_code != 0;
-    !ran.ended.timed_out && (unreported || ran.report.missing_module.is_some() || red::fault("", ran).is_some())
+    !ran.ended.timed_out
+        && (unreported || ran.report.missing_module.is_some() || red::fault("", ran).is_some())
 }
 
 /// Before blaming the candidate, makes sure that this host can run the exam at all.
-fn confirm_host(contract: &Contract, bench: Bench<'_>, room: &mut Room<'_>, run_control: bool) -> Result<()> {
+fn confirm_host(
+    contract: &Contract,
+    bench: Bench<'_>,
+    room: &mut Room<'_>,
+    run_control: bool,
+) -> Result<()> {
     let path = bench.origins.path_for(&room.root());
     let baseline = contract.baseline();
-    if let Some(tool) = baseline.iter().flat_map(|baseline| &baseline.tools).find(|tool| process::which(tool, &path).is_none()) {
-        return Err(Error::new(format!("`{tool}` was on PATH at lock, and is not installed here")).hint(format!("install `{tool}`, and try again")));
+    if let Some(tool) = baseline
+        .iter()
+        .flat_map(|baseline| &baseline.tools)
+        .find(|tool| process::which(tool, &path).is_none())
+    {
+        return Err(Error::new(format!("`{tool}` was on PATH at lock, and is not installed here"))
+            .hint(format!("install `{tool}`, and try again")));
     }
     if !run_control {
         return Ok(());
     }
     bench.progress.step("running the sealed tree, to tell a broken change from a broken host");
-    let scratch = tempfile::NamedTempFile::new().map_err(|cause| Error::caused("cannot make a temporary file", cause))?;
-    let lacking = |error: Error| if process::interrupt::requested() { error } else { error.during("this host cannot run the exam") };
-    let control = baseline::control(Bench { progress: &Silent, log: scratch.path(), ..bench }, room, true).map_err(lacking)?;
+    let scratch = tempfile::NamedTempFile::new()
+        .map_err(|cause| Error::caused("cannot make a temporary file", cause))?;
+    let lacking = |error: Error| {
+        if process::interrupt::requested() {
+            error
+        } else {
+            error.during("this host cannot run the exam")
+        }
+    };
+    let control =
+        baseline::control(Bench { progress: &Silent, log: scratch.path(), ..bench }, room, true)
+            .map_err(lacking)?;
     let Some(baseline) = baseline else { return Ok(()) };
-    let loaded = |results: &Option<crate::envelope::Results>| results.as_ref().map(|results| results.unloaded.is_empty());
+    let loaded = |results: &Option<crate::envelope::Results>| {
+        results.as_ref().map(|results| results.unloaded.is_empty())
+    };
     let (then, now) = (loaded(&baseline.proof.results), loaded(&control.proof.results));
-    if (then == Some(true) && now != then) || (then.is_some() && now.is_none()) || (baseline.expect == Expect::Green && !control.proof.is_green()) {
+    if (then == Some(true) && now != then)
+        || (then.is_some() && now.is_none())
+        || (baseline.expect == Expect::Green && !control.proof.is_green())
+    {
         let cause = control.missing_module.map(|line| format!(" ({line})")).unwrap_or_default();
-        let error = Error::new(format!("the sealed tree gave {} at lock, and gives {} here{cause}", baseline.proof, control.proof));
-        return Err(lacking(error.hint("install what the tests need, or declare it under [setup]")));
+        let error = Error::new(format!(
+            "the sealed tree gave {} at lock, and gives {} here{cause}",
+            baseline.proof, control.proof
+        ));
+        return Err(lacking(
+            error.hint("install what the tests need, or declare it under [setup]"),
+        ));
     }
     Ok(())
 }

@@ -16,13 +16,23 @@ use crate::workspace::{Snapshot, borrow};
 use crate::{Error, Progress, RepoPath, Result, text};
 
 /// Opens a workspace to work in by hand, or with an agent that is not confined.
-pub fn open(project: &Project, folder: &RepoPath, dir: Option<&Path>, blind: bool, progress: &dyn Progress) -> Result<(Record, Sealed)> {
+pub fn open(
+    project: &Project,
+    folder: &RepoPath,
+    dir: Option<&Path>,
+    blind: bool,
+    progress: &dyn Progress,
+) -> Result<(Record, Sealed)> {
     let sealed = Sealed::latest(project, folder, progress)?;
     let contract = sealed.valid()?;
     if !contract.held_out.is_empty() {
-        return Err(Error::new("this exam has held-out tests, which an unconfined agent could read").hint("use `spike-seal run -- AGENT`"));
+        return Err(Error::new(
+            "this exam has held-out tests, which an unconfined agent could read",
+        )
+        .hint("use `spike-seal run -- AGENT`"));
     }
-    let layout = if blind || contract.policy.blind.is_some() { Layout::Blind } else { Layout::Worktree };
+    let layout =
+        if blind || contract.policy.blind.is_some() { Layout::Blind } else { Layout::Worktree };
     let record = Opening::begin(project, &sealed, layout, dir, progress)?.start()?.record;
     Ok((record, sealed))
 }
@@ -36,10 +46,18 @@ pub(super) struct Opening<'a> {
 }
 
 impl<'a> Opening<'a> {
-    pub fn begin(project: &'a Project, sealed: &Sealed, layout: Layout, dir: Option<&Path>, progress: &dyn Progress) -> Result<Self> {
+    pub fn begin(
+        project: &'a Project,
+        sealed: &Sealed,
+        layout: Layout,
+        dir: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let (repo, store, contract) = (&project.repo, &project.store, sealed.valid()?);
         project.recover()?;
-        let id = std::iter::repeat_with(fresh_id).find(|id| !store.spike_dir(id).exists() && !store.closed_dir(id).exists()).unwrap_or_default();
+        let id = std::iter::repeat_with(fresh_id)
+            .find(|id| !store.spike_dir(id).exists() && !store.closed_dir(id).exists())
+            .unwrap_or_default();
         let (workspace, scratch) = place(project, &id, layout, dir)?;
         let record = Record {
             schema: Version,
@@ -84,15 +102,24 @@ impl<'a> Opening<'a> {
         match self.record.layout {
             Layout::Worktree => {}
             Layout::Private => {
-                let plan = Standalone { work_tree: &root, first: commit, head: commit, index: &index, shared_objects: None, excluded: borrowed };
+                let plan = Standalone {
+                    work_tree: &root,
+                    first: commit,
+                    head: commit,
+                    index: &index,
+                    shared_objects: None,
+                    excluded: borrowed,
+                };
                 sealed.objects.write_standalone(&plan, &[])?;
             }
-            Layout::Blind => self.record.disguise = Disguise::apply(contract, sealed.tree(), &root)?,
+            Layout::Blind => {
+                self.record.disguise = Disguise::apply(contract, sealed.tree(), &root)?
+            }
         }
         files::remove(&spike_dir.join("index"))?;
         // The setup may be a script in the envelope, so a blind workspace keeps that until it has run.
         let blind = self.record.layout == Layout::Blind;
-        let mut snapshot = Snapshot::take(&root)?;
+        let mut snapshot = Snapshot::take(&root)?.without(&[RepoPath::root().join(".git")]);
         borrow::link_all(Some(&repo.root), borrowed, &root)?;
         self.set_up(sealed, progress)?;
         if blind {
@@ -109,10 +136,23 @@ impl<'a> Opening<'a> {
         let (policy, root) = (&sealed.valid()?.policy, &self.record.workspace);
         let Some(setup) = &policy.setup.run else { return Ok(()) };
         progress.step(&format!("setup: {setup}"));
-        let env = environment::for_proof(&policy.proof, Origins { checkout: Some(&self.record.repo.root), workspace: None }, root);
-        match Job::shell(setup, root).env(env).timeout(policy.clock.proof).run(&mut std::io::sink(), progress)? {
+        let env = environment::for_proof(
+            &policy.proof,
+            Origins { checkout: Some(&self.record.repo.root), workspace: None },
+            root,
+        );
+        match Job::shell(setup, root)
+            .env(env)
+            .timeout(policy.clock.proof)
+            .run(&mut std::io::sink(), progress)?
+        {
             ended if ended.succeeded() => Ok(()),
-            ended => Err(Error::new(format!("the setup exited {} after {}", ended.exit_code, text::duration(ended.elapsed))).hint("it worked at lock; see its output for what this host now lacks")),
+            ended => Err(Error::new(format!(
+                "the setup exited {} after {}",
+                ended.exit_code,
+                text::duration(ended.elapsed)
+            ))
+            .hint("it worked at lock; see its output for what this host now lacks")),
         }
     }
 
@@ -143,7 +183,12 @@ impl Drop for Opening<'_> {
 }
 
 /// Where the workspace goes, and the temporary folder around it, if it has one.
-fn place(project: &Project, id: &str, layout: Layout, dir: Option<&Path>) -> Result<(PathBuf, Vec<PathBuf>)> {
+fn place(
+    project: &Project,
+    id: &str,
+    layout: Layout,
+    dir: Option<&Path>,
+) -> Result<(PathBuf, Vec<PathBuf>)> {
     let Some(dir) = dir else {
         if layout == Layout::Blind {
             let around = unused_temporary(project);
@@ -153,27 +198,41 @@ fn place(project: &Project, id: &str, layout: Layout, dir: Option<&Path>) -> Res
         return Ok((project.store.home().join("work").join(format!("{name}-{id}")), Vec::new()));
     };
     let dir = files::resolve(dir);
-    let refuse = |problem: &str, hint: &str| Err(Error::new(format!("{} {problem}", dir.display())).hint(hint));
+    let refuse = |problem: &str, hint: &str| {
+        Err(Error::new(format!("{} {problem}", dir.display())).hint(hint))
+    };
     if dir.starts_with(&project.repo.root) || dir.starts_with(&project.repo.common_dir) {
         return refuse("is inside the repository", "name a folder outside it, or none");
     }
     if files::exists(&dir) && (!dir.is_dir() || !files::list(&dir)?.is_empty()) {
         return refuse("already exists, and is not an empty folder", "name a new folder, or none");
     }
-    let workspace = if layout == Layout::Blind && !dir.ends_with("sandbox") { dir.join("sandbox") } else { dir.clone() };
+    let workspace = if layout == Layout::Blind && !dir.ends_with("sandbox") {
+        dir.join("sandbox")
+    } else {
+        dir.clone()
+    };
     match crate::store::Store::around(&workspace) {
-        Ok(Some((_, other))) => refuse(&format!("belongs to the spike {}", other.id), "kill that spike first, or name another folder"),
+        Ok(Some((_, other))) => refuse(
+            &format!("belongs to the spike {}", other.id),
+            "kill that spike first, or name another folder",
+        ),
         _ => Ok((workspace, Vec::new())),
     }
 }
 
 fn unused_temporary(project: &Project) -> PathBuf {
     let temporary = files::resolve(&std::env::temp_dir());
-    let telling = temporary.starts_with(&project.repo.root) || temporary.starts_with(project.store.home()) || super::agent::is_telling(temporary.as_os_str());
+    let telling = temporary.starts_with(&project.repo.root)
+        || temporary.starts_with(project.store.home())
+        || super::agent::is_telling(temporary.as_os_str());
     let name: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
-    if telling || !temporary.is_dir() { files::resolve(Path::new("/tmp")) } else { temporary }.join(format!("tmp{name}"))
+    if telling || !temporary.is_dir() { files::resolve(Path::new("/tmp")) } else { temporary }
+        .join(format!("tmp{name}"))
 }
 
 fn make_private(dir: &Path) -> Result<()> {
-    std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(dir).cannot("create", dir)
+    std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)
+        .create(dir)
+        .cannot("create", dir)
 }

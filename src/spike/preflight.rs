@@ -20,15 +20,29 @@ const MAX_PROBED: usize = 100_000;
 
 /// Each sentinel, and all that is in it. A missing file also fails to open, so each must be readable now.
 pub fn sentinels(project: &Project, exam: &Exam, request: &Request) -> Result<Vec<PathBuf>> {
-    let typed = exam.policy.sandbox.sentinels.iter().map(|typed| sandbox::expand(typed, Some(&project.repo.root)));
+    let typed = exam
+        .policy
+        .sandbox
+        .sentinels
+        .iter()
+        .map(|typed| sandbox::expand(typed, Some(&project.repo.root)));
     let mut found: Vec<PathBuf> = typed.chain(request.sentinels.iter().cloned()).collect();
     if request.confinement.is_none() && (!found.is_empty() || !exam.held_out.is_empty()) {
-        return Err(Error::new("this exam has sentinels or held-out tests, which an unconfined agent could read").hint("leave out --no-confine"));
+        return Err(Error::new(
+            "this exam has sentinels or held-out tests, which an unconfined agent could read",
+        )
+        .hint("leave out --no-confine"));
     }
     for path in &mut found {
         try_open(path).map_err(|cause| {
-            Error::caused(format_args!("the sentinel {} cannot be read even from outside, so it proves nothing", path.display()), cause)
-                .hint("correct `sentinels` under [sandbox] and lock again, or put the file there")
+            Error::caused(
+                format_args!(
+                    "the sentinel {} cannot be read even from outside, so it proves nothing",
+                    path.display()
+                ),
+                cause,
+            )
+            .hint("correct `sentinels` under [sandbox] and lock again, or put the file there")
         })?;
         *path = files::resolve(path);
     }
@@ -36,7 +50,11 @@ pub fn sentinels(project: &Project, exam: &Exam, request: &Request) -> Result<Ve
     while let Some(path) = found.get(next).filter(|_| found.len() < MAX_PROBED) {
         if path.is_dir() && !path.is_symlink() {
             let inside = files::list(path).unwrap_or_default();
-            found.extend(inside.into_iter().filter(|child| !child.is_symlink() && (child.is_file() || child.is_dir())));
+            found.extend(
+                inside
+                    .into_iter()
+                    .filter(|child| !child.is_symlink() && (child.is_file() || child.is_dir())),
+            );
         }
         next += 1;
     }
@@ -47,44 +65,103 @@ fn try_open(path: &Path) -> std::io::Result<()> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).map(drop)
 }
 
-pub fn probe(project: &Project, sealed: &Sealed, record: &Record, sandbox: &Sandbox, agent: &Confinement, sentinels: &[PathBuf]) -> Result<()> {
+pub fn probe(
+    project: &Project,
+    sealed: &Sealed,
+    record: &Record,
+    sandbox: &Sandbox,
+    agent: &Confinement,
+    sentinels: &[PathBuf],
+) -> Result<()> {
     let (repo, store) = (&project.repo, &project.store);
-    let copy_of = |path: &PathBuf| RepoPath::below(&repo.root, path).filter(|inner| inner.under(&record.workspace).is_file() && record.disguise.is_unchanged(inner));
+    let copy_of = |path: &PathBuf| {
+        RepoPath::below(&repo.root, path).filter(|inner| {
+            inner.under(&record.workspace).is_file() && record.disguise.is_unchanged(inner)
+        })
+    };
     if let Some(inner) = sentinels.iter().find_map(copy_of) {
-        return Err(Error::new(format!("the sentinel {inner} is in the sealed tree, so the agent would get a copy")).hint("list it in `held_out` under [blind], or take it out of the repository"));
+        return Err(Error::new(format!(
+            "the sentinel {inner} is in the sealed tree, so the agent would get a copy"
+        ))
+        .hint("list it in `held_out` under [blind], or take it out of the repository"));
     }
-    let mut hidden: Vec<(&str, PathBuf)> = sentinels.iter().map(|path| ("the sentinel", path.clone())).collect();
-    hidden.extend(project.protected()?.into_iter().map(|path| (if path == store.home() { "the records in" } else { "the original checkout" }, path)));
-    hidden.extend([store.dir().to_owned(), store.spike_dir(&record.id), sealed.objects.dir().to_owned()].map(|path| ("the records in", path)));
+    let mut hidden: Vec<(&str, PathBuf)> =
+        sentinels.iter().map(|path| ("the sentinel", path.clone())).collect();
+    hidden.extend(project.protected()?.into_iter().map(|path| {
+        (if path == store.home() { "the records in" } else { "the original checkout" }, path)
+    }));
+    hidden.extend(
+        [store.dir().to_owned(), store.spike_dir(&record.id), sealed.objects.dir().to_owned()]
+            .map(|path| ("the records in", path)),
+    );
     for pattern in sealed.valid()?.held_out.iter() {
-        hidden.extend(sealed.tree().matching(pattern)?.iter().map(|path| ("the held-out test", path.under(&repo.root))));
+        hidden.extend(
+            sealed
+                .tree()
+                .matching(pattern)?
+                .iter()
+                .map(|path| ("the held-out test", path.under(&repo.root))),
+        );
     }
     // Something given from inside these would be readable even though they themselves are not.
-    let inside = sandbox.given.read.iter().filter(|path| path.starts_with(store.home()) || path.starts_with(&repo.common_dir));
+    let inside = sandbox
+        .given
+        .read
+        .iter()
+        .filter(|path| path.starts_with(store.home()) || path.starts_with(&repo.common_dir));
     hidden.extend(inside.map(|path| ("the repository's own data in", path.clone())));
     hidden.retain(|(_, path)| path.exists());
 
-    let home = sandbox.given.home.iter().map(|inner| files::resolve(&sandbox::expand("~", None).join(inner)));
+    let home = sandbox
+        .given
+        .home
+        .iter()
+        .map(|inner| files::resolve(&sandbox::expand("~", None).join(inner)));
     for copied in home {
         if let Some((what, path)) = hidden.iter().find(|(_, path)| path.starts_with(&copied)) {
-            return Err(Error::new(format!("{what} {} would be copied into the agent's home", path.display())).hint("narrow `home`, or move it"));
+            return Err(Error::new(format!(
+                "{what} {} would be copied into the agent's home",
+                path.display()
+            ))
+            .hint("narrow `home`, or move it"));
         }
     }
     for rules in [agent, &sandbox.for_proof(&[&record.workspace], &[])?] {
-        let denied = |path: &Path| try_open(path).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
-        let (control, leak) = rules.inside(|| (try_open(&record.workspace), hidden.iter().find(|(_, path)| !denied(path))))?;
-        control.map_err(|cause| Error::caused("the sandbox hides the workspace itself, so the probe proves nothing", cause))?;
+        let denied = |path: &Path| {
+            try_open(path).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+        };
+        let (control, leak) = rules.inside(|| {
+            (try_open(&record.workspace), hidden.iter().find(|(_, path)| !denied(path)))
+        })?;
+        control.map_err(|cause| {
+            Error::caused(
+                "the sandbox hides the workspace itself, so the probe proves nothing",
+                cause,
+            )
+        })?;
         if let Some((what, path)) = leak {
-            let through = sandbox.giver_of(path).map(|given| format!(", through {}", given.display())).unwrap_or_default();
-            return Err(Error::new(format!("{what} {} is readable from inside the sandbox{through}", path.display()))
-                .hint("narrow the paths under [sandbox], --read and --write, or move it out of them"));
+            let through = sandbox
+                .giver_of(path)
+                .map(|given| format!(", through {}", given.display()))
+                .unwrap_or_default();
+            return Err(Error::new(format!(
+                "{what} {} is readable from inside the sandbox{through}",
+                path.display()
+            ))
+            .hint("narrow the paths under [sandbox], --read and --write, or move it out of them"));
         }
     }
     Ok(())
 }
 
 /// A sandbox that hides something the proof needs would fail every honest fix.
-pub fn confirm_baseline(project: &Project, sealed: &Sealed, record: &Record, sandbox: &Sandbox, progress: &dyn Progress) -> Result<()> {
+pub fn confirm_baseline(
+    project: &Project,
+    sealed: &Sealed,
+    record: &Record,
+    sandbox: &Sandbox,
+    progress: &dyn Progress,
+) -> Result<()> {
     let contract = sealed.valid()?;
     let Some(baseline) = contract.baseline() else { return Ok(()) };
     progress.step("checking that the proof gives its baseline inside the sandbox");
@@ -92,17 +169,45 @@ pub fn confirm_baseline(project: &Project, sealed: &Sealed, record: &Record, san
     let (ignore, draft) = (sealed.ignore_rule(&record.global_excludes)?, project.store.draft()?);
     let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
     let log = draft.proof_log();
-    let bench = Bench { exam: contract, sealed: sealed.tree(), commit: sealed.info.commit, ignore: &ignore, origins, sandbox: Some(sandbox), log: &log, progress: &Silent };
+    let bench = Bench {
+        exam: contract,
+        sealed: sealed.tree(),
+        commit: sealed.info.commit,
+        ignore: &ignore,
+        origins,
+        sandbox: Some(sandbox),
+        log: &log,
+        progress: &Silent,
+    };
     let mut room = project.pool().take(sealed.tree(), &sealed.folder, &sealed.filters)?;
     let compare = |control: baseline::Control| {
         if let Some(tests) = baseline.proof.disagreement(&control.proof) {
-            let which = if tests.is_empty() { String::new() } else { format!("; they differ on {}", text::some_of(tests, 5)) };
-            return Err(Error::new(format!("it gave {} at lock, and gives {}{which}", baseline.proof, control.proof)));
+            let which = if tests.is_empty() {
+                String::new()
+            } else {
+                format!("; they differ on {}", text::some_of(tests, 5))
+            };
+            return Err(Error::new(format!(
+                "it gave {} at lock, and gives {}{which}",
+                baseline.proof, control.proof
+            )));
         }
         let (Some(then), Some(now)) = (&baseline.guard, &control.guard) else { return Ok(()) };
-        let passed = |run: &crate::envelope::Observed, id: &String| run.results.as_ref().and_then(|results| results.tests.get(id)).map_or(0, |test| test.passed);
-        match then.disagreement(now).map(|tests| tests.into_iter().filter(|id| passed(now, id) < passed(then, id)).collect::<Vec<_>>()) {
-            Some(lost) if !lost.is_empty() || (then.is_green() && !now.is_green()) => Err(Error::new(format!("the guard gave {then} at lock, and gives {now}: {}", text::some_of(lost, 5)))),
+        let passed = |run: &crate::envelope::Observed, id: &String| {
+            run.results
+                .as_ref()
+                .and_then(|results| results.tests.get(id))
+                .map_or(0, |test| test.passed)
+        };
+        match then.disagreement(now).map(|tests| {
+            tests.into_iter().filter(|id| passed(now, id) < passed(then, id)).collect::<Vec<_>>()
+        }) {
+            Some(lost) if !lost.is_empty() || (then.is_green() && !now.is_green()) => {
+                Err(Error::new(format!(
+                    "the guard gave {then} at lock, and gives {now}: {}",
+                    text::some_of(lost, 5)
+                )))
+            }
             _ => Ok(()),
         }
     };

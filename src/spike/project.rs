@@ -41,7 +41,9 @@ impl Project {
     pub fn find(dir: &Path) -> Result<Self> {
         let dir = files::resolve(dir);
         match Store::around(&dir)? {
-            Some((store, record)) => Ok(Self { repo: record.repo.clone(), store, here: Some(record), dir }),
+            Some((store, record)) => {
+                Ok(Self { repo: record.repo.clone(), store, here: Some(record), dir })
+            }
             None => Self::checkout(&dir),
         }
     }
@@ -53,7 +55,8 @@ impl Project {
         if let Ok(Some((_, record))) = Store::around(&dir)
             && record.layout != Layout::Worktree
         {
-            return Err(Error::new("this is an agent's workspace").hint(format!("run this in {}", record.repo.root.display())));
+            return Err(Error::new("this is an agent's workspace")
+                .hint(format!("run this in {}", record.repo.root.display())));
         }
         let repo = Repo::discover(&dir)?;
         Ok(Self { store: Store::of(&repo)?, repo, here: None, dir })
@@ -70,17 +73,31 @@ impl Project {
         }
         let root = self.here.as_ref().map_or(&self.repo.root, |record| &record.workspace);
         let name = named.unwrap_or(Path::new(DEFAULT_FOLDER));
-        let nearest = self.dir.ancestors().take_while(|folder| folder.starts_with(root)).map(|folder| folder.join(name)).find(|folder| folder.is_dir());
+        let nearest = self
+            .dir
+            .ancestors()
+            .take_while(|folder| folder.starts_with(root))
+            .map(|folder| folder.join(name))
+            .find(|folder| folder.is_dir());
         let explicit = name.starts_with(".") || name.starts_with("..");
-        let folder = files::resolve(&nearest.unwrap_or_else(|| if explicit { &self.dir } else { root }.join(name)));
-        RepoPath::below(root, &folder).filter(|path| !path.is_root() && !path.is_git_internal()).ok_or_else(|| {
-            Error::new(format!("the envelope {} is not a folder inside the repository", name.display())).hint("give --envelope a folder of its own, such as spike_seal")
-        })
+        let folder = files::resolve(
+            &nearest.unwrap_or_else(|| if explicit { &self.dir } else { root }.join(name)),
+        );
+        RepoPath::below(root, &folder)
+            .filter(|path| !path.is_root() && !path.is_git_internal())
+            .ok_or_else(|| {
+                Error::new(format!(
+                    "the envelope {} is not a folder inside the repository",
+                    name.display()
+                ))
+                .hint("give --envelope a folder of its own, such as spike_seal")
+            })
     }
 
     /// The spikes that are open or being closed, oldest first, and an error for each damaged record.
     pub fn spikes(&self, selector: &Selector) -> Result<(Vec<Record>, Vec<Error>)> {
-        let envelope = selector.envelope.as_deref().map(|named| self.envelope(Some(named))).transpose()?;
+        let envelope =
+            selector.envelope.as_deref().map(|named| self.envelope(Some(named))).transpose()?;
         let prefix = selector.id.as_deref().and_then(|id| id.split('-').next()).unwrap_or_default();
         let (mut records, mut damaged) = (Vec::new(), Vec::new());
         for id in self.store.spike_ids()?.iter().filter(|id| id.starts_with(prefix)) {
@@ -90,7 +107,10 @@ impl Project {
                 Err(_) => {} // Closed by another command since it was listed.
             }
         }
-        records.retain(|record| record.state != State::Opening && envelope.as_ref().is_none_or(|folder| record.envelope == *folder));
+        records.retain(|record| {
+            record.state != State::Opening
+                && envelope.as_ref().is_none_or(|folder| record.envelope == *folder)
+        });
         records.sort_by_key(|record| record.opened_at);
         Ok((records, damaged))
     }
@@ -105,9 +125,15 @@ impl Project {
             return Err(error);
         }
         if records.len() > 1 {
-            let listed = records.iter().map(|record| format!("{} ({}: {})", record.id, record.envelope, text::shorten(&record.claim, 40)));
-            return Err(Error::new(format!("{} spikes are open: {}", records.len(), text::some_of(listed, 20)))
-                .hint("pick one with --id, or run this in its workspace"));
+            let listed = records.iter().map(|record| {
+                format!("{} ({}: {})", record.id, record.envelope, text::shorten(&record.claim, 40))
+            });
+            return Err(Error::new(format!(
+                "{} spikes are open: {}",
+                records.len(),
+                text::some_of(listed, 20)
+            ))
+            .hint("pick one with --id, or run this in its workspace"));
         }
         Ok(records.pop())
     }
@@ -117,16 +143,25 @@ impl Project {
         if let Some(id) = &selector.id {
             return self.store.verdict(id);
         }
-        let envelope = selector.envelope.as_deref().map(|named| self.envelope(Some(named))).transpose()?;
+        let envelope =
+            selector.envelope.as_deref().map(|named| self.envelope(Some(named))).transpose()?;
         let verdicts = self.store.verdicts(self.here.as_ref().map_or("", |record| &record.id))?;
-        let latest = verdicts.into_iter().rfind(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
-        latest.ok_or_else(|| Error::new("no verdict has been given here yet").hint("run `spike-seal verify` first"))
+        let latest = verdicts
+            .into_iter()
+            .rfind(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
+        latest.ok_or_else(|| {
+            Error::new("no verdict has been given here yet").hint("run `spike-seal verify` first")
+        })
     }
 
     /// Waits briefly for others to finish with the spike, then reads its record afresh.
     pub fn hold(&self, id: &str, alone: bool) -> Result<Spike> {
-        let (file, give_up) = (self.store.spike_dir(id).join("lock"), Instant::now() + Duration::from_secs(20));
-        let closed = || Error::new(format!("the spike {id} has been closed")).hint("`spike-seal log` lists its verdicts");
+        let (file, give_up) =
+            (self.store.spike_dir(id).join("lock"), Instant::now() + Duration::from_secs(20));
+        let closed = || {
+            Error::new(format!("the spike {id} has been closed"))
+                .hint("`spike-seal log` lists its verdicts")
+        };
         let lock = loop {
             if !self.store.spike_dir(id).exists() {
                 return Err(closed());
@@ -134,7 +169,8 @@ impl Project {
             match if alone { Lock::if_free(&file)? } else { Some(Lock::shared(&file)?) } {
                 Some(lock) => break lock,
                 None if Instant::now() > give_up => {
-                    return Err(Error::new(format!("the spike {id} is in use by another command")).hint("wait for it to end, or stop it"));
+                    return Err(Error::new(format!("the spike {id} is in use by another command"))
+                        .hint("wait for it to end, or stop it"));
                 }
                 None => std::thread::sleep(Duration::from_millis(20)),
             }
@@ -147,7 +183,8 @@ impl Project {
     /// Finishes or undoes whatever killed commands left half done.
     pub fn recover(&self) -> Result<()> {
         for id in self.store.spike_ids()? {
-            let unfinished = || self.store.record(&id).ok().filter(|record| record.state != State::Open);
+            let unfinished =
+                || self.store.record(&id).ok().filter(|record| record.state != State::Open);
             if unfinished().is_some()
                 && let Some(_lock) = Lock::if_free(&self.store.spike_dir(&id).join("lock"))?
                 && let Some(record) = unfinished()
@@ -160,13 +197,20 @@ impl Project {
 
     /// Gives back the disk that old rooms and drafts take, for every repository.
     pub fn sweep(&self) -> Result<()> {
-        self.store.neighbours()?.iter().try_for_each(|store| Pool(store.rooms()).sweep().and_then(|()| store.sweep_drafts()))
+        self.store
+            .neighbours()?
+            .iter()
+            .try_for_each(|store| Pool(store.rooms()).sweep().and_then(|()| store.sweep_drafts()))
     }
 
     /// What a confined process must never be given.
     pub fn protected(&self) -> Result<Vec<PathBuf>> {
         let others = self.repo.worktrees()?.into_iter().map(|root| files::resolve(&root));
-        let mut paths = vec![self.repo.root.clone(), self.repo.common_dir.clone(), self.store.home().to_owned()];
+        let mut paths = vec![
+            self.repo.root.clone(),
+            self.repo.common_dir.clone(),
+            self.store.home().to_owned(),
+        ];
         paths.extend(others.filter(|root| *root != self.repo.root));
         Ok(paths)
     }
@@ -175,8 +219,10 @@ impl Project {
 impl Selector {
     pub(super) fn none_open(&self) -> Error {
         match &self.id {
-            Some(id) => Error::new(format!("no open spike has the id `{id}`")).hint("`spike-seal status` lists them"),
-            None => Error::new("no spike is open in this repository").hint("start one with `spike-seal open`"),
+            Some(id) => Error::new(format!("no open spike has the id `{id}`"))
+                .hint("`spike-seal status` lists them"),
+            None => Error::new("no spike is open in this repository")
+                .hint("start one with `spike-seal open`"),
         }
     }
 }

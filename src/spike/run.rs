@@ -29,19 +29,48 @@ pub struct Request {
     pub interactive: bool,
 }
 
-pub fn run(project: &Project, sealed: &Sealed, request: &Request, progress: &dyn Progress) -> Result<Verdict> {
+pub fn run(
+    project: &Project,
+    sealed: &Sealed,
+    request: &Request,
+    progress: &dyn Progress,
+) -> Result<Verdict> {
     let contract = sealed.valid()?;
     let sentinels = preflight::sentinels(project, contract, request)?;
-    let plan = |extra| Sandbox::plan(Some(contract), extra, Site { checkout: Some(&project.repo.root), protected: project.protected()?, after_agent: true });
+    let plan = |extra| {
+        Sandbox::plan(
+            Some(contract),
+            extra,
+            Site {
+                checkout: Some(&project.repo.root),
+                protected: project.protected()?,
+                after_agent: true,
+            },
+        )
+    };
     let sandbox = request.confinement.as_ref().map(plan).transpose()?;
     let program = Agent::locate(&request.command)?;
     let blind = request.blind || contract.policy.blind.is_some();
-    let layout = if blind { Layout::Blind } else if sandbox.is_some() { Layout::Private } else { Layout::Worktree };
+    let layout = if blind {
+        Layout::Blind
+    } else if sandbox.is_some() {
+        Layout::Private
+    } else {
+        Layout::Worktree
+    };
 
     let mut opening = Opening::begin(project, sealed, layout, None, progress)?;
     opening.record.confinement = request.confinement.clone();
     let private = opening.private_folder()?;
-    let agent = Agent::prepare(project, sealed, &opening.record, &private, &program, sandbox.as_ref(), request)?;
+    let agent = Agent::prepare(
+        project,
+        sealed,
+        &opening.record,
+        &private,
+        &program,
+        sandbox.as_ref(),
+        request,
+    )?;
     if let Some((sandbox, rules)) = sandbox.as_ref().zip(agent.confinement.as_ref()) {
         preflight::probe(project, sealed, &opening.record, sandbox, rules, &sentinels)?;
         preflight::confirm_baseline(project, sealed, &opening.record, sandbox, progress)?;
@@ -50,20 +79,37 @@ pub fn run(project: &Project, sealed: &Sealed, request: &Request, progress: &dyn
     let mut spike = opening.start()?;
     let (id, limit) = (spike.record.id.clone(), contract.policy.clock.agent);
     let how = if sandbox.is_some() { "confined" } else { "NOT confined" };
-    progress.step(&format!("running the agent, {how}, {} (spike {id})", limit.map_or("with no time limit".to_owned(), |limit| format!("for up to {}", text::duration(limit)))));
+    progress.step(&format!(
+        "running the agent, {how}, {} (spike {id})",
+        limit.map_or("with no time limit".to_owned(), |limit| format!(
+            "for up to {}",
+            text::duration(limit)
+        ))
+    ));
     let log_file = project.store.spike_dir(&id).join(AGENT_LOG);
     let mut log = File::create(&log_file).cannot("write", &log_file)?;
-    let input = if request.interactive { Input::Terminal } else { Input::Bytes(agent.task.clone()) };
+    let input =
+        if request.interactive { Input::Terminal } else { Input::Bytes(agent.task.clone()) };
     if request.interactive {
-        writeln!(log, "(the agent had the terminal, so its output was not logged)").cannot("write", &log_file)?;
+        writeln!(log, "(the agent had the terminal, so its output was not logged)")
+            .cannot("write", &log_file)?;
     }
-    let ended = agent.job(&spike.record.workspace).input(input).timeout(limit).run(&mut log, progress);
+    let ended =
+        agent.job(&spike.record.workspace).input(input).timeout(limit).run(&mut log, progress);
     // Its home may hold copies of credentials, and nothing there may outlast it.
     crate::files::remove(&private)?;
-    let kept = |error: Error| error.hint(format!("the workspace is kept: `spike-seal verify --id {id}` judges it, and `spike-seal kill --id {id}` removes it"));
+    let kept = |error: Error| {
+        error.hint(format!("the workspace is kept: `spike-seal verify --id {id}` judges it, and `spike-seal kill --id {id}` removes it"))
+    };
     let ended = ended.map_err(kept)?;
     let seconds = ended.elapsed.as_millis() as f64 / 1000.0;
-    spike.record.agent = Some(AgentReport { exit_code: ended.exit_code, stopped: ended.timed_out, confined: sandbox.is_some(), blind, seconds });
+    spike.record.agent = Some(AgentReport {
+        exit_code: ended.exit_code,
+        stopped: ended.timed_out,
+        confined: sandbox.is_some(),
+        blind,
+        seconds,
+    });
     project.store.save(&spike.record)?;
     Submission::of_spike(project.clone(), spike, None)?.verify(progress)
 }

@@ -28,8 +28,15 @@ impl Sealed {
     pub fn latest(project: &Project, folder: &RepoPath, progress: &dyn Progress) -> Result<Self> {
         let (repo, seal) = (&project.repo, folder.join(SEAL));
         let head = repo.head()?;
-        let found = if repo.object_at(head, &seal)?.is_some() { repo.last_change(head, &seal)? } else { None };
-        let commit = found.ok_or_else(|| Error::new(format!("nothing is sealed here: {seal} is not committed on this branch")).hint("run `spike-seal lock` first"))?;
+        let found = if repo.object_at(head, &seal)?.is_some() {
+            repo.last_change(head, &seal)?
+        } else {
+            None
+        };
+        let commit = found.ok_or_else(|| {
+            Error::new(format!("nothing is sealed here: {seal} is not committed on this branch"))
+                .hint("run `spike-seal lock` first")
+        })?;
         if commit != head {
             let ahead = text::count(repo.commits_between(commit, head)?, "commit");
             progress.warn(&format!("HEAD is {ahead} ahead of the seal {}, and the spike starts from the seal; lock again to include them", commit.short()));
@@ -44,31 +51,63 @@ impl Sealed {
         if !objects.has_imported(commit) || !known.exists() {
             let _writing = store.writing_objects()?;
             objects.import(repo, commit)?;
-            files::write_json(&known, &Filters::capture(repo, &objects, objects.tree_of(commit)?)?)?;
+            files::write_json(
+                &known,
+                &Filters::capture(repo, &objects, objects.tree_of(commit)?)?,
+            )?;
         }
         let filters = files::read_json::<Filters>(&known)?.run_in(repo);
         let sealed = Self::check(store, objects, commit, folder, filters)?;
-        let needed = sealed.contract.iter().find_map(Contract::baseline).map(|baseline| baseline.filters.clone());
+        let needed = sealed
+            .contract
+            .iter()
+            .find_map(Contract::baseline)
+            .map(|baseline| baseline.filters.clone());
         // Forget what was captured, so that the filter is seen once it has been set up.
-        needed.iter().flatten().try_for_each(|name| sealed.filters.require(name)).inspect_err(|_| _ = files::remove(&known))?;
+        needed
+            .iter()
+            .flatten()
+            .try_for_each(|name| sealed.filters.require(name))
+            .inspect_err(|_| _ = files::remove(&known))?;
         Ok(sealed)
     }
 
     /// Checks the seal of a commit that `objects` already holds.
-    pub fn check(store: &Store, objects: Objects, commit: Id, folder: &RepoPath, filters: Filters) -> Result<Self> {
+    pub fn check(
+        store: &Store,
+        objects: Objects,
+        commit: Id,
+        folder: &RepoPath,
+        filters: Filters,
+    ) -> Result<Self> {
         let tree = SealedTree { objects: &objects, id: objects.tree_of(commit)? };
         let path = folder.join(SEAL);
         let bytes = objects.file(tree.id, &path, files::MAX_RECORD_BYTES)?.ok_or_else(|| {
-            Error::new(format!("the commit {} is not sealed: it has no {path}", commit.short())).hint("name the commit that `lock` made, and its envelope with --envelope")
+            Error::new(format!("the commit {} is not sealed: it has no {path}", commit.short()))
+                .hint("name the commit that `lock` made, and its envelope with --envelope")
         })?;
-        let mut info = SealInfo { commit, sha256: Digest::of(&bytes), head: String::new(), sealed_at: String::new() };
+        let mut info = SealInfo {
+            commit,
+            sha256: Digest::of(&bytes),
+            head: String::new(),
+            sealed_at: String::new(),
+        };
         let contract = match Seal::parse("line", &bytes) {
-            Err(error) => Err(vec![Mismatch { path, why: format!("cannot be read: {}", error.message.replacen(':', " ", 1)) }]),
+            Err(error) => Err(vec![Mismatch {
+                path,
+                why: format!("cannot be read: {}", error.message.replacen(':', " ", 1)),
+            }]),
             Ok(seal) => {
                 (info.head, info.sealed_at) = (seal.head.clone(), seal.sealed_at.clone());
                 // A commit never changes, so its files need hashing only once.
                 let checked = checked_file(store, commit, folder);
-                let hash = |seal: &Seal| if checked.exists() { Ok(seal.files.clone()) } else { hash_in_scratch(store, tree, seal, &filters) };
+                let hash = |seal: &Seal| {
+                    if checked.exists() {
+                        Ok(seal.files.clone())
+                    } else {
+                        hash_in_scratch(store, tree, seal, &filters)
+                    }
+                };
                 let contract = Contract::check(seal, tree, folder, hash)?;
                 if contract.is_ok() && !checked.exists() {
                     files::write(&checked, "")?;
@@ -81,7 +120,12 @@ impl Sealed {
     }
 
     /// Records what `lock` has just established about its own commit.
-    pub(super) fn remember(store: &Store, commit: Id, folder: &RepoPath, filters: &Filters) -> Result<()> {
+    pub(super) fn remember(
+        store: &Store,
+        commit: Id,
+        folder: &RepoPath,
+        filters: &Filters,
+    ) -> Result<()> {
         files::write_json(&filters_file(store, commit), filters)?;
         files::write(&checked_file(store, commit, folder), "")
     }
@@ -93,25 +137,46 @@ impl Sealed {
     /// The contract, for work that cannot begin on a broken seal.
     pub fn valid(&self) -> Result<&Contract> {
         self.contract.as_ref().map_err(|wrong| {
-            let listed = text::some_of(wrong.iter().map(|mismatch| format!("{} {}", mismatch.path, mismatch.why)), 3);
-            Error::new(format!("the seal does not match the commit {}: {listed}", self.info.commit.short())).hint("review the exam, then run `spike-seal lock` again")
+            let listed = text::some_of(
+                wrong.iter().map(|mismatch| format!("{} {}", mismatch.path, mismatch.why)),
+                3,
+            );
+            Error::new(format!(
+                "the seal does not match the commit {}: {listed}",
+                self.info.commit.short()
+            ))
+            .hint("review the exam, then run `spike-seal lock` again")
         })
     }
 
     /// The claim, even of an envelope whose seal is broken.
     pub fn claim(&self) -> String {
         let unchecked = || {
-            let bytes = self.objects.file(self.tree, &self.folder.join(HYPOTHESIS), text::MAX_TYPED_BYTES).ok()??;
+            let bytes = self
+                .objects
+                .file(self.tree, &self.folder.join(HYPOTHESIS), text::MAX_TYPED_BYTES)
+                .ok()??;
             Some(Hypothesis::parse("", &text::decode("", &bytes).ok()?).ok()?.claim)
         };
-        self.contract.as_ref().ok().map(|contract| contract.hypothesis.claim.clone()).or_else(unchecked).unwrap_or_default()
+        self.contract
+            .as_ref()
+            .ok()
+            .map(|contract| contract.hypothesis.claim.clone())
+            .or_else(unchecked)
+            .unwrap_or_default()
     }
 
     /// `global` is the text of the user's global excludes.
     pub fn ignore_rule(&self, global: &str) -> Result<IgnoreRule<'_>> {
-        static NOTHING: std::sync::LazyLock<crate::envelope::PathSet> = std::sync::LazyLock::new(Default::default);
+        static NOTHING: std::sync::LazyLock<crate::envelope::PathSet> =
+            std::sync::LazyLock::new(Default::default);
         match &self.contract {
-            Ok(contract) => IgnoreRule::new(self.tree(), &contract.allowed, &contract.policy.setup.borrow, global),
+            Ok(contract) => IgnoreRule::new(
+                self.tree(),
+                &contract.allowed,
+                &contract.policy.setup.borrow,
+                global,
+            ),
             Err(_) => IgnoreRule::new(self.tree(), &NOTHING, &[], global),
         }
     }
@@ -126,23 +191,41 @@ fn checked_file(store: &Store, commit: Id, folder: &RepoPath) -> PathBuf {
 }
 
 /// Checks the seal's files out as a room would hold them, and hashes those that exist.
-fn hash_in_scratch(store: &Store, tree: SealedTree<'_>, seal: &Seal, filters: &Filters) -> Result<BTreeMap<RepoPath, Digest>> {
-    let scratch = tempfile::Builder::new().prefix(files::PARTIAL).tempdir_in(tree.objects.dir()).cannot("write to", store.dir())?;
+fn hash_in_scratch(
+    store: &Store,
+    tree: SealedTree<'_>,
+    seal: &Seal,
+    filters: &Filters,
+) -> Result<BTreeMap<RepoPath, Digest>> {
+    let scratch = tempfile::Builder::new()
+        .prefix(files::PARTIAL)
+        .tempdir_in(tree.objects.dir())
+        .cannot("write to", store.dir())?;
     let _writing = store.writing_objects()?;
     // `sha256sum` reads through links.
     let (mut real, mut wanted) = (BTreeMap::new(), BTreeMap::new());
     for path in seal.files.keys() {
         let Some(target) = follow_link(tree.objects, tree.id, path)? else { continue };
-        if let Some(entry) = tree.objects.entry(tree.id, &target)?.filter(|entry| entry.mode.is_file()) {
+        if let Some(entry) =
+            tree.objects.entry(tree.id, &target)?.filter(|entry| entry.mode.is_file())
+        {
             wanted.insert(target.clone(), entry);
             real.insert(path.clone(), target);
         }
     }
-    tree.objects.check_out_files(tree.id, &wanted.clone().into_iter().collect::<Vec<_>>(), scratch.path(), filters)?;
+    tree.objects.check_out_files(
+        tree.id,
+        &wanted.clone().into_iter().collect::<Vec<_>>(),
+        scratch.path(),
+        filters,
+    )?;
     let digests = hash_files(scratch.path(), wanted.into_keys().collect())?;
     Ok(real.into_iter().filter_map(|(path, target)| Some((path, *digests.get(&target)?))).collect())
 }
 
 pub(super) fn hash_files(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<RepoPath, Digest>> {
-    paths.into_par_iter().map(|path| Digest::of_file(&path.under(root)).map(|digest| (path, digest))).collect()
+    paths
+        .into_par_iter()
+        .map(|path| Digest::of_file(&path.under(root)).map(|digest| (path, digest)))
+        .collect()
 }

@@ -30,17 +30,22 @@ pub struct Shipped {
 
 pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> Result<Shipped> {
     let store = &project.store;
-    let mut spike = project.hold(&project.choose(selector)?.ok_or_else(|| selector.none_open())?.id, true)?;
+    let mut spike =
+        project.hold(&project.choose(selector)?.ok_or_else(|| selector.none_open())?.id, true)?;
     let verdict = passing(project, &spike.record, selector)?;
     let repo = spike.record.repo.clone();
     let changing = store.changing_checkout()?;
     let head = repo.head()?;
     close::save_unverified(project, &mut spike)?;
     // A `ship` that was killed may already have moved the branch.
-    let landed = spike.record.shipped_as.filter(|&commit| repo.is_ancestor(commit, head) == Ok(true));
+    let landed =
+        spike.record.shipped_as.filter(|&commit| repo.is_ancestor(commit, head) == Ok(true));
     let commit = match landed {
         Some(commit) => commit,
-        None if spike.record.state != State::Open => return Err(Error::new(format!("the spike {} has been killed", spike.record.id)).hint("open another")),
+        None if spike.record.state != State::Open => {
+            return Err(Error::new(format!("the spike {} has been killed", spike.record.id))
+                .hint("open another"));
+        }
         None => {
             repo.require_ready_to_commit()?;
             let commit = build(project, &spike.record, &verdict, head)?;
@@ -48,7 +53,9 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
             store.save(&spike.record)?;
             repo.fast_forward(commit).map_err(|error| match error.hint {
                 Some(_) => error,
-                None => error.hint("commit or stash those files, then ship again; nothing was changed"),
+                None => {
+                    error.hint("commit or stash those files, then ship again; nothing was changed")
+                }
             })?;
             commit
         }
@@ -58,50 +65,99 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     if !exact {
         progress.warn("the branch has moved since the seal, so the merged result is not what was proved; run the tests on it");
     }
-    Ok(Shipped { closed: close::close(project, spike, Ending::Shipped)?, verdict_id: verdict.id, commit, branch: repo.branch()?, exact })
+    Ok(Shipped {
+        closed: close::close(project, spike, Ending::Shipped)?,
+        verdict_id: verdict.id,
+        commit,
+        branch: repo.branch()?,
+        exact,
+    })
 }
 
 /// The spike's latest verdict, or the one that was named, if it is a pass.
 fn passing(project: &Project, record: &Record, selector: &Selector) -> Result<Verdict> {
     let verdicts = project.store.verdicts(&record.id)?;
     let named = selector.id.as_ref().filter(|id| id.contains('-'));
-    let Some(chosen) = verdicts.iter().rfind(|verdict| named.is_none_or(|id| verdict.id == *id)) else {
-        return Err(Error::new(format!("the spike {} has no such verdict to ship", record.id)).hint("run `spike-seal verify` first"));
+    let Some(chosen) = verdicts.iter().rfind(|verdict| named.is_none_or(|id| verdict.id == *id))
+    else {
+        return Err(Error::new(format!("the spike {} has no such verdict to ship", record.id))
+            .hint("run `spike-seal verify` first"));
     };
     // A tree that passed once and failed later has not been shown to pass.
-    let last_word = |verdict: &Verdict| verdicts.iter().rfind(|later| later.candidate.tree == verdict.candidate.tree).map(|later| later.verdict);
-    let stands = |verdict: &&Verdict| verdict.verdict == Ruling::Pass && last_word(verdict) == Some(Ruling::Pass);
+    let last_word = |verdict: &Verdict| {
+        verdicts
+            .iter()
+            .rfind(|later| later.candidate.tree == verdict.candidate.tree)
+            .map(|later| later.verdict)
+    };
+    let stands = |verdict: &&Verdict| {
+        verdict.verdict == Ruling::Pass && last_word(verdict) == Some(Ruling::Pass)
+    };
     if stands(&chosen) {
         return Ok(chosen.clone());
     }
     let hint = match verdicts.iter().rfind(stands) {
-        Some(earlier) => format!("to ship the earlier candidate that passed: spike-seal ship --id {}", earlier.id),
+        Some(earlier) => format!(
+            "to ship the earlier candidate that passed: spike-seal ship --id {}",
+            earlier.id
+        ),
         None => "mend the change and verify again, or `spike-seal kill` it".to_owned(),
     };
-    Err(Error::new(format!("only a pass can ship, and the last verdict on that candidate is {}", last_word(chosen).unwrap_or(chosen.verdict))).hint(hint))
+    Err(Error::new(format!(
+        "only a pass can ship, and the last verdict on that candidate is {}",
+        last_word(chosen).unwrap_or(chosen.verdict)
+    ))
+    .hint(hint))
 }
 
 /// The commit for the branch to move to. Only objects are written.
 fn build(project: &Project, record: &Record, verdict: &Verdict, head: Id) -> Result<Id> {
     let repo = &record.repo;
     let sealed = Sealed::import(&project.store, repo, record.seal, &record.envelope)?;
-    let on_branch = repo.find_commit(&record.seal.to_string())?.is_some() && repo.is_ancestor(record.seal, head)?;
+    let on_branch = repo.find_commit(&record.seal.to_string())?.is_some()
+        && repo.is_ancestor(record.seal, head)?;
     let seal_file = record.envelope.join(SEAL);
-    if !on_branch && repo.object_at(head, &seal_file)? != sealed.objects.entry(sealed.tree, &seal_file)?.map(|entry| entry.id) {
-        return Err(Error::new(format!("the branch in {} does not have the seal {}", repo.root.display(), record.seal.short())).hint("switch to the branch that you locked on"));
+    if !on_branch
+        && repo.object_at(head, &seal_file)?
+            != sealed.objects.entry(sealed.tree, &seal_file)?.map(|entry| entry.id)
+    {
+        return Err(Error::new(format!(
+            "the branch in {} does not have the seal {}",
+            repo.root.display(),
+            record.seal.short()
+        ))
+        .hint("switch to the branch that you locked on"));
     }
     export(&sealed, repo, verdict.candidate.tree, on_branch)?;
     let merged = || {
-        let by_hand = format!("nothing was changed; to resolve it by hand: spike-seal show {} --diff | git apply --3way", verdict.id);
-        repo.merged_tree(sealed.tree, head, verdict.candidate.tree).map_err(|error| error.hint(by_hand))
+        let by_hand = format!(
+            "nothing was changed; to resolve it by hand: spike-seal show {} --diff | git apply --3way",
+            verdict.id
+        );
+        repo.merged_tree(sealed.tree, head, verdict.candidate.tree)
+            .map_err(|error| error.hint(by_hand))
     };
     if !on_branch {
         // Merging would bring back the history that the user has rewritten.
-        return repo.commit_tree(merged()?, &[head], &format!("{}\n\nProved on the seal {}, before the branch was rewritten.\n", subject(verdict), record.seal));
+        return repo.commit_tree(
+            merged()?,
+            &[head],
+            &format!(
+                "{}\n\nProved on the seal {}, before the branch was rewritten.\n",
+                subject(verdict),
+                record.seal
+            ),
+        );
     }
     let tree = if head == record.seal { None } else { Some(merged()?) };
     let proved = repo.commit_tree(verdict.candidate.tree, &[record.seal], &message(verdict)?)?;
-    tree.map_or(Ok(proved), |tree| repo.commit_tree(tree, &[head, proved], &format!("Merge: {}\n\n{PROVED_TRAILER}: {proved}\n", subject(verdict))))
+    tree.map_or(Ok(proved), |tree| {
+        repo.commit_tree(
+            tree,
+            &[head, proved],
+            &format!("Merge: {}\n\n{PROVED_TRAILER}: {proved}\n", subject(verdict)),
+        )
+    })
 }
 
 /// Copies a candidate's objects into the repository; the sealed tree's too, unless it has the seal.
@@ -120,8 +176,22 @@ fn subject(verdict: &Verdict) -> String {
 /// The message of the commit that was proved. It holds all that `replay` needs beyond its parent.
 pub fn message(verdict: &Verdict) -> Result<String> {
     // Where things were on this machine is no business of the repository's.
-    let sandbox = verdict.sandbox.clone().map(|given| crate::rules::Confined { read: Vec::new(), write: Vec::new(), home: Vec::new(), ..given });
-    let public = Verdict { evidence_dir: Default::default(), ignored: Vec::new(), sandbox, ..verdict.clone() };
+    let sandbox = verdict.sandbox.clone().map(|given| crate::rules::Confined {
+        read: Vec::new(),
+        write: Vec::new(),
+        home: Vec::new(),
+        ..given
+    });
+    let public = Verdict {
+        evidence_dir: Default::default(),
+        ignored: Vec::new(),
+        sandbox,
+        ..verdict.clone()
+    };
     let json = serde_json::to_string(&public).context("cannot write the verdict")?;
-    Ok(format!("{}\n\nSpike-Seal: {}\n{VERDICT_TRAILER}: {json}\n", subject(verdict), verdict.seal.commit))
+    Ok(format!(
+        "{}\n\nSpike-Seal: {}\n{VERDICT_TRAILER}: {json}\n",
+        subject(verdict),
+        verdict.seal.commit
+    ))
 }

@@ -32,8 +32,16 @@ pub struct Status {
 }
 
 /// From a workspace, that spike alone.
-pub fn status(project: &Project, selector: &Selector, progress: &dyn Progress) -> Result<Vec<Status>> {
-    let records = match project.here.clone().filter(|record| record.state == State::Open && selector.id.is_none()) {
+pub fn status(
+    project: &Project,
+    selector: &Selector,
+    progress: &dyn Progress,
+) -> Result<Vec<Status>> {
+    let records = match project
+        .here
+        .clone()
+        .filter(|record| record.state == State::Open && selector.id.is_none())
+    {
         Some(record) => vec![record],
         None => {
             project.recover().unwrap_or_else(|error| progress.warn(&error.message));
@@ -45,17 +53,26 @@ pub fn status(project: &Project, selector: &Selector, progress: &dyn Progress) -
     if records.is_empty() && selector.id.is_some() {
         return Err(selector.none_open());
     }
-    records.into_iter().filter(|record| record.state == State::Open).map(|record| one(project, record)).collect()
+    records
+        .into_iter()
+        .filter(|record| record.state == State::Open)
+        .map(|record| one(project, record))
+        .collect()
 }
 
 fn one(project: &Project, record: Record) -> Result<Status> {
     let sealed = Sealed::import(&project.store, &record.repo, record.seal, &record.envelope)?;
     let contract = sealed.valid()?;
     let scanned = with_scan(&project.store, &record, &sealed, |scan| scan.glance());
-    let (problem, changes) = (scanned.as_ref().err().map(ToString::to_string), scanned.unwrap_or_default());
+    let (problem, changes) =
+        (scanned.as_ref().err().map(ToString::to_string), scanned.unwrap_or_default());
     let (rules, used) = (PathRules::of(contract), Moment::now().since(record.opened_at));
     Ok(Status {
-        seconds_left: contract.policy.clock.total.map(|total| (total.as_secs_f64() - used.as_secs_f64()).floor()),
+        seconds_left: contract
+            .policy
+            .clock
+            .total
+            .map(|total| (total.as_secs_f64() - used.as_secs_f64()).floor()),
         findings: changes.iter().filter_map(|change| rules.check(change)).collect(),
         changes,
         last_verdict: project.store.verdicts(&record.id)?.pop().map(|verdict| verdict.verdict),

@@ -42,12 +42,16 @@ impl Submission {
     pub fn find(dir: &Path, request: &Request) -> Result<Self> {
         let Request { selector, seal, candidate } = request;
         // With the seal named, a lost record is no obstacle.
-        let project = Project::find(dir).or_else(|error| if seal.is_some() { Project::checkout(dir) } else { Err(error) })?;
+        let project = Project::find(dir)
+            .or_else(|error| if seal.is_some() { Project::checkout(dir) } else { Err(error) })?;
         let revisions = match &project.here {
-            Some(record) if record.layout == Layout::Worktree => Repo { root: record.workspace.clone(), ..project.repo.clone() },
+            Some(record) if record.layout == Layout::Worktree => {
+                Repo { root: record.workspace.clone(), ..project.repo.clone() }
+            }
             _ => project.repo.clone(),
         };
-        let resolve = |name: &Option<String>| name.as_deref().map(|name| revisions.commit(name)).transpose();
+        let resolve =
+            |name: &Option<String>| name.as_deref().map(|name| revisions.commit(name)).transpose();
         let (seal, commit) = (resolve(seal)?, resolve(candidate)?);
         let record = match seal {
             None => Some(project.choose(selector)?.ok_or_else(|| match selector.id {
@@ -71,7 +75,8 @@ impl Submission {
     pub fn of_spike(project: Project, spike: Spike, commit: Option<(&Repo, Id)>) -> Result<Self> {
         let record = &spike.record;
         if record.state != State::Open {
-            return Err(Error::new(format!("the spike {} is being closed", record.id)).hint("`spike-seal log` lists its verdicts"));
+            return Err(Error::new(format!("the spike {} is being closed", record.id))
+                .hint("`spike-seal log` lists its verdicts"));
         }
         let sealed = Sealed::import(&project.store, &record.repo, record.seal, &record.envelope)?;
         let writing = project.store.writing_objects()?;
@@ -83,19 +88,43 @@ impl Submission {
         drop(writing);
         // After the scan, since a file may have been written while it ran.
         let now = Moment::now();
-        let since_open = |moment: Moment| moment.since(record.opened_at).as_millis() as f64 / 1000.0;
+        let since_open =
+            |moment: Moment| moment.since(record.opened_at).as_millis() as f64 / 1000.0;
         let clock = ClockReport {
             handed_in: since_open(project.store.hand_in(&record.id, candidate.tree, now)?),
             elapsed: since_open(now),
-            total: sealed.contract.iter().find_map(|contract| contract.policy.clock.total).map(|total| total.as_secs_f64()),
+            total: sealed
+                .contract
+                .iter()
+                .find_map(|contract| contract.policy.clock.total)
+                .map(|total| total.as_secs_f64()),
         };
         let global_excludes = record.global_excludes.clone();
-        Ok(Self { project, sealed, candidate, candidate_commit: commit.map(|commit| commit.1), clock: Some(clock), global_excludes, spike: Some(spike) })
+        Ok(Self {
+            project,
+            sealed,
+            candidate,
+            candidate_commit: commit.map(|commit| commit.1),
+            clock: Some(clock),
+            global_excludes,
+            spike: Some(spike),
+        })
     }
 
     /// A commit, or the files of this checkout, against a seal that no spike has recorded.
-    fn unrecorded(project: Project, selector: &Selector, repo: &Repo, seal: Id, commit: Option<Id>) -> Result<Self> {
-        let sealed = Sealed::import(&project.store, &project.repo, seal, &project.envelope(selector.envelope.as_deref())?)?;
+    fn unrecorded(
+        project: Project,
+        selector: &Selector,
+        repo: &Repo,
+        seal: Id,
+        commit: Option<Id>,
+    ) -> Result<Self> {
+        let sealed = Sealed::import(
+            &project.store,
+            &project.repo,
+            seal,
+            &project.envelope(selector.envelope.as_deref())?,
+        )?;
         let global_excludes = repo.global_excludes()?;
         let writing = project.store.writing_objects()?;
         let candidate = match commit {
@@ -103,14 +132,34 @@ impl Submission {
             None => {
                 let absent: BTreeSet<RepoPath> = repo.sparse_paths()?.into_iter().collect();
                 let files = sealed.objects.files(sealed.tree, &RepoPath::root())?;
-                let snapshot = &Snapshot::of_names(files.iter().map(|file| &file.0).filter(|path| !absent.contains(path)));
-                let (ignore, autocrlf) = (&sealed.ignore_rule(&global_excludes)?, repo.converts_line_ends()?);
-                Scan { sealed: sealed.tree(), root: &repo.root, snapshot, ignore, filters: &sealed.filters, autocrlf, disguise: &Disguise::default() }.candidate()?
+                let snapshot = &Snapshot::of_names(
+                    files.iter().map(|file| &file.0).filter(|path| !absent.contains(path)),
+                );
+                let (ignore, autocrlf) =
+                    (&sealed.ignore_rule(&global_excludes)?, repo.converts_line_ends()?);
+                Scan {
+                    sealed: sealed.tree(),
+                    root: &repo.root,
+                    snapshot,
+                    ignore,
+                    filters: &sealed.filters,
+                    autocrlf,
+                    disguise: &Disguise::default(),
+                }
+                .candidate()?
             }
         };
         sealed.objects.keep(&candidates_of("unrecorded"), candidate.tree)?;
         drop(writing);
-        Ok(Self { project, spike: None, sealed, candidate, candidate_commit: commit, clock: None, global_excludes })
+        Ok(Self {
+            project,
+            spike: None,
+            sealed,
+            candidate,
+            candidate_commit: commit,
+            clock: None,
+            global_excludes,
+        })
     }
 
     pub fn record(&self) -> Option<&Record> {
@@ -121,8 +170,16 @@ impl Submission {
     pub fn verify(&self, progress: &dyn Progress) -> Result<Verdict> {
         let (project, record) = (&self.project, self.record());
         let checkout = Some(record.map_or(&project.repo, |record| &record.repo).root.as_path());
-        let confined = record.and_then(|record| record.confinement.as_ref()).zip(self.sealed.contract.as_ref().ok());
-        let plan = |(extra, contract): (_, &crate::envelope::Contract)| Sandbox::plan(Some(contract), extra, Site { checkout, protected: project.protected()?, after_agent: true });
+        let confined = record
+            .and_then(|record| record.confinement.as_ref())
+            .zip(self.sealed.contract.as_ref().ok());
+        let plan = |(extra, contract): (_, &crate::envelope::Contract)| {
+            Sandbox::plan(
+                Some(contract),
+                extra,
+                Site { checkout, protected: project.protected()?, after_agent: true },
+            )
+        };
         let sandbox = confined.map(plan).transpose()?;
         let draft = project.store.draft()?;
         let case = Case {
@@ -131,7 +188,10 @@ impl Submission {
             candidate_commit: self.candidate_commit,
             clock: self.clock,
             global_excludes: &self.global_excludes,
-            origins: Origins { checkout, workspace: record.map(|record| record.workspace.as_path()) },
+            origins: Origins {
+                checkout,
+                workspace: record.map(|record| record.workspace.as_path()),
+            },
             sandbox: sandbox.as_ref(),
             pool: &project.pool(),
             log: &draft.proof_log(),
@@ -149,12 +209,19 @@ impl Submission {
             (verdict.spike, verdict.agent) = (Some(record.id.clone()), record.agent.clone());
             let lent: Vec<RepoPath> = record.borrowed.keys().cloned().collect();
             let now = borrow::fingerprints(&record.repo.root, &lent).unwrap_or_default();
-            let altered = record.borrowed.iter().filter(|(path, then)| now.get(*path) != Some(then));
-            verdict.warnings.extend(altered.map(|(path, _)| format!("the borrowed path {path} has changed since `open`, and the proof trusts it")));
+            let altered =
+                record.borrowed.iter().filter(|(path, then)| now.get(*path) != Some(then));
+            verdict.warnings.extend(altered.map(|(path, _)| {
+                format!(
+                    "the borrowed path {path} has changed since `open`, and the proof trusts it"
+                )
+            }));
             let log = store.spike_dir(&record.id).join(AGENT_LOG);
             if log.exists() {
                 let kept = draft.dir().join(AGENT_LOG);
-                std::fs::hard_link(&log, &kept).or_else(|_| std::fs::copy(&log, &kept).map(drop)).cannot("keep", &log)?;
+                std::fs::hard_link(&log, &kept)
+                    .or_else(|_| std::fs::copy(&log, &kept).map(drop))
+                    .cannot("keep", &log)?;
             }
         }
         store.file(draft, verdict)
@@ -162,10 +229,16 @@ impl Submission {
 }
 
 /// The spike that `--seal` refers to, if it refers to one.
-fn spike_on(project: &Project, selector: &Selector, seal: Id, has_candidate: bool) -> Result<Option<Record>> {
+fn spike_on(
+    project: &Project,
+    selector: &Selector,
+    seal: Id,
+    has_candidate: bool,
+) -> Result<Option<Record>> {
     if project.here.is_none() && selector.id.is_none() {
         // From the checkout, a named commit stands alone; without one, an open spike's workspace is meant.
-        let any = !has_candidate && project.spikes(selector)?.0.iter().any(|record| record.seal == seal);
+        let any =
+            !has_candidate && project.spikes(selector)?.0.iter().any(|record| record.seal == seal);
         if !any {
             return Ok(None);
         }
@@ -173,18 +246,37 @@ fn spike_on(project: &Project, selector: &Selector, seal: Id, has_candidate: boo
     match project.choose(selector)?.ok_or_else(|| selector.none_open())? {
         record if record.seal == seal => Ok(Some(record)),
         _ if has_candidate && selector.id.is_none() => Ok(None),
-        record => Err(Error::new(format!("the spike {} was opened on the seal {}, not {}", record.id, record.seal.short(), seal.short())).hint("leave out --seal")),
+        record => Err(Error::new(format!(
+            "the spike {} was opened on the seal {}, not {}",
+            record.id,
+            record.seal.short(),
+            seal.short()
+        ))
+        .hint("leave out --seal")),
     }
 }
 
 fn from_commit(sealed: &Sealed, repo: &Repo, commit: Id, global_excludes: &str) -> Result<Scanned> {
     let seal = sealed.info.commit;
     if !repo.is_ancestor(seal, commit)? {
-        let hint = if repo.is_shallow() { "this clone is shallow: run `git fetch --unshallow`" } else { "rebase it onto the seal" };
-        return Err(Error::new(format!("the candidate {} does not descend from the seal {}", commit.short(), seal.short())).hint(hint));
+        let hint = if repo.is_shallow() {
+            "this clone is shallow: run `git fetch --unshallow`"
+        } else {
+            "rebase it onto the seal"
+        };
+        return Err(Error::new(format!(
+            "the candidate {} does not descend from the seal {}",
+            commit.short(),
+            seal.short()
+        ))
+        .hint(hint));
     }
     sealed.objects.borrow_commit(repo, commit)?;
-    Scanned::of_tree(sealed.tree(), sealed.objects.tree_of(commit)?, &sealed.ignore_rule(global_excludes)?)
+    Scanned::of_tree(
+        sealed.tree(),
+        sealed.objects.tree_of(commit)?,
+        &sealed.ignore_rule(global_excludes)?,
+    )
 }
 
 /// The group of refs that keeps a spike's candidates.
@@ -193,13 +285,31 @@ pub(super) fn candidates_of(spike: &str) -> String {
 }
 
 /// Sets up the scan of a spike's workspace, from its record alone.
-pub(super) fn with_scan<T>(store: &Store, record: &Record, sealed: &Sealed, scan: impl FnOnce(&Scan<'_>) -> Result<T>) -> Result<T> {
+pub(super) fn with_scan<T>(
+    store: &Store,
+    record: &Record,
+    sealed: &Sealed,
+    scan: impl FnOnce(&Scan<'_>) -> Result<T>,
+) -> Result<T> {
     let root = &record.workspace;
     if !root.is_dir() {
-        return Err(Error::new(format!("the workspace {} is gone", root.display())).hint("its verdicts are kept: `ship` one that passed, or `kill` the spike"));
+        return Err(Error::new(format!("the workspace {} is gone", root.display()))
+            .hint("its verdicts are kept: `ship` one that passed, or `kill` the spike"));
     }
-    let lost = |error: Error| error.during("the spike's record is lost").hint("save what you need from the workspace, then run `spike-seal kill --purge`");
+    let lost = |error: Error| {
+        error
+            .during("the spike's record is lost")
+            .hint("save what you need from the workspace, then run `spike-seal kill --purge`")
+    };
     let snapshot = &Snapshot::load(&store.spike_dir(&record.id).join("snapshot")).map_err(lost)?;
     let ignore = &sealed.ignore_rule(&record.global_excludes)?;
-    scan(&Scan { sealed: sealed.tree(), root, snapshot, ignore, filters: &sealed.filters, autocrlf: record.autocrlf, disguise: &record.disguise })
+    scan(&Scan {
+        sealed: sealed.tree(),
+        root,
+        snapshot,
+        ignore,
+        filters: &sealed.filters,
+        autocrlf: record.autocrlf,
+        disguise: &record.disguise,
+    })
 }

@@ -37,14 +37,22 @@ impl Store {
     pub fn draft(&self) -> Result<Draft> {
         let drafts = self.dir.join("drafts");
         files::make_dir(&drafts)?;
-        let draft = Draft(tempfile::Builder::new().prefix("").tempdir_in(&drafts).cannot("write to", &drafts)?);
+        let draft = Draft(
+            tempfile::Builder::new().prefix("").tempdir_in(&drafts).cannot("write to", &drafts)?,
+        );
         files::write(&draft.proof_log(), "").map(|()| draft)
     }
 
     /// Removes the drafts of commands that were killed more than a week ago.
     pub fn sweep_drafts(&self) -> Result<()> {
-        let stale = |draft: &PathBuf| files::age(&draft.join(PROOF_LOG)).is_some_and(|age| age > Duration::from_secs(7 * 24 * 3600));
-        files::list(&self.dir.join("drafts"))?.into_iter().filter(stale).try_for_each(|draft| files::remove(&draft))
+        let stale = |draft: &PathBuf| {
+            files::age(&draft.join(PROOF_LOG))
+                .is_some_and(|age| age > Duration::from_secs(7 * 24 * 3600))
+        };
+        files::list(&self.dir.join("drafts"))?
+            .into_iter()
+            .filter(stale)
+            .try_for_each(|draft| files::remove(&draft))
     }
 
     /// Numbers the verdict, and files it with the logs in `draft`.
@@ -73,12 +81,23 @@ impl Store {
 
     /// The verdicts whose id starts with `prefix`, oldest first.
     pub fn verdicts(&self, prefix: &str) -> Result<Vec<Verdict>> {
-        let wanted = |dir: &PathBuf| dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
-        let read = |dir: PathBuf| {
-            let damaged = |error: Error| error.hint("restore that evidence folder, or move it away");
-            Ok(Verdict { evidence_dir: dir.clone(), ..files::read_json(&dir.join(VERDICT)).map_err(damaged)? })
+        let wanted = |dir: &PathBuf| {
+            dir.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
         };
-        let mut verdicts: Vec<Verdict> = files::list(&self.evidence())?.into_iter().filter(wanted).map(read).collect::<Result<_>>()?;
+        let read = |dir: PathBuf| {
+            let damaged =
+                |error: Error| error.hint("restore that evidence folder, or move it away");
+            Ok(Verdict {
+                evidence_dir: dir.clone(),
+                ..files::read_json(&dir.join(VERDICT)).map_err(damaged)?
+            })
+        };
+        let mut verdicts: Vec<Verdict> = files::list(&self.evidence())?
+            .into_iter()
+            .filter(wanted)
+            .map(read)
+            .collect::<Result<_>>()?;
         verdicts.sort_by_key(|verdict| verdict.judged_at);
         Ok(verdicts)
     }
@@ -89,10 +108,14 @@ impl Store {
         if let Some(exact) = found.iter().position(|verdict| verdict.id == id) {
             return Ok(found.swap_remove(exact));
         }
-        let spikes: std::collections::BTreeSet<&str> = found.iter().filter_map(|verdict| verdict.id.split('-').next()).collect();
+        let spikes: std::collections::BTreeSet<&str> =
+            found.iter().filter_map(|verdict| verdict.id.split('-').next()).collect();
         if spikes.len() > 1 {
-            return Err(Error::new(format!("`{id}` could be any of {}", text::some_of(spikes, 8))).hint("give more of the id"));
+            return Err(Error::new(format!("`{id}` could be any of {}", text::some_of(spikes, 8)))
+                .hint("give more of the id"));
         }
-        found.pop().ok_or_else(|| Error::new(format!("no verdict has the id `{id}`")).hint("`spike-seal log` lists them"))
+        found.pop().ok_or_else(|| {
+            Error::new(format!("no verdict has the id `{id}`")).hint("`spike-seal log` lists them")
+        })
     }
 }

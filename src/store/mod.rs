@@ -17,10 +17,17 @@ use crate::{Digest, Error, Result};
 
 /// `$SPIKE_SEAL_HOME`, or `spike-seal` in the XDG state folder.
 pub fn home() -> Result<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let state = || variable("XDG_STATE_HOME").filter(|dir| dir.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    let variable =
+        |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let state = || {
+        variable("XDG_STATE_HOME")
+            .filter(|dir| dir.is_absolute())
+            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+    };
     let home = variable("SPIKE_SEAL_HOME").or_else(|| Some(state()?.join("spike-seal")));
-    home.map(|home| files::resolve(&home)).ok_or_else(|| Error::new("there is no home folder to keep records in").hint("set SPIKE_SEAL_HOME"))
+    home.map(|home| files::resolve(&home)).ok_or_else(|| {
+        Error::new("there is no home folder to keep records in").hint("set SPIKE_SEAL_HOME")
+    })
 }
 
 /// One repository's folder. Nothing is created until something is written.
@@ -33,9 +40,14 @@ pub struct Store {
 impl Store {
     pub fn of(repo: &Repo) -> Result<Self> {
         let home = home()?;
-        if home.starts_with(&repo.root) && repo.git().args(["check-ignore", "-q"]).arg(home.join("repos")).optional()?.is_none() {
-            return Err(Error::new(format!("the records would be kept inside the repository, in {}", home.display()))
-                .hint("set SPIKE_SEAL_HOME to a folder outside it"));
+        if home.starts_with(&repo.root)
+            && repo.git().args(["check-ignore", "-q"]).arg(home.join("repos")).optional()?.is_none()
+        {
+            return Err(Error::new(format!(
+                "the records would be kept inside the repository, in {}",
+                home.display()
+            ))
+            .hint("set SPIKE_SEAL_HOME to a folder outside it"));
         }
         let key = Digest::of(repo.common_dir.as_os_str().as_encoded_bytes()).short();
         Ok(Self { dir: home.join("repos").join(key), home })
@@ -48,7 +60,10 @@ impl Store {
 
     /// The stores of all repositories under the same home.
     pub fn neighbours(&self) -> Result<Vec<Self>> {
-        Ok(files::list(&self.home.join("repos"))?.into_iter().map(|dir| Self { home: self.home.clone(), dir }).collect())
+        Ok(files::list(&self.home.join("repos"))?
+            .into_iter()
+            .map(|dir| Self { home: self.home.clone(), dir })
+            .collect())
     }
 
     pub fn home(&self) -> &Path {
@@ -66,7 +81,11 @@ impl Store {
     /// The private git folder, in the hash format of `like`.
     pub fn objects(&self, like: Id) -> Result<Objects> {
         // Held-out tests and candidates are here, so other users may not look.
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.dir).cannot("create", &self.dir)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.dir)
+            .cannot("create", &self.dir)?;
         Objects::create(&self.dir.join(format!("git-{}", like.format())), like.format())
     }
 

@@ -107,7 +107,10 @@ impl Store {
         files::write_json(&self.spike_dir(&record.id).join(RECORD), record)?;
         let post = signpost(&self.home, &record.workspace);
         match record.state {
-            State::Opening => files::write_json(&post, &Signpost { store: self.dir.clone(), spike: record.id.clone() }),
+            State::Opening => files::write_json(
+                &post,
+                &Signpost { store: self.dir.clone(), spike: record.id.clone() },
+            ),
             _ => Ok(()),
         }
     }
@@ -144,9 +147,14 @@ impl Store {
     /// The spike whose workspace holds `dir`, if there is one.
     pub fn around(dir: &Path) -> Result<Option<(Self, Record)>> {
         let home = home()?;
-        let Some(post) = dir.ancestors().map(|folder| signpost(&home, folder)).find(|post| post.exists()) else {
+        let Some(post) =
+            dir.ancestors().map(|folder| signpost(&home, folder)).find(|post| post.exists())
+        else {
             return match dir.starts_with(home.join("work")) {
-                true => Err(lost(&Error::new(format!("no spike has its workspace at {}", dir.display())))),
+                true => Err(lost(&Error::new(format!(
+                    "no spike has its workspace at {}",
+                    dir.display()
+                )))),
                 false => Ok(None),
             };
         };
@@ -171,6 +179,7 @@ fn ids_in(dir: &Path) -> Result<Vec<String>> {
 }
 
 fn lost(cause: &Error) -> Error {
-    Error::new(format!("the spike's record is lost: {cause}"))
-        .hint("check SPIKE_SEAL_HOME, or name the sealed commit yourself: spike-seal verify --seal REV")
+    Error::new(format!("the spike's record is lost: {cause}")).hint(
+        "check SPIKE_SEAL_HOME, or name the sealed commit yourself: spike-seal verify --seal REV",
+    )
 }

@@ -23,7 +23,8 @@ pub fn link_all(checkout: Option<&Path>, borrowed: &[RepoPath], dest: &Path) -> 
     for path in borrowed {
         let (from, to) = (source(checkout, path)?, path.under(dest));
         if path.ancestors().any(|folder| folder.under(dest).is_symlink()) {
-            return Err(Error::new(format!("the borrowed path {path} lies behind a symlink")).hint("borrow it by its real path"));
+            return Err(Error::new(format!("the borrowed path {path} lies behind a symlink"))
+                .hint("borrow it by its real path"));
         }
         files::remove(&to)?;
         match checkout.filter(|_| path.name() == b"node_modules") {
@@ -35,14 +36,26 @@ pub fn link_all(checkout: Option<&Path>, borrowed: &[RepoPath], dest: &Path) -> 
 }
 
 /// Links packages one by one, so that those which are the project's own come from `dest`.
-fn mirror(from: &Path, to: &Path, checkout: &Path, dest: &Path, borrowed: &[RepoPath]) -> Result<()> {
+fn mirror(
+    from: &Path,
+    to: &Path,
+    checkout: &Path,
+    dest: &Path,
+    borrowed: &[RepoPath],
+) -> Result<()> {
     files::make_dir(to)?;
     for child in files::list(from)? {
         let name = child.file_name().unwrap_or_default();
-        let own = child.is_symlink().then(|| RepoPath::below(checkout, &files::resolve(&child))).flatten();
+        let own = child
+            .is_symlink()
+            .then(|| RepoPath::below(checkout, &files::resolve(&child)))
+            .flatten();
         if let Some(own) = own.filter(|own| !borrowed.iter().any(|lent| own.is_within(lent))) {
             files::link(&own.under(dest), &to.join(name))?;
-        } else if !child.is_symlink() && child.is_dir() && (name == ".bin" || name.as_encoded_bytes().starts_with(b"@")) {
+        } else if !child.is_symlink()
+            && child.is_dir()
+            && (name == ".bin" || name.as_encoded_bytes().starts_with(b"@"))
+        {
             mirror(&child, &to.join(name), checkout, dest, borrowed)?;
         } else if !NODE_CACHES.iter().any(|cache| name == *cache) {
             files::link(&child, &to.join(name))?;
@@ -53,6 +66,12 @@ fn mirror(from: &Path, to: &Path, checkout: &Path, dest: &Path, borrowed: &[Repo
 
 /// For telling later whether anything in them was written to.
 pub fn fingerprints(checkout: &Path, borrowed: &[RepoPath]) -> Result<BTreeMap<RepoPath, Digest>> {
-    let skip = |name: &[u8]| is_cache(name) || NODE_CACHES.iter().any(|cache| cache.as_bytes() == name);
-    borrowed.iter().map(|path| Ok((path.clone(), Snapshot::fingerprint(&source(Some(checkout), path)?, skip)?))).collect()
+    let skip =
+        |name: &[u8]| is_cache(name) || NODE_CACHES.iter().any(|cache| cache.as_bytes() == name);
+    borrowed
+        .iter()
+        .map(|path| {
+            Ok((path.clone(), Snapshot::fingerprint(&source(Some(checkout), path)?, skip)?))
+        })
+        .collect()
 }

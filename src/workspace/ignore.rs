@@ -12,7 +12,15 @@ use crate::git::LARGE_BLOB;
 use crate::{RepoPath, Result};
 
 /// Left by running tests or opening a folder, in projects that may not think to ignore them.
-const CACHES: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".DS_Store"];
+const CACHES: &[&str] = &[
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".coverage",
+    ".DS_Store",
+];
 
 pub fn is_cache(name: &[u8]) -> bool {
     CACHES.iter().any(|cache| cache.as_bytes() == name)
@@ -32,13 +40,34 @@ pub struct IgnoreRule<'a> {
 
 impl<'a> IgnoreRule<'a> {
     /// `global` is the text of the user's global excludes.
-    pub fn new(tree: SealedTree<'a>, allowed: &'a PathSet, borrowed: &'a [RepoPath], global: &str) -> Result<Self> {
-        Self::reading(move |path| tree.objects.file(tree.id, path, LARGE_BLOB), allowed, borrowed, global)
+    pub fn new(
+        tree: SealedTree<'a>,
+        allowed: &'a PathSet,
+        borrowed: &'a [RepoPath],
+        global: &str,
+    ) -> Result<Self> {
+        Self::reading(
+            move |path| tree.objects.file(tree.id, path, LARGE_BLOB),
+            allowed,
+            borrowed,
+            global,
+        )
     }
 
     /// For a caller that has copies of the sealed `.gitignore` files, and not the tree.
-    pub fn reading(sealed_file: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a, allowed: &'a PathSet, borrowed: &'a [RepoPath], global: &str) -> Result<Self> {
-        Ok(Self { sealed_file: Box::new(sealed_file), allowed, borrowed, global: compile(global)?, folders: RefCell::default() })
+    pub fn reading(
+        sealed_file: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a,
+        allowed: &'a PathSet,
+        borrowed: &'a [RepoPath],
+        global: &str,
+    ) -> Result<Self> {
+        Ok(Self {
+            sealed_file: Box::new(sealed_file),
+            allowed,
+            borrowed,
+            global: compile(global)?,
+            folders: RefCell::default(),
+        })
     }
 
     /// Whether a path that is not in the sealed tree is left out.
@@ -47,7 +76,9 @@ impl<'a> IgnoreRule<'a> {
             return Ok(true);
         }
         let wanted = match is_dir {
-            true => self.allowed.iter().any(|entry| entry.path().is_within(path) && entry.path() != path && !entry.is_glob()),
+            true => self.allowed.iter().any(|entry| {
+                entry.path().is_within(path) && entry.path() != path && !entry.is_glob()
+            }),
             false => self.allowed.names(path),
         };
         if wanted {
@@ -73,7 +104,10 @@ impl<'a> IgnoreRule<'a> {
         for folder in path.ancestors().rev() {
             if !folders.contains_key(&folder) {
                 let text = (self.sealed_file)(&folder.join(".gitignore"))?;
-                folders.insert(folder.clone(), compile(&String::from_utf8_lossy(&text.unwrap_or_default()))?);
+                folders.insert(
+                    folder.clone(),
+                    compile(&String::from_utf8_lossy(&text.unwrap_or_default()))?,
+                );
             }
             let inner = path.as_path().strip_prefix(folder.as_path()).unwrap_or(path.as_path());
             match folders[&folder].matched(inner, is_dir) {

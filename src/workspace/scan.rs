@@ -43,7 +43,11 @@ impl Scanned {
                 left_out.insert(delta.path, None);
             }
         }
-        Ok(Self { tree: sealed.objects.edit(tree, &left_out)?, oddities: Vec::new(), ignored: left_out.into_keys().collect() })
+        Ok(Self {
+            tree: sealed.objects.edit(tree, &left_out)?,
+            oddities: Vec::new(),
+            ignored: left_out.into_keys().collect(),
+        })
     }
 }
 
@@ -72,7 +76,8 @@ impl Unlisted {
                 found.odd(path, ChangeKind::Added, Oddity::TooDeep);
             } else if kind.is_some_and(|kind| kind.is_dir()) {
                 match files::list(&path.under(root)) {
-                    Ok(children) => pending.extend(children.iter().filter_map(|child| RepoPath::below(root, child))),
+                    Ok(children) => pending
+                        .extend(children.iter().filter_map(|child| RepoPath::below(root, child))),
                     Err(_) => found.odd(path, ChangeKind::Added, Oddity::Unreadable),
                 }
             } else {
@@ -86,7 +91,12 @@ impl Unlisted {
     fn add_file(&mut self, root: &Path, path: RepoPath, kind: ChangeKind) {
         let file = path.under(root);
         match file.symlink_metadata() {
-            Ok(found) if found.is_symlink() || (found.is_file() && files::open_unlinked(&file).is_ok()) => self.files.push(path),
+            Ok(found)
+                if found.is_symlink()
+                    || (found.is_file() && files::open_unlinked(&file).is_ok()) =>
+            {
+                self.files.push(path)
+            }
             Ok(found) if !found.is_file() => self.odd(path, kind, Oddity::NotAFile),
             _ => self.odd(path, kind, Oddity::Unreadable),
         }
@@ -109,7 +119,9 @@ impl Scan<'_> {
     pub fn candidate(&self) -> Result<Scanned> {
         let Suspects { new, moved, gone } = self.suspects()?;
         let edits = self.edits(&[new.files, moved.files].concat(), gone, true)?;
-        let worth_naming = |path: &RepoPath| !is_cache(path.name()) && path.as_bytes() != b".git" && !self.ignore.is_borrowed(path);
+        let worth_naming = |path: &RepoPath| {
+            !is_cache(path.name()) && path.as_bytes() != b".git" && !self.ignore.is_borrowed(path)
+        };
         Ok(Scanned {
             tree: self.sealed.objects.edit(self.sealed.id, &edits)?,
             oddities: [new.oddities, moved.oddities].concat(),
@@ -124,7 +136,10 @@ impl Scan<'_> {
         changes.extend(new.files.into_iter().map(|path| Change::new(path, ChangeKind::Added)));
         for (path, entry) in self.edits(&moved.files, gone, false)? {
             if self.sealed.objects.entry(self.sealed.id, &path)? != entry {
-                changes.push(Change::new(path, if entry.is_some() { ChangeKind::Modified } else { ChangeKind::Deleted }));
+                changes.push(Change::new(
+                    path,
+                    if entry.is_some() { ChangeKind::Modified } else { ChangeKind::Deleted },
+                ));
             }
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
@@ -134,15 +149,28 @@ impl Scan<'_> {
     fn suspects(&self) -> Result<Suspects> {
         let found = self.snapshot.compare(self.root)?;
         let mut moved = Unlisted::default();
-        found.moved.into_iter().for_each(|path| moved.add_file(self.root, path, ChangeKind::Modified));
-        found.unreadable.into_iter().for_each(|path| moved.odd(path, ChangeKind::Modified, Oddity::Unreadable));
-        Ok(Suspects { new: Unlisted::find(self.root, &found.new, self.ignore)?, moved, gone: found.gone })
+        found
+            .moved
+            .into_iter()
+            .for_each(|path| moved.add_file(self.root, path, ChangeKind::Modified));
+        found
+            .unreadable
+            .into_iter()
+            .for_each(|path| moved.odd(path, ChangeKind::Modified, Oddity::Unreadable));
+        Ok(Suspects {
+            new: Unlisted::find(self.root, &found.new, self.ignore)?,
+            moved,
+            gone: found.gone,
+        })
     }
 
     fn edits(&self, present: &[RepoPath], gone: Vec<RepoPath>, store: bool) -> Result<Edits> {
         let Self { sealed, root, filters, autocrlf, .. } = *self;
         let mut edits: Edits = gone.into_iter().map(|path| (path, None)).collect();
-        edits.extend(Ingest { objects: sealed.objects, root, base: sealed.id, filters, autocrlf, store }.entries(present)?);
+        edits.extend(
+            Ingest { objects: sealed.objects, root, base: sealed.id, filters, autocrlf, store }
+                .entries(present)?,
+        );
         self.disguise.unmask(root, edits)
     }
 }

@@ -30,7 +30,8 @@ struct Stat {
 impl Stat {
     #[allow(clippy::unnecessary_cast, reason = "the field types differ between systems")]
     fn of(raw: &rustix::fs::Stat) -> Self {
-        let nanos = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
+        let nanos =
+            |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
         Self {
             mode: raw.st_mode as u32,
             inode: raw.st_ino as u64,
@@ -95,7 +96,8 @@ impl Difference {
 
 impl Snapshot {
     pub fn take(root: &Path) -> Result<Self> {
-        let root_node = Node::take(CWD, root.as_os_str().as_encoded_bytes(), 0).cannot("read", root)?;
+        let root_node =
+            Node::take(CWD, root.as_os_str().as_encoded_bytes(), 0).cannot("read", root)?;
         let snapshot = Self { schema: Version, root: root_node };
         wait_for_tick(root, snapshot.root.latest())?;
         Ok(snapshot)
@@ -127,7 +129,10 @@ impl Snapshot {
             });
             if let Some(parent) = parent {
                 parent.stat.ctime = 0;
-                parent.children.iter_mut().for_each(|children| children.retain(|child| child.name != path.name()));
+                parent
+                    .children
+                    .iter_mut()
+                    .for_each(|children| children.retain(|child| child.name != path.name()));
             }
         }
         self
@@ -154,7 +159,11 @@ impl Snapshot {
     }
 
     /// Accepts these paths as they are now. All else that moved in their folders must be among them.
-    pub fn refresh<'a>(&mut self, root: &Path, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
+    pub fn refresh<'a>(
+        &mut self,
+        root: &Path,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<()> {
         let dir = open_dir(CWD, root.as_os_str().as_encoded_bytes()).cannot("read", root)?;
         let mut latest = None;
         for path in paths {
@@ -168,12 +177,26 @@ impl Snapshot {
     pub fn fingerprint(path: &Path, skip: fn(&[u8]) -> bool) -> Result<Digest> {
         fn gather(node: &Node, skip: fn(&[u8]) -> bool, out: &mut Vec<u8>) {
             match &node.children {
-                Some(children) => children.iter().filter(|child| !skip(&child.name)).for_each(|child| gather(child, skip, out)),
-                None => out.extend([&node.name[..], &node.stat.inode.to_le_bytes(), &node.stat.ctime.to_le_bytes()].concat()),
+                Some(children) => children
+                    .iter()
+                    .filter(|child| !skip(&child.name))
+                    .for_each(|child| gather(child, skip, out)),
+                None => out.extend(
+                    [
+                        &node.name[..],
+                        &node.stat.inode.to_le_bytes(),
+                        &node.stat.ctime.to_le_bytes(),
+                    ]
+                    .concat(),
+                ),
             }
         }
         let mut bytes = Vec::new();
-        gather(&Node::take(CWD, path.as_os_str().as_encoded_bytes(), 0).cannot("read", path)?, skip, &mut bytes);
+        gather(
+            &Node::take(CWD, path.as_os_str().as_encoded_bytes(), 0).cannot("read", path)?,
+            skip,
+            &mut bytes,
+        );
         Ok(Digest::of(bytes))
     }
 }
@@ -189,12 +212,20 @@ impl Node {
         }
         let dir = match open_dir(parent, name) {
             Ok(dir) if depth <= MAX_DEPTH => dir,
-            Ok(_) | Err(Errno::ACCESS) => return Ok(Self { name: name.to_vec(), stat: Stat::default(), children: Some(Vec::new()) }),
+            Ok(_) | Err(Errno::ACCESS) => {
+                return Ok(Self {
+                    name: name.to_vec(),
+                    stat: Stat::default(),
+                    children: Some(Vec::new()),
+                });
+            }
             Err(other) => return Err(other),
         };
         let names = list(dir.as_fd())?;
         let children = names.par_iter().map(|name| Self::take(dir.as_fd(), name, depth + 1));
-        let children = children.filter(|child| !matches!(child, Err(Errno::NOENT))).collect::<rustix::io::Result<_>>()?;
+        let children = children
+            .filter(|child| !matches!(child, Err(Errno::NOENT)))
+            .collect::<rustix::io::Result<_>>()?;
         Ok(Self { name: name.to_vec(), stat, children: Some(children) })
     }
 
@@ -210,15 +241,23 @@ impl Node {
         let mut found = Difference::default();
         // An entry cannot be added or removed without moving its folder's ctime.
         if now != self.stat {
-            let Ok(names) = list(dir) else { return Difference { unreadable: vec![path.clone()], ..found } };
-            found.new.extend(names.iter().filter(|name| find(self.entries(), name).is_err()).map(|name| path.join(name)));
+            let Ok(names) = list(dir) else {
+                return Difference { unreadable: vec![path.clone()], ..found };
+            };
+            found.new.extend(
+                names
+                    .iter()
+                    .filter(|name| find(self.entries(), name).is_err())
+                    .map(|name| path.join(name)),
+            );
             found.folders.extend((now.mode != self.stat.mode).then(|| path.clone()));
         }
         let visit = |mut found: Difference, child: &Self| {
             child.compare_entry(dir, path, &mut found);
             found
         };
-        let batch = if self.entries().iter().any(|child| child.children.is_some()) { 1 } else { BATCH };
+        let batch =
+            if self.entries().iter().any(|child| child.children.is_some()) { 1 } else { BATCH };
         if self.entries().len() <= batch {
             return self.entries().iter().fold(found, visit);
         }
@@ -236,7 +275,10 @@ impl Node {
                 found.new.push(path());
             }
             Ok(now) if now.is_dir() => match open_dir(parent, &self.name) {
-                Ok(dir) => *found = std::mem::take(found).merge(self.compare_folder(dir.as_fd(), now, &path())),
+                Ok(dir) => {
+                    *found =
+                        std::mem::take(found).merge(self.compare_folder(dir.as_fd(), now, &path()))
+                }
                 Err(_) => found.unreadable.push(path()),
             },
             Ok(now) => found.moved.extend((now != self.stat).then(path)),
@@ -249,12 +291,18 @@ impl Node {
     }
 
     /// Gives the latest ctime among what it read.
-    fn refresh(&mut self, dir: BorrowedFd<'_>, names: &[&[u8]], depth: usize) -> rustix::io::Result<i64> {
+    fn refresh(
+        &mut self,
+        dir: BorrowedFd<'_>,
+        names: &[&[u8]],
+        depth: usize,
+    ) -> rustix::io::Result<i64> {
         self.stat = Stat::of(&rustix::fs::fstat(dir)?);
         let Some((name, below)) = names.split_first() else { return Ok(self.stat.ctime) };
         let children = self.children.get_or_insert_default();
         let place = find(children, name);
-        if let Some(at) = place.ok().filter(|&at| !below.is_empty() && children[at].children.is_some())
+        if let Some(at) =
+            place.ok().filter(|&at| !below.is_empty() && children[at].children.is_some())
             && let Ok(inner) = open_dir(dir, name)
         {
             return Ok(children[at].refresh(inner.as_fd(), below, depth + 1)?.max(self.stat.ctime));
@@ -276,12 +324,20 @@ fn find(children: &[Node], name: &[u8]) -> Result<usize, usize> {
 }
 
 fn open_dir(parent: BorrowedFd<'_>, name: &[u8]) -> rustix::io::Result<OwnedFd> {
-    rustix::fs::openat(parent, name, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+    rustix::fs::openat(
+        parent,
+        name,
+        OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+    )
 }
 
 fn list(dir: BorrowedFd<'_>) -> rustix::io::Result<Vec<Vec<u8>>> {
-    let names = Dir::read_from(dir)?.map(|entry| entry.map(|entry| entry.file_name().to_bytes().to_vec()));
-    let mut names = names.filter(|name| !matches!(name.as_deref(), Ok(b"." | b".."))).collect::<rustix::io::Result<Vec<_>>>()?;
+    let names =
+        Dir::read_from(dir)?.map(|entry| entry.map(|entry| entry.file_name().to_bytes().to_vec()));
+    let mut names = names
+        .filter(|name| !matches!(name.as_deref(), Ok(b"." | b"..")))
+        .collect::<rustix::io::Result<Vec<_>>>()?;
     names.sort_unstable();
     Ok(names)
 }
@@ -300,6 +356,9 @@ fn wait_for_tick(root: &Path, latest: i64) -> Result<()> {
         std::thread::sleep(Duration::from_micros(if attempt == 0 { 0 } else { 500 }));
         probe.set_modified(std::time::SystemTime::now()).cannot("write to", root)?;
     }
-    Err(Error::new(format!("the clock of the file system at {} is standing still or has gone back", root.display()))
-        .hint("set SPIKE_SEAL_HOME to a folder on a local disk"))
+    Err(Error::new(format!(
+        "the clock of the file system at {} is standing still or has gone back",
+        root.display()
+    ))
+    .hint("set SPIKE_SEAL_HOME to a folder on a local disk"))
 }

@@ -46,22 +46,34 @@ impl Cargo {
         let quoting = self.running.as_ref().is_some_and(|binary| binary.in_failures);
         if let Some(rest) = line.strip_prefix("test result: ") {
             self.conclude(rest, locator, results)?;
-        } else if line.starts_with("error: test failed") || line.starts_with("error: doctest failed") {
+        } else if line.starts_with("error: test failed")
+            || line.starts_with("error: doctest failed")
+        {
             self.abandon(true, locator, results)?;
         } else if let Some(target) = Target::parse(line).filter(|_| !quoting) {
             self.abandon(false, locator, results)?;
             self.target = target;
         } else if let Some(binary) = &mut self.running {
             binary.read(line);
-        } else if let Some(count) = line.strip_prefix("running ").and_then(|rest| rest.strip_suffix(" tests").or(rest.strip_suffix(" test"))) {
-            self.running = count.parse().ok().map(|announced| Binary { announced, ..Binary::default() });
+        } else if let Some(count) = line
+            .strip_prefix("running ")
+            .and_then(|rest| rest.strip_suffix(" tests").or(rest.strip_suffix(" test")))
+        {
+            self.running =
+                count.parse().ok().map(|announced| Binary { announced, ..Binary::default() });
         } else if let Some(rest) = line.strip_prefix("error: could not compile `") {
             let name = rest.split_once("(test \"").and_then(|(_, rest)| rest.split('"').next());
-            let file = name.map(|name| locator.ending_with(&format!("tests/{name}.rs"))).transpose()?.and_then(only);
+            let file = name
+                .map(|name| locator.ending_with(&format!("tests/{name}.rs")))
+                .transpose()?
+                .and_then(only);
             // Which of several broken targets cargo reaches before it stops is a matter of timing.
             if results.unloaded.is_empty() || file.is_some() {
                 results.unloaded.retain(|unloaded| unloaded.file.is_some());
-                let name = file.as_ref().map_or_else(|| format!("the package {}", rest.split('`').next().unwrap_or(rest)), RepoPath::to_string);
+                let name = file.as_ref().map_or_else(
+                    || format!("the package {}", rest.split('`').next().unwrap_or(rest)),
+                    RepoPath::to_string,
+                );
                 results.unloaded.insert(Unloaded { name, file });
             }
             results.cut_short = true;
@@ -81,29 +93,60 @@ impl Cargo {
     }
 
     /// A binary ended with no summary: it crashed, or the code under test made it exit.
-    fn abandon(&mut self, crashed: bool, locator: &Locator<'_>, results: &mut Results) -> Result<()> {
+    fn abandon(
+        &mut self,
+        crashed: bool,
+        locator: &Locator<'_>,
+        results: &mut Results,
+    ) -> Result<()> {
         if self.running.take().is_some() {
             results.cut_short = true;
             if crashed {
-                let file = self.target.root_file(locator)?.filter(|_| self.target.kind == Kind::Integration);
-                results.unloaded.insert(Unloaded { name: format!("{}, which crashed", self.target.source), file });
+                let file = self
+                    .target
+                    .root_file(locator)?
+                    .filter(|_| self.target.kind == Kind::Integration);
+                results.unloaded.insert(Unloaded {
+                    name: format!("{}, which crashed", self.target.source),
+                    file,
+                });
             }
         }
         Ok(())
     }
 
     /// `summary` reads "ok. 2 passed; 0 failed; 1 ignored; 0 measured; …".
-    fn conclude(&mut self, summary: &str, locator: &Locator<'_>, results: &mut Results) -> Result<()> {
-        let count = |what| summary.split([';', '.']).find_map(|part| part.trim().strip_suffix(what)?.trim().parse::<u32>().ok()).unwrap_or(0);
-        let totals = [(Outcome::Passed, count("passed")), (Outcome::Failed, count("failed")), (Outcome::Ignored, count("ignored"))];
-        let total = totals.iter().map(|total| total.1 as usize).sum::<usize>() + count("measured") as usize;
-        let Some(binary) = self.running.take_if(|binary| binary.announced == total) else { return Ok(()) };
+    fn conclude(
+        &mut self,
+        summary: &str,
+        locator: &Locator<'_>,
+        results: &mut Results,
+    ) -> Result<()> {
+        let count = |what| {
+            summary
+                .split([';', '.'])
+                .find_map(|part| part.trim().strip_suffix(what)?.trim().parse::<u32>().ok())
+                .unwrap_or(0)
+        };
+        let totals = [
+            (Outcome::Passed, count("passed")),
+            (Outcome::Failed, count("failed")),
+            (Outcome::Ignored, count("ignored")),
+        ];
+        let total =
+            totals.iter().map(|total| total.1 as usize).sum::<usize>() + count("measured") as usize;
+        let Some(binary) = self.running.take_if(|binary| binary.announced == total) else {
+            return Ok(());
+        };
         self.seen = true;
-        let outcomes = binary.tests.iter().map(|(name, outcome)| match binary.failed.contains(name) {
-            true => (name, Outcome::Failed),
-            false => (name, outcome.unwrap_or(Outcome::Passed)),
-        });
-        if totals.iter().all(|(kind, total)| outcomes.clone().filter(|test| test.1 == *kind).count() == *total as usize) {
+        let outcomes =
+            binary.tests.iter().map(|(name, outcome)| match binary.failed.contains(name) {
+                true => (name, Outcome::Failed),
+                false => (name, outcome.unwrap_or(Outcome::Passed)),
+            });
+        if totals.iter().all(|(kind, total)| {
+            outcomes.clone().filter(|test| test.1 == *kind).count() == *total as usize
+        }) {
             let root_file = self.target.root_file(locator)?;
             for (name, outcome) in outcomes {
                 let (id, file) = self.target.place(name, root_file.as_ref(), locator)?;
@@ -112,7 +155,9 @@ impl Cargo {
         } else {
             // The names were not printed, or do not add up. The counts are still worth holding to.
             let test = results.tests.entry(format!("{}::*", self.target.name)).or_default();
-            for (field, total) in [&mut test.passed, &mut test.failed, &mut test.skipped].into_iter().zip(totals) {
+            for (field, total) in
+                [&mut test.passed, &mut test.failed, &mut test.skipped].into_iter().zip(totals)
+            {
                 *field = field.saturating_add(total.1);
             }
         }
@@ -125,13 +170,19 @@ impl Binary {
         if line == "failures:" || line == "successes:" {
             self.in_failures = true;
         } else if self.in_failures {
-            self.failed.extend(line.strip_prefix("    ").filter(|name| self.tests.contains_key(*name)).map(str::to_owned));
+            self.failed.extend(
+                line.strip_prefix("    ")
+                    .filter(|name| self.tests.contains_key(*name))
+                    .map(str::to_owned),
+            );
         } else if let Some((before, after)) = line.split_once(" ...")
-            && let Some(name) = before.strip_prefix("test ").or(before.rsplit_once("test ").map(|split| split.1))
+            && let Some(name) =
+                before.strip_prefix("test ").or(before.rsplit_once("test ").map(|split| split.1))
         {
             let outcome = match after.trim_start() {
                 "FAILED" => Some(Outcome::Failed),
-                after => (after == "ignored" || after.starts_with("ignored, ")).then_some(Outcome::Ignored),
+                after => (after == "ignored" || after.starts_with("ignored, "))
+                    .then_some(Outcome::Ignored),
             };
             self.tests.insert(name.trim_end_matches(" - should panic").to_owned(), outcome);
         }
@@ -142,11 +193,18 @@ impl Target {
     /// "Running unittests src/lib.rs (target/debug/deps/rows-0123abcd)", or "Doc-tests rows".
     fn parse(line: &str) -> Option<Self> {
         if let Some(name) = line.strip_prefix("   Doc-tests ") {
-            return Some(Self { source: "src/lib.rs".to_owned(), name: name.to_owned(), kind: Kind::Doc });
+            return Some(Self {
+                source: "src/lib.rs".to_owned(),
+                name: name.to_owned(),
+                kind: Kind::Doc,
+            });
         }
-        let (source, binary) = line.strip_prefix("     Running ")?.strip_suffix(')')?.rsplit_once(" (")?;
+        let (source, binary) =
+            line.strip_prefix("     Running ")?.strip_suffix(')')?.rsplit_once(" (")?;
         let name = binary.rsplit('/').next()?.rsplit_once('-')?.0.to_owned();
-        let (source, kind) = source.strip_prefix("unittests ").map_or((source, Kind::Integration), |source| (source, Kind::Unit));
+        let (source, kind) = source
+            .strip_prefix("unittests ")
+            .map_or((source, Kind::Integration), |source| (source, Kind::Unit));
         Some(Self { source: source.to_owned(), name, kind })
     }
 
@@ -154,7 +212,11 @@ impl Target {
     fn root_file(&self, locator: &Locator<'_>) -> Result<Option<RepoPath>> {
         let mut found = locator.ending_with(&self.source)?;
         if found.len() > 1 {
-            let named = |path: &RepoPath| path.parent().names().any(|name| String::from_utf8_lossy(name).replace('-', "_") == self.name);
+            let named = |path: &RepoPath| {
+                path.parent()
+                    .names()
+                    .any(|name| String::from_utf8_lossy(name).replace('-', "_") == self.name)
+            };
             let at_root = |path: &RepoPath| path.as_bytes() == self.source.as_bytes();
             let any_named = found.iter().any(named);
             found.retain(|path| if any_named { named(path) } else { at_root(path) });
@@ -163,15 +225,27 @@ impl Target {
     }
 
     /// A test's id, and the file that holds it.
-    fn place(&self, name: &str, root_file: Option<&RepoPath>, locator: &Locator<'_>) -> Result<(String, Option<RepoPath>)> {
+    fn place(
+        &self,
+        name: &str,
+        root_file: Option<&RepoPath>,
+        locator: &Locator<'_>,
+    ) -> Result<(String, Option<RepoPath>)> {
         if self.kind == Kind::Doc {
             let file = locator.file(&RepoPath::root(), name.split(" - ").next().unwrap_or(name))?;
             // The line number moves whenever the code above it does.
-            return Ok((name.split(" (line ").next().unwrap_or(name).trim_end_matches(" -").to_owned(), file));
+            return Ok((
+                name.split(" (line ").next().unwrap_or(name).trim_end_matches(" -").to_owned(),
+                file,
+            ));
         }
         let modules: Vec<&str> = name.split("::").collect();
-        let spellings = (1..modules.len()).rev().map(|length| modules[..length].join("/")).flat_map(|stem| [format!("{stem}.rs"), format!("{stem}/mod.rs")]);
-        let mut files = spellings.filter_map(|tail| Some(root_file?.parent().join(RepoPath::new(tail).ok()?)));
+        let spellings = (1..modules.len())
+            .rev()
+            .map(|length| modules[..length].join("/"))
+            .flat_map(|stem| [format!("{stem}.rs"), format!("{stem}/mod.rs")]);
+        let mut files =
+            spellings.filter_map(|tail| Some(root_file?.parent().join(RepoPath::new(tail).ok()?)));
         let file = files.find(|file| file.under(locator.root()).is_file()).or(root_file.cloned());
         let scope = if self.kind == Kind::Integration { &self.source } else { &self.name };
         Ok((format!("{scope}::{name}"), file))

@@ -20,13 +20,28 @@ impl Go {
         if line.starts_with("=== RUN   ") {
             self.verbose = true;
             self.begun += 1;
-        } else if let Some((verdict, rest)) = line.split_once("--- ").and_then(|(_, rest)| rest.split_once(": ")) {
-            let outcome = [("PASS", Outcome::Passed), ("FAIL", Outcome::Failed), ("SKIP", Outcome::Skipped)].into_iter().find(|known| known.0 == verdict);
-            self.ended.extend(outcome.zip(rest.rsplit_once(" (")).map(|((_, outcome), (name, _))| (name.to_owned(), outcome)));
+        } else if let Some((verdict, rest)) =
+            line.split_once("--- ").and_then(|(_, rest)| rest.split_once(": "))
+        {
+            let outcome =
+                [("PASS", Outcome::Passed), ("FAIL", Outcome::Failed), ("SKIP", Outcome::Skipped)]
+                    .into_iter()
+                    .find(|known| known.0 == verdict);
+            self.ended.extend(
+                outcome
+                    .zip(rest.rsplit_once(" ("))
+                    .map(|((_, outcome), (name, _))| (name.to_owned(), outcome)),
+            );
         } else if let Some(rest) = line.strip_prefix("ok  \t").or(line.strip_prefix("FAIL\t")) {
             self.conclude(rest, line.starts_with("FAIL"), results);
-        } else if let Some((stem, _)) = line.split_once("_test.go:").filter(|(stem, _)| !stem.contains([' ', '\t'])) {
-            self.broken.extend(locator.file(&RepoPath::root(), &format!("{stem}_test.go"))?.filter(|file| !self.broken.contains(file)));
+        } else if let Some((stem, _)) =
+            line.split_once("_test.go:").filter(|(stem, _)| !stem.contains([' ', '\t']))
+        {
+            self.broken.extend(
+                locator
+                    .file(&RepoPath::root(), &format!("{stem}_test.go"))?
+                    .filter(|file| !self.broken.contains(file)),
+            );
         }
         Ok(())
     }
@@ -35,8 +50,14 @@ impl Go {
         let package = rest.split([' ', '\t']).next().unwrap_or(rest);
         let (ended, begun) = (std::mem::take(&mut self.ended), std::mem::take(&mut self.begun));
         if rest.ends_with("[build failed]") || rest.ends_with("[setup failed]") {
-            let files = self.broken.drain(..).map(|file| Unloaded { name: file.to_string(), file: Some(file) }).collect::<Vec<_>>();
-            let whole = files.is_empty().then(|| Unloaded { name: format!("the package {package}"), file: None });
+            let files = self
+                .broken
+                .drain(..)
+                .map(|file| Unloaded { name: file.to_string(), file: Some(file) })
+                .collect::<Vec<_>>();
+            let whole = files
+                .is_empty()
+                .then(|| Unloaded { name: format!("the package {package}"), file: None });
             results.unloaded.extend(files.into_iter().chain(whole));
             results.cut_short = true;
         } else if self.verbose {
@@ -44,9 +65,14 @@ impl Go {
             // A panic ends the package, and the tests after it never begin.
             results.cut_short |= begun > ended.len();
             if failed && ended.iter().all(|test| test.1 != Outcome::Failed) {
-                results.unloaded.insert(Unloaded { name: format!("the package {package}, which crashed"), file: None });
+                results.unloaded.insert(Unloaded {
+                    name: format!("the package {package}, which crashed"),
+                    file: None,
+                });
             }
-            ended.into_iter().for_each(|(name, outcome)| results.record(format!("{package}::{name}"), None, outcome));
+            ended.into_iter().for_each(|(name, outcome)| {
+                results.record(format!("{package}::{name}"), None, outcome)
+            });
         }
     }
 

@@ -35,14 +35,26 @@ pub fn parse(bytes: &[u8]) -> Result<Option<Vec<Case>>> {
             Event::Start(tag) => {
                 depth += 1;
                 match (tag.local_name().as_ref(), &mut open) {
-                    _ if depth > MAX_NESTING => return Err(Error::new(format!("is nested past the limit of {MAX_NESTING}"))),
+                    _ if depth > MAX_NESTING => {
+                        return Err(Error::new(format!(
+                            "is nested past the limit of {MAX_NESTING}"
+                        )));
+                    }
                     ("testsuites", None) => {}
-                    ("testsuite", None) => suites.push(attribute(&tag, "name")?.unwrap_or_default()),
+                    ("testsuite", None) => {
+                        suites.push(attribute(&tag, "name")?.unwrap_or_default())
+                    }
                     _ if !any => return Ok(None),
                     ("testcase", None) => open = Some(Case::begin(&tag, &suites)?),
                     ("failure" | "error", Some(case)) => case.mark(Outcome::Failed, &tag)?,
-                    ("skipped", Some(case)) if case.outcome != Outcome::Failed => case.mark(Outcome::Skipped, &tag)?,
-                    ("failure" | "error", None) => cases.push(Case { outcome: Outcome::Failed, name: Some(String::new()), ..Case::begin(&tag, &suites)? }),
+                    ("skipped", Some(case)) if case.outcome != Outcome::Failed => {
+                        case.mark(Outcome::Skipped, &tag)?
+                    }
+                    ("failure" | "error", None) => cases.push(Case {
+                        outcome: Outcome::Failed,
+                        name: Some(String::new()),
+                        ..Case::begin(&tag, &suites)?
+                    }),
                     _ => {}
                 }
                 any = true;
@@ -63,8 +75,13 @@ pub fn parse(bytes: &[u8]) -> Result<Option<Vec<Case>>> {
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Result<Option<String>> {
-    let Some(found) = tag.try_get_attribute(name).context("has a malformed attribute")? else { return Ok(None) };
-    Ok(Some(quick_xml::escape::unescape(&found.value).map_or_else(|_| found.value.to_string(), |text| text.into_owned())))
+    let Some(found) = tag.try_get_attribute(name).context("has a malformed attribute")? else {
+        return Ok(None);
+    };
+    Ok(Some(
+        quick_xml::escape::unescape(&found.value)
+            .map_or_else(|_| found.value.to_string(), |text| text.into_owned()),
+    ))
 }
 
 impl Case {
@@ -75,7 +92,14 @@ impl Case {
             _ => Outcome::Passed,
         };
         let class = attribute(tag, "classname")?.unwrap_or_default();
-        Ok(Self { suites: suites.to_vec(), class, name: attribute(tag, "name")?, file: attribute(tag, "file")?, outcome, message: String::new() })
+        Ok(Self {
+            suites: suites.to_vec(),
+            class,
+            name: attribute(tag, "name")?,
+            file: attribute(tag, "file")?,
+            outcome,
+            message: String::new(),
+        })
     }
 
     fn mark(&mut self, outcome: Outcome, tag: &BytesStart<'_>) -> Result<()> {
@@ -86,7 +110,12 @@ impl Case {
 }
 
 /// Adds the cases to `results`. `base` is the folder that the runner took as its root.
-pub fn record(cases: &[Case], base: &RepoPath, locator: &Locator<'_>, results: &mut Results) -> Result<()> {
+pub fn record(
+    cases: &[Case],
+    base: &RepoPath,
+    locator: &Locator<'_>,
+    results: &mut Results,
+) -> Result<()> {
     for case in cases {
         let Some(name) = case.name.as_deref().map(|name| locator.without_root(name)) else {
             // pytest writes a nameless case for the test that it was interrupted in.
@@ -96,27 +125,54 @@ pub fn record(cases: &[Case], base: &RepoPath, locator: &Locator<'_>, results: &
         let whole_module = case.message.starts_with("collection ");
         let dotted = if whole_module && case.class.is_empty() { &name } else { &case.class };
         let module = locator.module(base, &locator.without_root(dotted))?;
-        let named = case.file.as_deref().map(|file| locator.file(base, &locator.without_root(file))).transpose()?.flatten();
+        let named = case
+            .file
+            .as_deref()
+            .map(|file| locator.file(base, &locator.without_root(file)))
+            .transpose()?
+            .flatten();
         let file = module.as_ref().and_then(|module| module.file.clone()).or(named);
-        let script = if case.class == "test" && case.suites.is_empty() { locator.script(&name)? } else { None };
+        let script = if case.class == "test" && case.suites.is_empty() {
+            locator.script(&name)?
+        } else {
+            None
+        };
         let scope = match &module {
             Some(module) => module.id.clone(),
             // Node gives every test the class "test"; only its suites tell them apart.
-            None if case.class.is_empty() || case.class == "test" => case.suites.iter().map(|suite| locator.without_root(suite)).collect::<Vec<_>>().join("::"),
+            None if case.class.is_empty() || case.class == "test" => case
+                .suites
+                .iter()
+                .map(|suite| locator.without_root(suite))
+                .collect::<Vec<_>>()
+                .join("::"),
             None => locator.without_root(&case.class),
         };
         let (id, file, whole_file) = match script {
             Some(script) => (script.to_string(), Some(script), true),
-            None if whole_module || name.is_empty() || name == "initializationError" || name == case.class => {
-                (if module.is_some() || name.is_empty() { scope } else { name }, file, case.outcome == Outcome::Failed && (whole_module || module.is_some() || case.class.is_empty()))
+            None if whole_module
+                || name.is_empty()
+                || name == "initializationError"
+                || name == case.class =>
+            {
+                (
+                    if module.is_some() || name.is_empty() { scope } else { name },
+                    file,
+                    case.outcome == Outcome::Failed
+                        && (whole_module || module.is_some() || case.class.is_empty()),
+                )
             }
             None => (if scope.is_empty() { name } else { format!("{scope}::{name}") }, file, false),
         };
         // Node reports a file as a test of its own only when the file reported no tests.
         let declares_tests = || file.as_ref().is_some_and(|file| uses_node_test(locator, file));
         match case.outcome {
-            Outcome::Failed if whole_file && (case.class != "test" || declares_tests()) => _ = results.unloaded.insert(Unloaded { name: id, file }),
-            Outcome::Passed if whole_file && declares_tests() => results.record(id, file, Outcome::Skipped),
+            Outcome::Failed if whole_file && (case.class != "test" || declares_tests()) => {
+                _ = results.unloaded.insert(Unloaded { name: id, file })
+            }
+            Outcome::Passed if whole_file && declares_tests() => {
+                results.record(id, file, Outcome::Skipped)
+            }
             outcome => results.record(id, file, outcome),
         }
     }
@@ -140,13 +196,18 @@ mod tests {
     fn a_failure_outranks_a_skip_and_a_rerun_is_no_failure() {
         let xml = r#"<testsuite><testcase name="a"><failure/><skipped/></testcase>
             <testcase name="b"><flakyFailure/></testcase><testcase name="c" status="notrun"/><error/></testsuite>"#;
-        assert_eq!(outcomes(xml), [Outcome::Failed, Outcome::Passed, Outcome::Skipped, Outcome::Failed]);
+        assert_eq!(
+            outcomes(xml),
+            [Outcome::Failed, Outcome::Passed, Outcome::Skipped, Outcome::Failed]
+        );
     }
 
     #[test]
     fn a_report_that_is_cut_short_or_too_deep_is_refused() {
         assert!(parse(b"<testsuite><testcase name='a'/>").is_err());
-        assert!(parse("<testsuite>".repeat(100_000).as_bytes()).unwrap_err().message.contains("limit"));
+        assert!(
+            parse("<testsuite>".repeat(100_000).as_bytes()).unwrap_err().message.contains("limit")
+        );
         assert_eq!(parse(b"<project><testcase/></project>"), Ok(None));
     }
 }

@@ -42,7 +42,9 @@ impl<'a> Locator<'a> {
     /// Takes out the room's own path, which differs from run to run.
     pub(super) fn without_root(&self, text: &str) -> String {
         let root = self.root.to_string_lossy();
-        text.replace(&format!("file://{root}/"), "").replace(&format!("{root}/"), "").replace(root.as_ref(), ".")
+        text.replace(&format!("file://{root}/"), "")
+            .replace(&format!("{root}/"), "")
+            .replace(root.as_ref(), ".")
     }
 
     fn by_name(&self) -> Result<&HashMap<Vec<u8>, Vec<RepoPath>>> {
@@ -50,7 +52,9 @@ impl<'a> Locator<'a> {
             return Ok(index);
         }
         let mut index: HashMap<_, Vec<_>> = HashMap::new();
-        (self.list)()?.into_iter().for_each(|path| index.entry(path.name().to_vec()).or_default().push(path));
+        (self.list)()?
+            .into_iter()
+            .for_each(|path| index.entry(path.name().to_vec()).or_default().push(path));
         Ok(self.by_name.get_or_init(|| index))
     }
 
@@ -63,7 +67,11 @@ impl<'a> Locator<'a> {
 
     /// The file at `base/tail`, or else all that end with `tail`.
     fn candidates(&self, base: &RepoPath, tail: &str) -> Result<Vec<RepoPath>> {
-        match RepoPath::new(tail).ok().map(|tail| base.join(tail)).filter(|path| path.under(self.root).is_file()) {
+        match RepoPath::new(tail)
+            .ok()
+            .map(|tail| base.join(tail))
+            .filter(|path| path.under(self.root).is_file())
+        {
             Some(exact) => Ok(vec![exact]),
             None => self.ending_with(tail),
         }
@@ -76,7 +84,9 @@ impl<'a> Locator<'a> {
 
     /// The JavaScript file that a test's name spells, if it does.
     pub(super) fn script(&self, name: &str) -> Result<Option<RepoPath>> {
-        let is_script = name.rsplit_once('.').is_some_and(|(_, extension)| SCRIPT_EXTENSIONS.contains(&extension));
+        let is_script = name
+            .rsplit_once('.')
+            .is_some_and(|(_, extension)| SCRIPT_EXTENSIONS.contains(&extension));
         if is_script { self.file(&RepoPath::root(), name) } else { Ok(None) }
     }
 
@@ -93,7 +103,9 @@ impl<'a> Locator<'a> {
 
     fn find_module(&self, base: &RepoPath, dotted: &str) -> Result<Option<Module>> {
         if dotted.contains('/') {
-            return Ok(self.file(base, dotted)?.map(|file| Module { id: dotted.to_owned(), file: Some(file) }));
+            return Ok(self
+                .file(base, dotted)?
+                .map(|file| Module { id: dotted.to_owned(), file: Some(file) }));
         }
         let parts: Vec<&str> = dotted.split(['.', '$']).take(64).collect();
         if dotted == "test" || parts.iter().any(|part| part.is_empty()) {
@@ -101,11 +113,20 @@ impl<'a> Locator<'a> {
         }
         for length in (1..=parts.len()).rev() {
             let stem = parts[..length].join("/");
-            let spelled = (length > 1).then(|| format!("{}.{}", parts[..length - 1].join("/"), parts[length - 1]));
-            for tail in MODULE_EXTENSIONS[..5].iter().map(|extension| format!("{stem}.{extension}")).chain(spelled.filter(|_| MODULE_EXTENSIONS.contains(&parts[length - 1]))) {
+            let spelled = (length > 1)
+                .then(|| format!("{}.{}", parts[..length - 1].join("/"), parts[length - 1]));
+            for tail in MODULE_EXTENSIONS[..5]
+                .iter()
+                .map(|extension| format!("{stem}.{extension}"))
+                .chain(spelled.filter(|_| MODULE_EXTENSIONS.contains(&parts[length - 1])))
+            {
                 let found = self.candidates(base, &tail)?;
                 if !found.is_empty() {
-                    let id = if tail.ends_with(".py") { [&[tail.as_str()], &parts[length..]].concat().join("::") } else { dotted.to_owned() };
+                    let id = if tail.ends_with(".py") {
+                        [&[tail.as_str()], &parts[length..]].concat().join("::")
+                    } else {
+                        dotted.to_owned()
+                    };
                     return Ok(Some(Module { id, file: only(found) }));
                 }
             }
@@ -117,7 +138,10 @@ impl<'a> Locator<'a> {
     pub(super) fn search_by_name(&self, results: &mut Results) -> Result<()> {
         let own_name = |id: &str| id.rsplit("::").next().unwrap_or(id).to_owned();
         let unplaced = results.tests.iter().filter(|(_, test)| test.file.is_none());
-        let names: BTreeSet<String> = unplaced.map(|(id, _)| searched_as(id, &own_name(id))).filter(|name| !name.is_empty()).collect();
+        let names: BTreeSet<String> = unplaced
+            .map(|(id, _)| searched_as(id, &own_name(id)))
+            .filter(|name| !name.is_empty())
+            .collect();
         if names.is_empty() {
             return Ok(());
         }
@@ -125,17 +149,22 @@ impl<'a> Locator<'a> {
         let finder = AhoCorasick::new(&names).context("cannot search for the tests")?;
         let mut holders: BTreeMap<&str, BTreeSet<&RepoPath>> = BTreeMap::new();
         for path in self.by_name()?.values().flatten().filter(|path| holds_tests(path)) {
-            let Ok(content) = files::read(&path.under(self.root), MAX_TYPED_BYTES) else { continue };
+            let Ok(content) = files::read(&path.under(self.root), MAX_TYPED_BYTES) else {
+                continue;
+            };
             let quote = |at: Option<&u8>| at.is_some_and(|byte| b"\"'`".contains(byte));
             for hit in finder.find_overlapping_iter(&content) {
                 let name = &names[hit.pattern().as_usize()];
-                if name.starts_with("func ") || (quote(content[..hit.start()].last()) && quote(content.get(hit.end()))) {
+                if name.starts_with("func ")
+                    || (quote(content[..hit.start()].last()) && quote(content.get(hit.end())))
+                {
                     holders.entry(name).or_default().insert(path);
                 }
             }
         }
         for (id, test) in results.tests.iter_mut().filter(|(_, test)| test.file.is_none()) {
-            let holders = holders.get(searched_as(id, &own_name(id)).as_str()).into_iter().flatten();
+            let holders =
+                holders.get(searched_as(id, &own_name(id)).as_str()).into_iter().flatten();
             test.file = only(holders.map(|&path| path.clone()).collect());
         }
         Ok(())
@@ -144,13 +173,22 @@ impl<'a> Locator<'a> {
 
 /// A Go test is a function, and its subtests follow a slash. Other names stand in quotes.
 fn searched_as(id: &str, name: &str) -> String {
-    let is_go = id.contains("::") && !name.contains(' ') && ["Test", "Example", "Fuzz"].iter().any(|start| name.starts_with(start));
-    if is_go { format!("func {}(", name.split('/').next().unwrap_or(name)) } else { name.to_owned() }
+    let is_go = id.contains("::")
+        && !name.contains(' ')
+        && ["Test", "Example", "Fuzz"].iter().any(|start| name.starts_with(start));
+    if is_go {
+        format!("func {}(", name.split('/').next().unwrap_or(name))
+    } else {
+        name.to_owned()
+    }
 }
 
 fn holds_tests(path: &RepoPath) -> bool {
     let path = String::from_utf8_lossy(path.as_bytes()).to_lowercase();
-    let is_code = path.rsplit_once('.').is_some_and(|(_, extension)| SCRIPT_EXTENSIONS.contains(&extension) || ["go", "jsx", "tsx", "rb", "bats"].contains(&extension));
+    let is_code = path.rsplit_once('.').is_some_and(|(_, extension)| {
+        SCRIPT_EXTENSIONS.contains(&extension)
+            || ["go", "jsx", "tsx", "rb", "bats"].contains(&extension)
+    });
     is_code && (path.contains("test") || path.contains("spec"))
 }
 

@@ -16,13 +16,38 @@ const MAX_TESTS: usize = 250_000;
 
 /// Signs that a runner never got as far as the tests.
 const SYMPTOMS: &[&str] = &[
-    "command not found", ": not found", "No module named pytest", "No module named 'pytest'", "can't open file",
-    "ERROR: usage:", "unrecognized arguments", "ERROR: file or directory not found", "ERROR: not found:", "no tests ran",
-    "Ran 0 tests", "NO TESTS RAN", "Missing script:", "No tests found", "No test files found", "Could not find '", "bad option:",
-    "No rule to make target", "No targets specified", "error: no test target", "error: could not find `Cargo.toml`",
-    "error: failed to ", "error: no matching package", "error: unexpected argument", "error: no such command",
-    "error: package ID specification", "error: rustup could not", "go: cannot find main module", "go.mod file not found",
-    "flag provided but not defined", "does not contain main module", "BUILD FAILURE",
+    "command not found",
+    ": not found",
+    "No module named pytest",
+    "No module named 'pytest'",
+    "can't open file",
+    "ERROR: usage:",
+    "unrecognized arguments",
+    "ERROR: file or directory not found",
+    "ERROR: not found:",
+    "no tests ran",
+    "Ran 0 tests",
+    "NO TESTS RAN",
+    "Missing script:",
+    "No tests found",
+    "No test files found",
+    "Could not find '",
+    "bad option:",
+    "No rule to make target",
+    "No targets specified",
+    "error: no test target",
+    "error: could not find `Cargo.toml`",
+    "error: failed to ",
+    "error: no matching package",
+    "error: unexpected argument",
+    "error: no such command",
+    "error: package ID specification",
+    "error: rustup could not",
+    "go: cannot find main module",
+    "go.mod file not found",
+    "flag provided but not defined",
+    "does not contain main module",
+    "BUILD FAILURE",
 ];
 const MISSING_MODULE: &[&str] = &["No module named", "Cannot find module", "Cannot find package"];
 const CUT_SHORT: &[&str] = &["! stopping after ", "! Interrupted: "];
@@ -44,9 +69,16 @@ pub fn read(output: impl Read, locator: &Locator<'_>) -> Result<Said> {
     let mut output = BufReader::with_capacity(1 << 16, output);
     let (mut cargo, mut go, mut maven) = (Cargo::default(), Go::default(), Maven::default());
     let (mut said, mut results, mut bytes) = (Said::default(), Results::default(), Vec::new());
-    while output.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).context("cannot read the log")? > 0 {
+    while output
+        .by_ref()
+        .take(MAX_LINE_BYTES)
+        .read_until(b'\n', &mut bytes)
+        .context("cannot read the log")?
+        > 0
+    {
         let decoded = String::from_utf8_lossy(&bytes);
-        let line = if bytes.contains(&0x1b) { text::plain(&decoded) } else { decoded.as_ref().into() };
+        let line =
+            if bytes.contains(&0x1b) { text::plain(&decoded) } else { decoded.as_ref().into() };
         let line = line.trim_end();
         cargo.read(line, locator, &mut results)?;
         go.read(line, locator, &mut results)?;
@@ -67,7 +99,8 @@ pub fn read(output: impl Read, locator: &Locator<'_>) -> Result<Said> {
                 said.symptom.get_or_insert_with(|| text::shorten(line.trim(), 200));
             }
         }
-        if results.tests.len() + results.unloaded.len() + cargo.pending() + go.pending() > MAX_TESTS {
+        if results.tests.len() + results.unloaded.len() + cargo.pending() + go.pending() > MAX_TESTS
+        {
             results.cut_short = true;
             break;
         }

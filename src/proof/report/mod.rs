@@ -67,7 +67,13 @@ impl Collector {
     /// Makes `dir`, and sets up `env` for a command that runs in `root`.
     ///
     /// The command must be able to read `helpers` and write `dir`.
-    pub fn new(dir: &Path, helpers: &Path, origins: Origins<'_>, root: &Path, env: &mut Env) -> Result<Self> {
+    pub fn new(
+        dir: &Path,
+        helpers: &Path,
+        origins: Origins<'_>,
+        root: &Path,
+        env: &mut Env,
+    ) -> Result<Self> {
         ["reports", "pytest"].iter().try_for_each(|folder| files::make_dir(&dir.join(folder)))?;
         let made = dir.metadata().cannot("read", dir)?;
         let collector = Self { dir: dir.to_owned(), since: (made.ctime(), made.ctime_nsec()) };
@@ -76,7 +82,12 @@ impl Collector {
         env.insert("SPIKE_SEAL_REPORTS".into(), dir.join("reports").into());
         env.insert("SPIKE_SEAL_PYTEST".into(), dir.join("pytest").into());
         let report = shell_word(&format!("--junitxml={}", pytest.display()));
-        prepend(env, "PYTEST_ADDOPTS", format!("{report} --continue-on-collection-errors --maxfail=0"), " ");
+        prepend(
+            env,
+            "PYTEST_ADDOPTS",
+            format!("{report} --continue-on-collection-errors --maxfail=0"),
+            " ",
+        );
         shims::redirect_python(helpers, origins, root, env)?;
         shims::wrap_runners(helpers, env)?;
         Ok(collector)
@@ -94,23 +105,40 @@ impl Collector {
 
     pub fn finish(self, traces: &Traces<'_>) -> Result<Report> {
         let mut output = files::open_regular(traces.log).cannot("read", traces.log)?;
-        std::io::Seek::seek(&mut output, std::io::SeekFrom::Start(traces.log_offset)).cannot("read", traces.log)?;
+        std::io::Seek::seek(&mut output, std::io::SeekFrom::Start(traces.log_offset))
+            .cannot("read", traces.log)?;
         let said = log::read(output, traces.locator)?;
-        let mut report = Report { results: said.results, symptom: said.symptom, missing_module: said.missing_module, malformed: None };
+        let mut report = Report {
+            results: said.results,
+            symptom: said.symptom,
+            missing_module: said.missing_module,
+            malformed: None,
+        };
         let by_pytest = files::list(&self.dir.join("pytest")).unwrap_or_default();
-        let mut handed_in: Vec<PathBuf> = by_pytest.iter().filter(|file| is_xml(file)).cloned().collect();
+        let mut handed_in: Vec<PathBuf> =
+            by_pytest.iter().filter(|file| is_xml(file)).cloned().collect();
         handed_in.extend(self.overwritten());
         self.fresh_xml(&self.dir.join("earlier"), 0, &mut handed_in);
         self.fresh_xml(&self.dir.join("reports"), 0, &mut handed_in);
         let mut seen = BTreeSet::new();
         for file in handed_in {
             if let Err(error) = add(&file, &mut seen, &mut report, traces.locator) {
-                report.malformed = Some(error.during(format_args!("the report {}", file.file_name().unwrap_or_default().display())).message);
+                report.malformed = Some(
+                    error
+                        .during(format_args!(
+                            "the report {}",
+                            file.file_name().unwrap_or_default().display()
+                        ))
+                        .message,
+                );
             }
         }
         if report.results.is_none() || said.jvm_build {
             let mut left = Vec::new();
-            traces.written.iter().for_each(|path| self.fresh_xml(&path.under(traces.locator.root()), 0, &mut left));
+            traces
+                .written
+                .iter()
+                .for_each(|path| self.fresh_xml(&path.under(traces.locator.root()), 0, &mut left));
             // These were not handed to us, so one that is no report is just a file.
             left.iter().for_each(|file| _ = add(file, &mut seen, &mut report, traces.locator));
         }
@@ -118,10 +146,16 @@ impl Collector {
             let results = report.results.get_or_insert_default();
             results.cut_short = true;
             if traces.exit_code != 0 && !results.has_failure() {
-                results.unloaded.insert(Unloaded { name: "pytest, which did not run to its end".to_owned(), file: None });
+                results.unloaded.insert(Unloaded {
+                    name: "pytest, which did not run to its end".to_owned(),
+                    file: None,
+                });
             }
         }
-        report.results.iter_mut().for_each(|results| results.cut_short |= said.cut_short && traces.exit_code != 0);
+        report
+            .results
+            .iter_mut()
+            .for_each(|results| results.cut_short |= said.cut_short && traces.exit_code != 0);
         report.results.iter_mut().try_for_each(|results| traces.locator.search_by_name(results))?;
         Ok(report)
     }
@@ -129,9 +163,19 @@ impl Collector {
     /// Adds the XML files at or below `path` that were written while the command ran.
     fn fresh_xml(&self, path: &Path, depth: usize, found: &mut Vec<PathBuf>) {
         let Ok(about) = path.symlink_metadata() else { return };
-        if about.is_dir() && depth < MAX_DEPTH && !path.ends_with("node_modules") && !path.ends_with("site-packages") {
-            files::list(path).iter().flatten().for_each(|child| self.fresh_xml(child, depth + 1, found));
-        } else if about.is_file() && is_xml(path) && (about.ctime(), about.ctime_nsec()) >= self.since {
+        if about.is_dir()
+            && depth < MAX_DEPTH
+            && !path.ends_with("node_modules")
+            && !path.ends_with("site-packages")
+        {
+            files::list(path)
+                .iter()
+                .flatten()
+                .for_each(|child| self.fresh_xml(child, depth + 1, found));
+        } else if about.is_file()
+            && is_xml(path)
+            && (about.ctime(), about.ctime_nsec()) >= self.since
+        {
             found.push(path.to_owned());
         }
     }
@@ -142,14 +186,28 @@ fn is_xml(file: &Path) -> bool {
 }
 
 /// Adds one report, unless it is absent, empty, or a copy of one already added.
-fn add(file: &Path, seen: &mut BTreeSet<Digest>, report: &mut Report, locator: &Locator<'_>) -> Result<()> {
-    let Some(opened) = files::if_present(files::open_unlinked(file)).context("cannot be read")? else { return Ok(()) };
+fn add(
+    file: &Path,
+    seen: &mut BTreeSet<Digest>,
+    report: &mut Report,
+    locator: &Locator<'_>,
+) -> Result<()> {
+    let Some(opened) = files::if_present(files::open_unlinked(file)).context("cannot be read")?
+    else {
+        return Ok(());
+    };
     let bytes = files::read_up_to(opened, MAX_REPORT_BYTES).context("cannot be read")?;
     if bytes.is_empty() || !seen.insert(Digest::of(&bytes)) {
         return Ok(());
     }
     let Some(cases) = junit::parse(&bytes)? else { return Ok(()) };
     let pytest_root = files::read(&file.with_extension("root"), 4096).ok();
-    let base = pytest_root.and_then(|root| RepoPath::below(locator.root(), Path::new(OsStr::from_bytes(&root))));
-    junit::record(&cases, &base.unwrap_or_default(), locator, report.results.get_or_insert_default())
+    let base = pytest_root
+        .and_then(|root| RepoPath::below(locator.root(), Path::new(OsStr::from_bytes(&root))));
+    junit::record(
+        &cases,
+        &base.unwrap_or_default(),
+        locator,
+        report.results.get_or_insert_default(),
+    )
 }

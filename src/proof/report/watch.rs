@@ -17,10 +17,17 @@ pub fn during<T>(reports: &[PathBuf; 2], saved: &Path, run: impl FnOnce() -> T) 
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let (mut last, mut count) = ([None; 2], 0);
-            while ended.recv_timeout(EVERY) == Err(RecvTimeoutError::Timeout) && count < MAX_VERSIONS {
+            while ended.recv_timeout(EVERY) == Err(RecvTimeoutError::Timeout)
+                && count < MAX_VERSIONS
+            {
                 for (report, last) in reports.iter().zip(&mut last) {
-                    let now = report.symlink_metadata().ok().map(|about| (about.ino(), about.len(), about.ctime(), about.ctime_nsec()));
-                    if std::mem::replace(last, now) != now && save(report, &saved.join(format!("{count}.xml"))).is_some() {
+                    let now = report
+                        .symlink_metadata()
+                        .ok()
+                        .map(|about| (about.ino(), about.len(), about.ctime(), about.ctime_nsec()));
+                    if std::mem::replace(last, now) != now
+                        && save(report, &saved.join(format!("{count}.xml"))).is_some()
+                    {
                         count += 1;
                     }
                 }
