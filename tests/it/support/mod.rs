@@ -1,6 +1,8 @@
 //! Fixtures shared by both test suites, each of which uses only some of them.
 #![allow(dead_code, unused_imports)]
 
+mod rows;
 mod scene;
 
+pub use rows::{Rows, pytest_bin};
 pub use scene::{BINARY, Ran, Scene};
