@@ -14,6 +14,7 @@ mod log;
 mod man;
 mod open;
 mod packs;
+mod paths;
 mod render;
 mod run;
 mod ship;
@@ -63,6 +64,8 @@ enum Command {
     Log(log::Args),
     /// Show one verdict with its log, or its diff
     Show(show::Args),
+    /// Fail a change to any path that is not on an allowlist
+    Paths(paths::Args),
     /// Run the packs of tests that own the changed paths, and fail on a path that has none
     Packs(packs::Args),
     /// Allow a model call only with evidence, and hold its output to that evidence
@@ -98,6 +101,7 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Status(args) => status::run(args, &global, ui),
         Command::Log(args) => log::run(args, &global, ui),
         Command::Show(args) => show::run(args, &global, ui),
+        Command::Paths(args) => paths::run(args, ui),
         Command::Packs(args) => packs::run(args, ui),
         Command::Gates(args) => gates::run(args, ui),
         Command::Demo => demo::run(ui),

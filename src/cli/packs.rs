@@ -270,8 +270,7 @@ fn drafted(draft: &Draft, ui: &Ui) -> Result<Exit> {
 }
 
 fn pre_push(project: &Project, remote: Option<&str>, ui: &Ui) -> Result<Exit> {
-    let updates = files::read_up_to(std::io::stdin().lock(), files::MAX_RECORD_BYTES);
-    let updates = updates.context("cannot read the refs being pushed")?;
+    let updates = crate::gates::read_stream("-".as_ref(), files::MAX_RECORD_BYTES)?;
     let (mut objections, mut paths) = (Vec::new(), 0);
     for (name, record) in packs::check_push(project, remote, &String::from_utf8_lossy(&updates))? {
         let on_ref =

@@ -3,6 +3,7 @@
 mod document;
 pub mod evidence;
 pub mod packs;
+pub mod paths;
 mod tree;
 
 use std::fs::File;
@@ -12,7 +13,7 @@ use std::path::Path;
 
 use crate::error::Context;
 use crate::process::Input;
-use crate::{Result, files};
+use crate::{Error, Result, files};
 
 /// What a wrapped command reads: a prompt that was piped to us, but never the terminal.
 fn piped_input() -> Result<Input> {
@@ -25,8 +26,11 @@ fn piped_input() -> Result<Input> {
 }
 
 /// Reads what another program made: a file, a pipe such as `<(…)`, or standard input for `-`.
-fn read_stream(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub fn read_stream(path: &Path, limit: u64) -> Result<Vec<u8>> {
     if path == Path::new("-") {
+        if std::io::stdin().is_terminal() {
+            return Err(Error::new("expected piped input, but standard input is a terminal"));
+        }
         return files::read_up_to(std::io::stdin().lock(), limit).context("cannot read stdin");
     }
     if path.starts_with("/dev") || path.starts_with("/proc") {

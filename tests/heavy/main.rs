@@ -7,5 +7,6 @@ mod agent;
 mod languages;
 mod model;
 mod namespace;
+mod packs;
 mod projects;
 mod workflows;

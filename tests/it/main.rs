@@ -5,5 +5,7 @@ mod packs;
 mod packs_base;
 mod packs_fnmatch;
 mod packs_hook;
+mod packs_quarantine;
 mod packs_run;
+mod paths;
 mod support;

@@ -1,18 +1,28 @@
 //! One run of a pack's command, and what a series of them comes to.
 
-use std::path::Path;
+use std::fs::File;
 
 use super::matrix::Pack;
 use super::quarantine::{Quarantine, Row};
-use super::{Attempt, Objection, PackResult, Status};
+use super::{Attempt, Objection, PackResult, Project, Status, report};
+use crate::error::Context;
 use crate::process::{Env, Job};
+use crate::proof::environment::Origins;
+use crate::proof::report::{Collector, Locator, Traces};
 use crate::{Progress, Result, text};
 
-pub fn make(root: &Path, pack: &Pack, number: usize, progress: &dyn Progress) -> Result<Attempt> {
+pub fn make(
+    project: &Project,
+    pack: &Pack,
+    quarantine: &Quarantine,
+    number: usize,
+    progress: &dyn Progress,
+) -> Result<Attempt> {
     progress.step(&match number {
         1 => format!("pack {}: {}", pack.id, pack.command.trim()),
         _ => format!("pack {}: attempt {number} of {}", pack.id, 1 + pack.max_retries),
     });
+    let root = &project.root;
     let mut env: Env = std::env::vars_os().collect();
     env.insert("SPIKE_SEAL_PACK".into(), pack.id.clone().into());
     env.insert("SPIKE_SEAL_ATTEMPT".into(), number.to_string().into());
@@ -23,21 +33,32 @@ pub fn make(root: &Path, pack: &Pack, number: usize, progress: &dyn Progress) ->
     );
     // With `-e`, a failure on an early line of a script is not hidden by its last line.
     let flags = if pack.command.trim().contains('\n') { "-ec" } else { "-c" };
+
+    // A new folder for each attempt, so that no earlier report can speak for this one.
+    let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+    let [reports, helpers, log] =
+        ["reports", "helpers", "log"].map(|name| scratch.path().join(name));
+    let origins = Origins { checkout: None, workspace: None };
+    let collector = Collector::new(&reports, &helpers, origins, root, &mut env)?;
+    let mut output = File::create(&log).cannot("write", &log)?;
     let job =
         Job::new(["/bin/sh", flags, &pack.command], root).env(env).timeout(Some(pack.timeout));
-    let ended = job.run(&mut std::io::sink(), progress)?;
-    Ok(Attempt {
-        exit_code: ended.exit_code,
-        timed_out: ended.timed_out,
-        seconds: ended.elapsed.as_millis() as f64 / 1000.0,
-        failed_tests: None,
-        report_problem: None,
-    })
+    let ended = collector.watching(|| job.run(&mut output, progress))?;
+
+    let list = || project.files();
+    let locator = &Locator::new(root, &list);
+    let traces =
+        Traces { log: &log, log_offset: 0, exit_code: ended.exit_code, locator, written: &[] };
+    let quarantined = quarantine.rows_for(pack).map(|row| row.test.as_str());
+    Ok(report::attempt(ended, collector.finish(&traces)?, quarantined))
 }
 
 /// A reported failure counts even where the exit code hides it.
 pub fn passed(attempt: &Attempt) -> bool {
-    attempt.exit_code == 0 && !attempt.timed_out && attempt.failed_tests.iter().all(Vec::is_empty)
+    attempt.exit_code == 0
+        && !attempt.timed_out
+        && attempt.report_problem.is_none()
+        && attempt.failed_tests.iter().all(Vec::is_empty)
 }
 
 /// The last attempt decides.
@@ -59,10 +80,11 @@ fn excuses(pack: &Pack, attempt: &Attempt, quarantine: &Quarantine) -> Option<Ve
         return None;
     }
     let failed = attempt.failed_tests.as_ref().filter(|failed| !failed.is_empty())?;
-    failed
-        .iter()
-        .map(|test| quarantine.rows_for(pack).find(|row| row.test == *test).cloned())
-        .collect()
+    let row_for = |test: &String| {
+        let names_it = |row: &&Row| attempt.short_names.get(&row.test).unwrap_or(&row.test) == test;
+        quarantine.rows_for(pack).find(names_it).cloned()
+    };
+    failed.iter().map(row_for).collect()
 }
 
 impl PackResult {

@@ -13,6 +13,7 @@ mod matrix;
 mod push;
 mod quarantine;
 mod record;
+mod report;
 mod run;
 
 use std::path::{Path, PathBuf};

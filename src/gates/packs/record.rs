@@ -78,6 +78,9 @@ pub struct Attempt {
     /// Why the report cannot stand for the whole pack, if it cannot.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report_problem: Option<String>,
+    /// For each quarantine row that gives only the end of a failed test's id, that id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub short_names: BTreeMap<String, String>,
 }
 
 impl Record {

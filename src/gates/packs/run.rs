@@ -6,6 +6,7 @@ use std::path::Path;
 use super::matrix::Pack;
 use super::quarantine::Quarantine;
 use super::{Matrix, Project, Record, attempt};
+use crate::workspace::is_cache;
 use crate::{Error, Progress, RepoPath, Result, files, text};
 
 /// Runs every pack of the record in `file`, whatever fails, and saves after each attempt.
@@ -38,7 +39,7 @@ pub fn run(project: &Project, file: &Path, progress: &dyn Progress) -> Result<Re
     for (done, pack) in packs.into_iter().enumerate() {
         let mut attempts = Vec::new();
         while attempts.len() <= pack.max_retries && !attempts.last().is_some_and(attempt::passed) {
-            attempts.push(attempt::make(&project.root, pack, attempts.len() + 1, progress)?);
+            attempts.push(attempt::make(project, pack, &quarantine, attempts.len() + 1, progress)?);
             record.results.truncate(done);
             record.results.push(attempt::conclude(pack, attempts.clone(), &quarantine));
             record.write(file)?;
@@ -84,11 +85,12 @@ fn uncommitted(
     let new: BTreeSet<RepoPath> = repo.untracked_paths()?.into_iter().collect();
     let is_used = |path: &RepoPath| {
         let owner = matrix.owner(path).map(|pack| &pack.id);
-        packs.iter().any(|pack| {
-            owner == Some(&pack.id)
-                || pack.quarantine.as_ref() == Some(path)
-                || pack.fixtures.as_ref().is_some_and(|folder| path.is_within(folder))
-        })
+        !path.names().any(is_cache)
+            && packs.iter().any(|pack| {
+                owner == Some(&pack.id)
+                    || pack.quarantine.as_ref() == Some(path)
+                    || pack.fixtures.as_ref().is_some_and(|folder| path.is_within(folder))
+            })
     };
     let mut paths = repo.dirty_paths()?;
     paths.retain(|path| Some(path) != record.as_ref() && (!new.contains(path) || is_used(path)));
