@@ -37,7 +37,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         blind,
         interactive,
         confinement: args.confine.wanted(),
-        sentinels: Vec::new(),
+        ..Default::default()
     };
     render::announce(ui, &run::run(&project, &sealed, &request, ui)?)
 }

@@ -51,16 +51,17 @@ impl Agent {
         let (home, tmp, given) =
             (private.join("home"), private.join("tmp"), private.join(hook::GIVEN_FOLDER));
         let rulebook = Rulebook::of(record, sealed)?;
-        let task = request
-            .task
-            .clone()
-            .map_or_else(|| card::card(sealed, record).map(String::into_bytes), Ok)?;
+        let task = request.task.clone().map_or_else(
+            || card::card(sealed, record, request.brief.as_deref()).map(String::into_bytes),
+            Ok,
+        )?;
         files::write(&given.join("task.md"), &task)?;
         files::write_json(&given.join(hook::RULES_FILE), &rulebook)?;
         files::make_dir(&tmp)?;
 
         let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
         let mut env = inherited(project, record.layout == Layout::Blind);
+        env.retain(|name, _| !request.withheld.contains(name));
         env.extend(
             contract.policy.proof.env.iter().map(|(name, value)| (name.into(), value.into())),
         );

@@ -17,11 +17,13 @@ pub(super) fn visible_frozen(sealed: &Sealed, record: &Record) -> Result<Vec<Rep
 }
 
 /// A blind agent's card does not give the proof, which would name what it cannot see.
-pub(super) fn card(sealed: &Sealed, record: &Record) -> Result<String> {
+pub(super) fn card(sealed: &Sealed, record: &Record, brief: Option<&str>) -> Result<String> {
     let contract = sealed.valid()?;
     let blind = record.layout == Layout::Blind;
-    let mut card =
-        format!("# Task\n\nMake this true: {}\n", text::escape(&contract.hypothesis.claim));
+    let mut card = match brief {
+        Some(brief) => format!("# Task\n\n{}\n", text::plain(brief)),
+        None => format!("# Task\n\nMake this true: {}\n", text::escape(&contract.hypothesis.claim)),
+    };
     if blind {
         card +=
             &section("These tests must pass. Do not change them:", visible_frozen(sealed, record)?);

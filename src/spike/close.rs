@@ -45,6 +45,11 @@ pub fn kill(project: &Project, selector: &Selector, purge: bool) -> Result<Close
     close(project, spike, if purge { Ending::Purged } else { Ending::Killed })
 }
 
+/// Closes a spike whose workspace has had its last verdict, without looking at it again.
+pub fn retire(project: &Project, id: &str, ending: Ending) -> Result<Closed> {
+    close(project, project.hold(id, true)?, ending)
+}
+
 /// Stores whatever is in the workspace and was never judged.
 pub(super) fn save_unverified(project: &Project, spike: &mut Spike) -> Result<()> {
     let (store, record) = (&project.store, &mut spike.record);

@@ -15,6 +15,7 @@ use crate::error::Context;
 use crate::format::Moment;
 use crate::git::{Edits, Entry, Filters, Id, Mode, Objects};
 use crate::proof::environment::Origins;
+use crate::proof::sandbox::Sandbox;
 use crate::proof::{Bench, Room};
 use crate::rules::SealInfo;
 use crate::workspace::{IgnoreRule, is_cache};
@@ -47,6 +48,16 @@ pub struct Stamp {
     pub baseline: Baseline,
 }
 
+/// How a tree is to be sealed.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub head: Id,
+    pub expect: Expect,
+    pub filters: &'a Filters,
+    /// For a tree that holds an agent's unreviewed work.
+    pub sandbox: Option<&'a Sandbox>,
+}
+
 pub fn lock(
     project: &Project,
     folder: &RepoPath,
@@ -71,15 +82,9 @@ pub fn lock(
     let _writing = store.writing_objects()?;
     let (draft, exam, paths) = draft(project, &objects, folder)?;
     let filters = Filters::capture(repo, &objects, draft)?;
-    let stamp = stamp(
-        project,
-        SealedTree { objects: &objects, id: draft },
-        &exam,
-        head,
-        request.expect,
-        &filters,
-        progress,
-    )?;
+    let terms = Terms { head, expect: request.expect, filters: &filters, sandbox: None };
+    let stamp =
+        stamp(project, SealedTree { objects: &objects, id: draft }, &exam, terms, progress)?;
 
     let _changing = store.changing_checkout()?;
     let commit = commit(project, &exam, &stamp, paths, (head, request), progress)?;
@@ -164,9 +169,7 @@ pub fn stamp(
     project: &Project,
     draft: SealedTree<'_>,
     exam: &Exam,
-    head: Id,
-    expect: Expect,
-    filters: &Filters,
+    Terms { head, expect, filters, sandbox }: Terms<'_>,
     progress: &dyn Progress,
 ) -> Result<Stamp> {
     vet::vet(exam, draft, progress)?;
@@ -188,7 +191,7 @@ pub fn stamp(
         commit,
         ignore: &ignore,
         origins,
-        sandbox: None,
+        sandbox,
         log: &log.proof_log(),
         progress,
     };

@@ -19,6 +19,6 @@ mod suggest;
 pub mod verify;
 mod vet;
 
-pub use close::{Closed, kill};
+pub use close::{Closed, kill, retire};
 pub use project::{Project, Selector, Spike};
 pub use sealed::Sealed;

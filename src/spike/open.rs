@@ -10,6 +10,7 @@ use crate::format::{Moment, Version};
 use crate::git::Standalone;
 use crate::process::Job;
 use crate::proof::environment::{self, Origins};
+use crate::proof::sandbox::Sandbox;
 use crate::store::{Layout, Record, State, fresh_id};
 use crate::workspace::blind::{self, Disguise};
 use crate::workspace::{Snapshot, borrow};
@@ -33,7 +34,7 @@ pub fn open(
     }
     let layout =
         if blind || contract.policy.blind.is_some() { Layout::Blind } else { Layout::Worktree };
-    let record = Opening::begin(project, &sealed, layout, dir, progress)?.start()?.record;
+    let record = Opening::begin(project, &sealed, layout, dir, None, progress)?.start()?.record;
     Ok((record, sealed))
 }
 
@@ -51,6 +52,7 @@ impl<'a> Opening<'a> {
         sealed: &Sealed,
         layout: Layout,
         dir: Option<&Path>,
+        setup_in: Option<&Sandbox>,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let (repo, store, contract) = (&project.repo, &project.store, sealed.valid()?);
@@ -85,11 +87,16 @@ impl<'a> Opening<'a> {
         store.save(&opening.record)?;
         opening.record.scratch.iter().try_for_each(|dir| make_private(dir))?;
         progress.step(&format!("checking out the seal {}", sealed.info.commit.short()));
-        opening.fill(sealed, progress)?;
+        opening.fill(sealed, setup_in, progress)?;
         Ok(opening)
     }
 
-    fn fill(&mut self, sealed: &Sealed, progress: &dyn Progress) -> Result<()> {
+    fn fill(
+        &mut self,
+        sealed: &Sealed,
+        setup_in: Option<&Sandbox>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
         let (Project { repo, store, .. }, contract) = (self.project, sealed.valid()?);
         let (root, spike_dir) = (self.record.workspace.clone(), store.spike_dir(&self.record.id));
         let (commit, borrowed) = (sealed.info.commit, &contract.policy.setup.borrow);
@@ -121,7 +128,7 @@ impl<'a> Opening<'a> {
         let blind = self.record.layout == Layout::Blind;
         let mut snapshot = Snapshot::take(&root)?.without(&[RepoPath::root().join(".git")]);
         borrow::link_all(Some(&repo.root), borrowed, &root)?;
-        self.set_up(sealed, progress)?;
+        self.set_up(sealed, setup_in, progress)?;
         if blind {
             let envelopes = blind::envelopes(contract, sealed.tree())?;
             envelopes.iter().try_for_each(|folder| blind::take_out(&root, folder))?;
@@ -132,17 +139,29 @@ impl<'a> Opening<'a> {
         snapshot.save(&spike_dir.join("snapshot"))
     }
 
-    fn set_up(&self, sealed: &Sealed, progress: &dyn Progress) -> Result<()> {
-        let (policy, root) = (&sealed.valid()?.policy, &self.record.workspace);
+    fn set_up(
+        &mut self,
+        sealed: &Sealed,
+        sandbox: Option<&Sandbox>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let (policy, root) = (&sealed.valid()?.policy, &self.record.workspace.clone());
         let Some(setup) = &policy.setup.run else { return Ok(()) };
         progress.step(&format!("setup: {setup}"));
-        let env = environment::for_proof(
+        let mut env = environment::for_proof(
             &policy.proof,
             Origins { checkout: Some(&self.record.repo.root), workspace: None },
             root,
         );
+        let confine = |sandbox: &Sandbox| {
+            let private = self.private_folder()?;
+            sandbox.furnish(&private.join("home"), &private.join("tmp"), &mut env)?;
+            sandbox.for_proof(&[root, &private], &[])
+        };
+        let confinement = sandbox.map(confine).transpose()?;
         match Job::shell(setup, root)
             .env(env)
+            .confined(confinement.as_ref())
             .timeout(policy.clock.proof)
             .run(&mut std::io::sink(), progress)?
         {

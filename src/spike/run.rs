@@ -27,6 +27,12 @@ pub struct Request {
     pub sentinels: Vec<std::path::PathBuf>,
     /// Give the agent the terminal.
     pub interactive: bool,
+    /// What the card asks for in place of the claim, which is only one line.
+    pub brief: Option<String>,
+    /// Variables of the caller's that the agent must not have.
+    pub withheld: Vec<OsString>,
+    /// The sealed tree holds an agent's unreviewed work, so the workspace's setup is confined too.
+    pub confine_setup: bool,
 }
 
 pub fn run(
@@ -59,7 +65,8 @@ pub fn run(
         Layout::Worktree
     };
 
-    let mut opening = Opening::begin(project, sealed, layout, None, progress)?;
+    let setup_in = sandbox.as_ref().filter(|_| request.confine_setup);
+    let mut opening = Opening::begin(project, sealed, layout, None, setup_in, progress)?;
     opening.record.confinement = request.confinement.clone();
     let private = opening.private_folder()?;
     let agent = Agent::prepare(
