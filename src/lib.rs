@@ -3,6 +3,7 @@
 //!
 //! Modules import only from those listed after them in `docs/architecture.md`.
 
+pub mod audit;
 pub mod cli;
 pub mod digest;
 pub mod envelope;

@@ -1,6 +1,7 @@
 //! The command line: one file a command, and the only code that prints.
 
 mod args;
+mod bundle;
 mod completions;
 mod demo;
 mod doctor;
@@ -16,6 +17,7 @@ mod open;
 mod packs;
 mod paths;
 mod render;
+mod replay;
 mod run;
 mod ship;
 mod show;
@@ -64,6 +66,10 @@ enum Command {
     Log(log::Args),
     /// Show one verdict with its log, or its diff
     Show(show::Args),
+    /// Write one file with all that another machine needs to judge a spike again
+    Bundle(bundle::Args),
+    /// Judge bundles or shipped commits again, and compare with what was recorded
+    Replay(replay::Args),
     /// Fail a change to any path that is not on an allowlist
     Paths(paths::Args),
     /// Run the packs of tests that own the changed paths, and fail on a path that has none
@@ -102,6 +108,8 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Log(args) => log::run(args, &global, ui),
         Command::Show(args) => show::run(args, &global, ui),
         Command::Paths(args) => paths::run(args, ui),
+        Command::Bundle(args) => bundle::run(args, &global, ui),
+        Command::Replay(args) => replay::run(args, ui),
         Command::Packs(args) => packs::run(args, ui),
         Command::Gates(args) => gates::run(args, ui),
         Command::Demo => demo::run(ui),

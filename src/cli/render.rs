@@ -152,6 +152,9 @@ fn facts(page: &mut Page, verdict: &Verdict) {
             page.field(label, text::some_of(paths.iter().map(|path| path.display()), LISTED));
         }
     }
+    if let Some(remote) = &verdict.host.remote {
+        page.field("host", format_args!("{remote} ({})", verdict.host.system));
+    }
     page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), proof));
     verdict.guard.iter().for_each(|guard| _ = page.field("guard", proof(guard)));
     if let Some(clock) = verdict.clock {

@@ -1,10 +1,13 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::args::{Global, Which};
 use super::render;
 use super::ui::{Exit, Ui};
-use crate::Result;
-use crate::spike::verify;
+use crate::audit::attestation;
+use crate::audit::sshsig::Key;
+use crate::spike::verify::{Request, Submission};
+use crate::store::ATTESTATION;
+use crate::{Progress, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,15 +17,27 @@ pub struct Args {
     /// Judge this commit instead of the files on disk
     #[arg(long, value_name = "REV")]
     candidate: Option<String>,
+    /// Sign the verdict with this SSH key
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
     #[command(flatten)]
     which: Which,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
-    let request = verify::Request {
+    let key = args.sign.as_deref().map(Key::find).transpose()?;
+    let request = Request {
         selector: global.selector(args.which.id),
         seal: args.seal,
         candidate: args.candidate,
     };
-    render::announce(ui, &verify::verify(Path::new("."), &request, ui)?)
+    let submission = Submission::find(Path::new("."), &request)?;
+    let verdict = submission.verify(ui)?;
+    if let Some(key) = key {
+        attestation::sign(&submission, &verdict, &key).map_err(|error| {
+            error.during(format_args!("the verdict {} is filed, but not signed", verdict.id))
+        })?;
+        ui.step(&format!("signed: {}", verdict.evidence_dir.join(ATTESTATION).display()));
+    }
+    render::announce(ui, &verdict)
 }

@@ -21,6 +21,9 @@ impl Objects {
         files::remove(&index.with_extension("lock"))?;
         let read = self.checkout_git(dest, index, filters).args(["read-tree", "--reset", "-u"]);
         read.arg(tree.to_string()).run().map_err(|error| explain(error, filters))?;
+        if !filters.recorded.is_empty() {
+            self.write_recorded(&self.files(tree, &RepoPath::root())?, dest, filters)?;
+        }
         if self.entry(tree, &RepoPath::root().join(".gitmodules"))?.is_none() {
             return Ok(());
         }
@@ -72,7 +75,8 @@ impl Objects {
         write
             .stdin_paths(for_git.iter().map(|file| &file.0))
             .run()
-            .map_err(|error| explain(error, filters))
+            .map_err(|error| explain(error, filters))?;
+        self.write_recorded(wanted, dest, filters)
     }
 
     fn checkout_git(&self, dest: &Path, index: &Path, filters: &Filters) -> Git {
@@ -99,7 +103,8 @@ impl Objects {
     }
 }
 
-fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Result<()> {
+/// Makes the folders above `path` real ones.
+pub(super) fn make_way(dest: &Path, path: &RepoPath) -> Result<()> {
     files::make_dir(dest)?;
     for folder in path.ancestors().skip(1).map(|folder| folder.under(dest)) {
         // Never through a link: it could lead anywhere.
@@ -108,13 +113,21 @@ fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Resul
             files::make_dir(&folder)?;
         }
     }
+    Ok(())
+}
+
+fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Result<()> {
+    make_way(dest, path)?;
     let file = path.under(dest);
     if mode == Mode::Link {
         return files::link(Path::new(std::ffi::OsStr::from_bytes(content)), &file);
     }
+    create_file(&file, mode)?.write_all(content).cannot("write", &file)
+}
+
+pub(super) fn create_file(file: &Path, mode: Mode) -> Result<std::fs::File> {
     let bits = if mode == Mode::Executable { 0o777 } else { 0o666 };
-    let created = OpenOptions::new().write(true).create_new(true).mode(bits).open(&file);
-    created.and_then(|mut file| file.write_all(content)).cannot("write", &file)
+    OpenOptions::new().write(true).create_new(true).mode(bits).open(file).cannot("write", file)
 }
 
 /// Puts a missing filter program in place of git's account of its consequences.

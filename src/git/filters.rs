@@ -16,12 +16,19 @@ pub struct Filters {
     checkout: PathBuf,
     /// By filter name: its `clean`, `smudge` and `process` commands.
     commands: BTreeMap<String, BTreeMap<String, String>>,
+    /// In place of any command: by path and stored blob, the blob to write instead.
+    #[serde(skip)]
+    pub(super) recorded: BTreeMap<(RepoPath, Id), Id>,
 }
 
 impl Filters {
+    pub(super) fn recorded(recorded: BTreeMap<(RepoPath, Id), Id>) -> Self {
+        Self { recorded, ..Self::default() }
+    }
+
     /// The repository's commands for those filters that `tree` asks for.
     pub fn capture(repo: &Repo, objects: &Objects, tree: Id) -> Result<Self> {
-        let mut filters = Self { checkout: repo.root.clone(), commands: BTreeMap::new() };
+        let mut filters = Self { checkout: repo.root.clone(), ..Self::default() };
         for name in objects.filter_names(tree)? {
             for kind in ["clean", "smudge", "process"] {
                 if let Some(command) =

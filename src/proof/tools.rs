@@ -58,6 +58,7 @@ pub fn host(tools: &BTreeSet<String>) -> Host {
         system,
         version: env!("CARGO_PKG_VERSION").to_owned(),
         tools: versions.collect::<BTreeMap<_, _>>(),
+        remote: None,
     }
 }
 

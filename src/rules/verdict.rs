@@ -41,6 +41,21 @@ pub struct Verdict {
     pub evidence_dir: PathBuf,
 }
 
+impl Verdict {
+    /// Without where things were on this machine, which is no business of a repository's.
+    #[must_use]
+    pub fn public(&self) -> Self {
+        let sandbox = self.sandbox.clone().map(|given| Confined {
+            read: Vec::new(),
+            write: Vec::new(),
+            home: Vec::new(),
+            ..given
+        });
+        let host = Host { remote: None, ..self.host.clone() };
+        Self { evidence_dir: PathBuf::new(), ignored: Vec::new(), sandbox, host, ..self.clone() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
@@ -154,4 +169,7 @@ pub struct Host {
     pub version: String,
     /// The first line of `--version`, for the toolchains that the proof names.
     pub tools: BTreeMap<String, String>,
+    /// What `verify --host` was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
 }

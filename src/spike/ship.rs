@@ -8,11 +8,13 @@ use crate::envelope::SEAL;
 use crate::error::Context;
 use crate::git::{Id, Repo};
 use crate::rules::{Ruling, Verdict};
-use crate::store::{Ending, Record, State};
-use crate::{Error, Progress, Result, text};
+use crate::store::{ATTESTATION, Ending, Record, State};
+use crate::{Error, Progress, Result, files, text};
 
 /// The trailer that holds the verdict, on the commit whose tree was proved and whose parent is the seal.
 pub const VERDICT_TRAILER: &str = "Spike-Verdict";
+/// The trailer beside it that holds what `verify --sign` wrote.
+pub const ATTESTATION_TRAILER: &str = "Spike-Attestation";
 /// The trailer that names that commit, on a merge of it.
 pub const PROVED_TRAILER: &str = "Spike-Proved";
 
@@ -175,23 +177,16 @@ fn subject(verdict: &Verdict) -> String {
 
 /// The message of the commit that was proved. It holds all that `replay` needs beyond its parent.
 pub fn message(verdict: &Verdict) -> Result<String> {
-    // Where things were on this machine is no business of the repository's.
-    let sandbox = verdict.sandbox.clone().map(|given| crate::rules::Confined {
-        read: Vec::new(),
-        write: Vec::new(),
-        home: Vec::new(),
-        ..given
-    });
-    let public = Verdict {
-        evidence_dir: Default::default(),
-        ignored: Vec::new(),
-        sandbox,
-        ..verdict.clone()
-    };
-    let json = serde_json::to_string(&public).context("cannot write the verdict")?;
-    Ok(format!(
+    let json = serde_json::to_string(&verdict.public()).context("cannot write the verdict")?;
+    let mut message = format!(
         "{}\n\nSpike-Seal: {}\n{VERDICT_TRAILER}: {json}\n",
         subject(verdict),
         verdict.seal.commit
-    ))
+    );
+    let signed = verdict.evidence_dir.join(ATTESTATION);
+    if signed.is_absolute() && signed.exists() {
+        let envelope = files::read(&signed, files::MAX_RECORD_BYTES)?;
+        message += &format!("{ATTESTATION_TRAILER}: {}", String::from_utf8_lossy(&envelope));
+    }
+    Ok(message)
 }

@@ -13,7 +13,8 @@ use crate::{Error, Result, files, text};
 
 pub const PROOF_LOG: &str = "proof.log";
 pub const AGENT_LOG: &str = "agent.log";
-const VERDICT: &str = "verdict.json";
+pub const VERDICT: &str = "verdict.json";
+pub const ATTESTATION: &str = "attestation.json";
 
 /// An evidence folder that is still being written. Dropping it removes it.
 pub struct Draft(tempfile::TempDir);

@@ -7,7 +7,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-pub use evidence::{AGENT_LOG, Draft, PROOF_LOG};
+pub use evidence::{AGENT_LOG, ATTESTATION, Draft, PROOF_LOG, VERDICT};
 pub use record::{Confinement, Ending, Layout, Record, State};
 
 use crate::error::Context;

@@ -1,0 +1,148 @@
+//! `attestation.json`: an in-toto Statement about a verdict, in a DSSE envelope.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+
+use super::archive::{Digests, EVIDENCE, MANIFEST};
+use super::manifest::Manifest;
+use super::sshsig::{Key, Signature};
+use crate::error::Context;
+use crate::git::Id;
+use crate::rules::Verdict;
+use crate::spike::verify::Submission;
+use crate::store::{AGENT_LOG, ATTESTATION};
+use crate::{Digest, Error, Result, files};
+
+/// Keeps a signature on a verdict from standing for one on a commit or a file, and the reverse.
+pub const NAMESPACE: &str = "spike-seal";
+const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
+const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
+const PREDICATE_TYPE: &str = "urn:spike-seal:verdict:v1";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Statement {
+    #[serde(rename = "_type")]
+    pub kind: String,
+    pub subject: Vec<Subject>,
+    pub predicate_type: String,
+    pub predicate: Predicate,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    pub name: String,
+    pub digest: BTreeMap<String, Id>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Predicate {
+    /// As `ship` writes it into a commit.
+    pub verdict: Verdict,
+    /// The SHA-256 of the logs and the other files of the evidence folder.
+    pub files: Digests,
+}
+
+impl Statement {
+    fn about(verdict: &Verdict, files: Digests) -> Self {
+        let subject = |name: &str, kind: &str, id| Subject {
+            name: name.to_owned(),
+            digest: [(kind.to_owned(), id)].into(),
+        };
+        Self {
+            kind: STATEMENT_TYPE.to_owned(),
+            subject: vec![
+                subject("candidate", "gitTree", verdict.candidate.tree),
+                subject("seal", "gitCommit", verdict.seal.commit),
+            ],
+            predicate_type: PREDICATE_TYPE.to_owned(),
+            predicate: Predicate { verdict: verdict.public(), files },
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope {
+    payload_type: String,
+    payload: String,
+    signatures: [Signed; 1],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Signed {
+    keyid: String,
+    sig: String,
+}
+
+/// An envelope that is well formed. Who signed it has not been checked.
+#[derive(Debug, Clone)]
+pub struct Attestation {
+    pub statement: Statement,
+    pub signature: Signature,
+    /// The bytes that the signature is over.
+    pub signed: Vec<u8>,
+}
+
+impl Attestation {
+    /// Takes only the very bytes that `sign` would write, so that no part can be altered unseen.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        const FAILED: &str = "the attestation cannot be read";
+        let envelope: Envelope = serde_json::from_slice(bytes).context(FAILED)?;
+        let payload = BASE64_STANDARD.decode(&envelope.payload).context(FAILED)?;
+        let signature = BASE64_STANDARD.decode(&envelope.signatures[0].sig).context(FAILED)?;
+        let signature = Signature::parse(&signature).context(FAILED)?;
+        if wrap(&payload, &signature)? != bytes {
+            return Err(Error::caused(FAILED, "its envelope has been altered"));
+        }
+        let statement = serde_json::from_slice(&payload).context(FAILED)?;
+        Ok(Self { statement, signature, signed: to_sign(&payload) })
+    }
+
+    pub(super) fn require_about(&self, verdict: &Verdict) -> Result<()> {
+        match self.statement == Statement::about(verdict, self.statement.predicate.files.clone()) {
+            true => Ok(()),
+            false => Err(Error::new("the verdict is not the one that was signed")),
+        }
+    }
+}
+
+/// Signs a verdict that has just been filed, and puts the envelope in its evidence folder.
+pub fn sign(submission: &Submission, verdict: &Verdict, key: &Key) -> Result<()> {
+    let dir = &verdict.evidence_dir;
+    // It names the filtered content and the ignore rules, which the two trees do not.
+    let writing = submission.project.store.writing_objects()?;
+    let manifest =
+        Manifest::of(&submission.sealed, verdict.candidate.tree, &submission.global_excludes)?;
+    drop(writing);
+    files::replace(&dir.join(MANIFEST), manifest.to_bytes()?)?;
+    let names = EVIDENCE.into_iter().chain([MANIFEST]);
+    let digests = names
+        .filter(|&name| name != AGENT_LOG || dir.join(name).exists())
+        .map(|name| Ok((name.to_owned(), Digest::of_file(&dir.join(name))?)))
+        .collect::<Result<_>>()?;
+    let payload = serde_json::to_vec(&Statement::about(verdict, digests))
+        .context("cannot write the statement")?;
+    let signature = key.sign(&to_sign(&payload), NAMESPACE)?;
+    files::replace(&dir.join(ATTESTATION), wrap(&payload, &signature)?)
+}
+
+/// DSSE's pre-authentication encoding.
+fn to_sign(payload: &[u8]) -> Vec<u8> {
+    let head = format!("DSSEv1 {} {PAYLOAD_TYPE} {} ", PAYLOAD_TYPE.len(), payload.len());
+    [head.as_bytes(), payload].concat()
+}
+
+/// The envelope, on one line.
+fn wrap(payload: &[u8], signature: &Signature) -> Result<Vec<u8>> {
+    let sig = BASE64_STANDARD.encode(signature.armored());
+    let envelope = Envelope {
+        payload_type: PAYLOAD_TYPE.to_owned(),
+        payload: BASE64_STANDARD.encode(payload),
+        signatures: [Signed { keyid: signature.fingerprint(), sig }],
+    };
+    Ok((serde_json::to_string(&envelope).context("cannot write the envelope")? + "\n").into_bytes())
+}

@@ -1,0 +1,183 @@
+//! `bundle`: one file with the sealed tree, the candidate, the verdict and the logs.
+
+use std::fs::Permissions;
+use std::io::{BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::archive::{self, EVIDENCE, MANIFEST, PACK};
+use super::hearing::Scratch;
+use super::manifest::Manifest;
+use crate::error::Context;
+use crate::git::Id;
+use crate::rules::{Ruling, Verdict};
+use crate::spike::{Project, Sealed, Selector};
+use crate::store::{AGENT_LOG, ATTESTATION, Ending, Record, State};
+use crate::{Digest, Error, Progress, Result, files, text};
+
+#[derive(Debug, Serialize)]
+pub struct Bundled {
+    /// Of the verdict, or of a spike that was killed without one.
+    pub id: String,
+    pub claim: String,
+    pub verdict: Option<Ruling>,
+    pub seal: Id,
+    pub candidate: Id,
+    pub signed: bool,
+    pub file: PathBuf,
+    pub bytes: u64,
+    pub sha256: Digest,
+}
+
+/// What is to be bundled, before any of it is read.
+struct Subject {
+    id: String,
+    verdict: Option<Ruling>,
+    sealed: Sealed,
+    candidate: Id,
+    excludes: String,
+    evidence: Vec<(&'static str, PathBuf)>,
+}
+
+pub fn bundle(
+    project: &Project,
+    selector: &Selector,
+    to: &Path,
+    progress: &dyn Progress,
+) -> Result<Bundled> {
+    if to.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(Error::new(format!("{} is not a plain file", to.display()))
+            .hint("give -o the name of a file, such as fix.tar.gz"));
+    }
+    let (subject, signed) = match unjudged(project, selector)? {
+        Some(record) => (of_record(project, &record)?, None),
+        None => of_verdict(project, &project.verdict(selector)?, progress)?,
+    };
+    let Subject { id, verdict, sealed, candidate, excludes, mut evidence } = subject;
+    let _writing = project.store.writing_objects()?;
+    if !sealed.objects.lacking([candidate])?.is_empty() {
+        return Err(purged(&id));
+    }
+    progress.step("packing the sealed tree and the candidate");
+    let manifest = Manifest::of(&sealed, candidate, &excludes)?;
+    if signed.as_ref().is_some_and(|signed| *signed != manifest) {
+        return Err(Error::new("the git filters now give other content than was signed")
+            .hint("run `spike-seal verify --sign` again"));
+    }
+    evidence.retain(|(name, file)| *name != AGENT_LOG || file.exists());
+    let file = files::resolve(to);
+    let mut partial = tempfile::Builder::new();
+    partial.prefix(files::PARTIAL).permissions(Permissions::from_mode(0o666));
+    let partial = partial.tempfile_in(file.parent().unwrap_or(&file)).cannot("write", to)?;
+    pack(&sealed, &manifest, evidence, BufWriter::new(partial.as_file()))?;
+    let bytes = partial.persist(&file).cannot("write", to)?.metadata().cannot("read", to)?.len();
+    Ok(Bundled {
+        id,
+        claim: sealed.claim(),
+        verdict,
+        seal: manifest.seal,
+        candidate,
+        signed: signed.is_some(),
+        sha256: Digest::of_file(&file)?,
+        file,
+        bytes,
+    })
+}
+
+/// Writes a bundle of the manifest's objects and the files `evidence`.
+pub(super) fn pack(
+    sealed: &Sealed,
+    manifest: &Manifest,
+    evidence: Vec<(&str, PathBuf)>,
+    to: impl Write,
+) -> Result<()> {
+    let scratch = Scratch::new()?;
+    let (listed, objects) = (scratch.dir().join(MANIFEST), scratch.dir().join(PACK));
+    files::write(&listed, manifest.to_bytes()?)?;
+    sealed.objects.write_parcel(manifest.parcel(), &objects)?;
+    archive::write(&[vec![(MANIFEST, listed)], evidence, vec![(PACK, objects)]].concat(), to)
+}
+
+/// The closed spike that is meant, if it is one that never had a verdict.
+fn unjudged(project: &Project, selector: &Selector) -> Result<Option<Record>> {
+    let store = &project.store;
+    let prefix = selector.id.as_deref().unwrap_or_default();
+    let verdicts = store.verdicts(prefix)?;
+    if (selector.id.is_some() && !verdicts.is_empty())
+        || (selector.id.is_none() && project.here.is_some())
+    {
+        return Ok(None);
+    }
+    let envelope = selector.envelope.as_deref().map(|named| project.envelope(Some(named)));
+    let envelope = envelope.transpose()?;
+    let meant = |folder| envelope.as_ref().is_none_or(|named| named == folder);
+    let last = verdicts.iter().rfind(|verdict| meant(&verdict.envelope));
+    let ids = store.closed_ids()?.into_iter().filter(|id| id.starts_with(prefix));
+    let mut records: Vec<Record> = ids.map(|id| store.record(&id)).collect::<Result<_>>()?;
+    records.retain(|record| {
+        envelope.as_ref().is_none_or(|named| *named == record.envelope)
+            && last.is_none_or(|last| last.judged_at < record.opened_at)
+    });
+    if selector.id.is_some() && records.len() > 1 {
+        let ids = text::some_of(records.iter().map(|record| &record.id), 8);
+        return Err(
+            Error::new(format!("`{prefix}` could be any of {ids}")).hint("give more of the id")
+        );
+    }
+    Ok(records.into_iter().max_by_key(|record| record.opened_at))
+}
+
+fn of_record(project: &Project, record: &Record) -> Result<Subject> {
+    if record.state == State::Closed(Ending::Purged) {
+        return Err(purged(&record.id));
+    }
+    let sealed = Sealed::import(&project.store, &project.repo, record.seal, &record.envelope)?;
+    Ok(Subject {
+        id: record.id.clone(),
+        verdict: None,
+        candidate: record.unverified.unwrap_or(sealed.tree),
+        sealed,
+        excludes: record.global_excludes.clone(),
+        evidence: vec![(AGENT_LOG, project.store.closed_dir(&record.id).join(AGENT_LOG))],
+    })
+}
+
+/// The subject, and its manifest as it was signed, if it was.
+fn of_verdict(
+    project: &Project,
+    verdict: &Verdict,
+    progress: &dyn Progress,
+) -> Result<(Subject, Option<Manifest>)> {
+    let (store, dir) = (&project.store, &verdict.evidence_dir);
+    let record = verdict.spike.as_deref().map(|id| store.record(id)).transpose()?;
+    if record.as_ref().is_some_and(|record| record.unverified.is_some()) {
+        progress.warn("this spike ended with edits that were never verified; the bundle holds the candidate that was judged");
+    }
+    let mut evidence: Vec<_> = EVIDENCE.iter().map(|&name| (name, dir.join(name))).collect();
+    let mut signed = None;
+    if dir.join(ATTESTATION).exists() {
+        evidence.push((ATTESTATION, dir.join(ATTESTATION)));
+        signed = Some(files::read_json::<Manifest>(&dir.join(MANIFEST))?);
+    }
+    let excludes = match (&signed, record) {
+        (Some(manifest), _) => manifest.excludes.clone(),
+        (None, Some(record)) => record.global_excludes,
+        (None, None) => project.repo.global_excludes()?,
+    };
+    let subject = Subject {
+        id: verdict.id.clone(),
+        verdict: Some(verdict.verdict),
+        sealed: Sealed::import(store, &project.repo, verdict.seal.commit, &verdict.envelope)?,
+        candidate: verdict.candidate.tree,
+        excludes,
+        evidence,
+    };
+    Ok((subject, signed))
+}
+
+fn purged(id: &str) -> Error {
+    Error::new(format!("the candidate of {id} has been purged"))
+        .hint("bundle a spike before `kill --purge`, or name another; `spike-seal log` lists them")
+}

@@ -1,0 +1,19 @@
+//! Verdicts that travel: bundles, signatures, replay, and the clean room on another host.
+//!
+//! All of it ends in the one judge, [`crate::spike::judge::Case`].
+
+pub mod archive;
+pub mod attestation;
+mod bundle;
+mod compare;
+mod hearing;
+pub mod manifest;
+mod replay;
+mod replayed;
+pub mod shipped;
+pub mod sshsig;
+mod unpack;
+
+pub use bundle::{Bundled, bundle};
+pub use replay::{Options, replay};
+pub use replayed::{Difference, Objection, Outcome, Reason, Replayed, Signers};

@@ -1,0 +1,94 @@
+//! From someone else's bundle to a checked seal and a candidate, in a scratch folder.
+
+use std::io::BufRead;
+
+use super::archive::{self, Digests, EVIDENCE, MANIFEST, PACK};
+use super::attestation::Attestation;
+use super::hearing::Scratch;
+use super::manifest::Manifest;
+use super::replayed::Objection;
+use crate::envelope::Contract;
+use crate::error::Context;
+use crate::git::Id;
+use crate::rules::Verdict;
+use crate::spike::Sealed;
+use crate::store::{ATTESTATION, VERDICT};
+use crate::{Error, Result, files, text};
+
+/// What a bundle or a shipped commit puts before the judge. Its verdict is only a claim so far.
+pub(super) struct Exhibit {
+    pub sealed: Sealed,
+    pub candidate: Id,
+    pub excludes: String,
+    pub recorded: Option<Verdict>,
+    /// It binds all of the above. Who signed it has not been checked.
+    pub attestation: Option<Attestation>,
+    pub objections: Vec<Objection>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn unpack(source: impl BufRead, scratch: &Scratch) -> Result<Exhibit> {
+    let dir = scratch.dir().join("bundle");
+    files::make_dir(&dir)?;
+    let digests = archive::read(source, &dir)?;
+    let read = |name: &str| files::read(&dir.join(name), files::MAX_RECORD_BYTES);
+    let optional = |name| digests.contains_key(name).then(|| read(name)).transpose();
+    let manifest = Manifest::parse(&read(MANIFEST)?)?;
+    let recorded = optional(VERDICT)?.map(|bytes| parse_verdict(&bytes)).transpose()?;
+    let attestation = optional(ATTESTATION)?.map(|bytes| Attestation::parse(&bytes)).transpose()?;
+    agree(&manifest, recorded.as_ref(), attestation.as_ref(), &digests)
+        .map_err(|error| error.during("it has been altered"))?;
+
+    let store = scratch.store();
+    let objects = store.objects(manifest.seal)?;
+    objects.take_parcel(manifest.parcel(), &dir.join(PACK))?;
+    let trees = (objects.tree_of(manifest.seal)?, manifest.candidate);
+    let (filters, unchecked) = objects.recorded_filters(trees.0, trees.1, &manifest.filtered)?;
+    let sealed = Sealed::check(&store, objects, manifest.seal, &manifest.envelope, filters)?;
+    if let Some(baseline) = sealed.contract.iter().find_map(Contract::baseline)
+        && let Some(path) = sealed.objects.unrecorded(trees, &baseline.filters, &sealed.filters)?
+    {
+        return Err(Error::new(format!(
+            "it lacks the content of {path}, which a git filter makes"
+        )));
+    }
+    let warning = (!unchecked.is_empty()).then(|| {
+        let paths = text::some_of(&unchecked, 5);
+        format!("a git filter made {paths}; that content is as the bundle's maker recorded it")
+    });
+    Ok(Exhibit {
+        sealed,
+        candidate: manifest.candidate,
+        excludes: manifest.excludes,
+        recorded,
+        attestation,
+        objections: Vec::new(),
+        warnings: warning.into_iter().collect(),
+    })
+}
+
+pub(super) fn parse_verdict(bytes: &[u8]) -> Result<Verdict> {
+    serde_json::from_slice(bytes).context("the recorded verdict cannot be read")
+}
+
+/// Refuses a bundle whose parts are not about the same thing.
+fn agree(
+    manifest: &Manifest,
+    recorded: Option<&Verdict>,
+    attestation: Option<&Attestation>,
+    digests: &Digests,
+) -> Result<()> {
+    if recorded.is_some_and(|verdict| {
+        (verdict.seal.commit, verdict.candidate.tree, &verdict.envelope)
+            != (manifest.seal, manifest.candidate, &manifest.envelope)
+    }) {
+        return Err(Error::new("its verdict is about another seal or candidate"));
+    }
+    let Some(attestation) = attestation else { return Ok(()) };
+    let signed = &attestation.statement.predicate.files;
+    let mut names = EVIDENCE.into_iter().chain([MANIFEST]);
+    if let Some(name) = names.find(|&name| signed.get(name) != digests.get(name)) {
+        return Err(Error::new(format!("{name} is not what was signed")));
+    }
+    attestation.require_about(recorded.ok_or_else(|| Error::new("it has no verdict"))?)
+}

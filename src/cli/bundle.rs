@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use super::args::Global;
+use super::ui::{Exit, GOOD, STRONG, Ui};
+use crate::{Result, audit, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A verdict, or a spike for its latest [default: the latest here]
+    #[arg(value_name = "ID")]
+    verdict: Option<String>,
+    #[arg(long, hide = true, conflicts_with = "verdict")]
+    id: Option<String>,
+    /// The file to write, a gzipped tar
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+    let selector = global.selector(args.verdict.or(args.id));
+    let bundled = audit::bundle(&global.project()?, &selector, &args.output, ui)?;
+    ui.result(Exit::Done, &bundled, |page| {
+        page.put(GOOD, "BUNDLED").put(STRONG, format_args!("  {}", bundled.claim)).end().end();
+        let signed = if bundled.signed { "signed" } else { "not signed" };
+        match bundled.verdict {
+            Some(ruling) => {
+                page.field("verdict", format_args!("{}: {ruling}, {signed}", bundled.id))
+            }
+            None => {
+                page.field("verdict", format_args!("none: {} was killed without one", bundled.id))
+            }
+        };
+        let file = text::shell_word(&args.output.to_string_lossy());
+        page.field("file", format_args!("{file} ({} KiB)", bundled.bytes.div_ceil(1024)));
+        page.field("sha256", bundled.sha256);
+        page.end().field("replay it", format_args!("spike-seal replay {file}"));
+    })
+}

@@ -1,0 +1,133 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anstyle::Style;
+
+use super::args::Confine;
+use super::render;
+use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
+use crate::audit::{self, Outcome, Replayed};
+use crate::rules::{Verdict, lines_changed};
+use crate::{Error, Result, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A bundle, or a commit that `ship` made
+    #[arg(value_name = "TARGET", required = true)]
+    pub targets: Vec<OsString>,
+    /// Require that keys in this file signed both the seal and the verdict
+    #[arg(long, value_name = "ALLOWED_SIGNERS")]
+    pub trust: Option<PathBuf>,
+    /// Exit 0 only if the verdict is this one
+    #[arg(long, value_name = "VERDICT")]
+    pub expect: Option<Expect>,
+    /// Check the hashes, the signatures and the rules, and run nothing
+    #[arg(long)]
+    pub no_run: bool,
+    #[command(flatten)]
+    pub confine: Confine,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Expect {
+    Pass,
+}
+
+impl Args {
+    pub fn options(&self) -> audit::Options {
+        audit::Options {
+            trust: self.trust.clone(),
+            expect_pass: self.expect.is_some(),
+            no_run: self.no_run,
+            confine: self.confine.wanted(),
+        }
+    }
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let [target] = &args.targets[..] else {
+        return Err(Error::new("more than one target was given").hint("replay one at a time"));
+    };
+    let replayed = audit::replay(target, &args.options(), ui)?;
+    let exit = if replayed.findings.is_empty() { Exit::Done } else { Exit::Fail };
+    ui.result(exit, &replayed, |page| draw(page, &replayed))
+}
+
+fn draw(page: &mut Page, result: &Replayed) {
+    let style = match result.verdict {
+        Outcome::Reproduced if result.findings.is_empty() => GOOD,
+        Outcome::Reproduced | Outcome::Checked => CAUTION,
+        Outcome::NotReproduced | Outcome::Untrusted => BAD,
+    };
+    page.put(style, result.verdict).put(STRONG, format_args!("  {}", result.claim)).end().end();
+    for finding in &result.findings {
+        page.put(BAD, format_args!("  {}", finding.code)).end();
+        page.line(format_args!("    {}", finding.message));
+        page.put(FAINT, format_args!("    → {}", finding.hint)).end().end();
+    }
+    page.table(&["", "RECORDED", "REPLAYED"], &side_by_side(result)).end();
+    if let Some(replayed) = &result.replayed {
+        render::findings(page, &replayed.findings);
+        render::diffstat(page, &replayed.changes);
+    }
+    if let Some(recorded) = &result.recorded {
+        let (seal, tree) = (recorded.seal.commit.short(), recorded.candidate.tree.short());
+        page.field("verdict", format_args!("{}, given at {}", recorded.id, recorded.judged_at));
+        page.field("on", format_args!("the seal {seal} and the tree {tree}"));
+        if result.replayed.is_some() && result.hosts.is_empty() {
+            page.field("hosts", "the same system and tool versions");
+        }
+    }
+    match &result.signers {
+        Some(by) => page.field(
+            "signed",
+            format_args!("the seal by {}, the verdict by {}", by.seal, by.verdict),
+        ),
+        None if result.verdict == Outcome::Untrusted => {
+            page.field("signed", "not as --trust requires")
+        }
+        None => page.field("signed", "no signer was checked; --trust ALLOWED_SIGNERS does that"),
+    };
+    for warning in
+        result.warnings.iter().chain(result.replayed.iter().flat_map(|now| &now.warnings))
+    {
+        page.end().put(CAUTION, "warning: ").line(warning);
+    }
+}
+
+fn side_by_side(result: &Replayed) -> Vec<Vec<(Style, String)>> {
+    let plain = |text: String| (Style::new(), text::shorten(&text, 60));
+    let row = |label: &str, cell: &dyn Fn(&Verdict) -> (Style, String)| {
+        let side = |verdict: &Option<Verdict>| verdict.as_ref().map_or((FAINT, "-".into()), cell);
+        vec![(FAINT, format!("  {label}")), side(&result.recorded), side(&result.replayed)]
+    };
+    let ran =
+        |report: Option<_>| plain(report.map_or("not run".to_owned(), |ran| render::proof(&ran)));
+    let mut rows = vec![
+        row("verdict", &|given| (render::style(given.verdict), given.verdict.to_string())),
+        row("findings", &|given| match given.findings.is_empty() {
+            true => plain("none".to_owned()),
+            false => plain(text::some_of(given.findings.iter().map(|found| found.code), 2)),
+        }),
+        row("changes", &|given| {
+            let lines = text::count(lines_changed(&given.changes), "line");
+            plain(format!("{}, {lines}", text::count(given.changes.len(), "file")))
+        }),
+        row("proof", &|given| ran(given.proof.clone())),
+    ];
+    let either = || result.recorded.iter().chain(&result.replayed);
+    if either().any(|given| given.guard.is_some()) {
+        rows.push(row("guard", &|given| ran(given.guard.clone())));
+    }
+    if either().any(|given| given.proof.is_some()) {
+        let word = |given: &Verdict| if given.sandbox.is_some() { "yes" } else { "no" };
+        rows.push(row("confined", &|given| plain(word(given).to_owned())));
+    }
+    for differing in result.hosts.iter().take(20) {
+        let cell =
+            |value: &Option<String>| (CAUTION, text::shorten(value.as_deref().unwrap_or("-"), 60));
+        let label = (FAINT, format!("  {}", text::shorten(&differing.what, 20)));
+        rows.push(vec![label, cell(&differing.recorded), cell(&differing.replayed)]);
+    }
+    rows
+}
