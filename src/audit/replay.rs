@@ -205,7 +205,13 @@ fn prove(
         return Ok(None);
     }
     lent(exam).iter().for_each(|what| progress.warn(what));
-    let replayed = hearing.judge(options.confine.as_ref(), progress)?;
+    let replayed =
+        hearing.judge(options.confine.as_ref(), progress).map_err(|error| {
+            match error.hint.clone().filter(|_| !flags.is_empty()) {
+                Some(first) => error.hint(format!("{first}; or, {hint}")),
+                None => error,
+            }
+        })?;
     let fell = replayed.verdict != Ruling::Pass
         && recorded.is_some_and(|recorded| recorded.verdict == Ruling::Pass);
     if fell && withheld(None).starts_with("--read") {

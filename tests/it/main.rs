@@ -8,4 +8,5 @@ mod packs_hook;
 mod packs_quarantine;
 mod packs_run;
 mod paths;
+mod replay;
 mod support;

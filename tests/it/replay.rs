@@ -123,12 +123,15 @@ fn a_policy_is_given_none_of_the_auditors_paths_unasked() {
     let env = "[proof]\nenv = { DATA = '$OUTSIDE/data', OUT = '$OUTSIDE/out' }\n";
     let mut rows = Rows::shell().policy(&format!("{env}{policy}")).proof(proof);
     let home = rows.root.join("home");
-    rows.set("HOME", home).sh("cd ..; mkdir home out; echo private-token > home/.token; touch data");
+    rows.set("HOME", home)
+        .sh("cd ..; mkdir home out; echo private-token > home/.token; touch data");
     let rows = passed(rows);
     rows.sh("rm ../out/x");
     let refused = rows.replay("fix.tar.gz", &[]).exits(2).says("--read").says("--home .token");
     assert!(!refused.stderr.contains("private-token") && !rows.root.join("out/x").exists());
-    rows.replay("fix.tar.gz", &["--read", "data"]).exits(0).says("asked for, and not given: --write");
+    rows.replay("fix.tar.gz", &["--read", "data"])
+        .exits(0)
+        .says("asked for, and not given: --write");
     let all = ["--read", "data", "--write", "out", "--home", ".token"];
     let given = rows.replay("fix.tar.gz", &all).exits(0).says("private-token");
     assert_eq!(given.json()["warnings"], serde_json::json!([]));
@@ -137,11 +140,14 @@ fn a_policy_is_given_none_of_the_auditors_paths_unasked() {
 
 #[test]
 fn what_differs_between_the_hosts_is_shown() {
-    let tool = |version| format!("printf '#!/bin/sh\\necho ruby {version}' > ../bin/ruby; chmod +x ../bin/ruby");
+    let tool = |version| {
+        format!("printf '#!/bin/sh\\necho ruby {version}' > ../bin/ruby; chmod +x ../bin/ruby")
+    };
     let rows = passed(Rows::shell().proof("ruby\nsh tests/rows.sh").with(&tool("3.1")));
     rows.sh(&tool("3.4"));
     let hosts = &rows.replay("fix.tar.gz", &[]).exits(0).json()["hosts"];
-    let expected = serde_json::json!([{"what": "ruby", "recorded": "ruby 3.1", "replayed": "ruby 3.4"}]);
+    let expected =
+        serde_json::json!([{"what": "ruby", "recorded": "ruby 3.1", "replayed": "ruby 3.4"}]);
     assert_eq!(*hosts, expected);
     rows.seal(&["replay", "../fix.tar.gz", "-q"]).exits(0).says("ruby 3.1").says("ruby 3.4");
 }
@@ -150,7 +156,9 @@ fn what_differs_between_the_hosts_is_shown() {
 fn shipped(meanwhile: &str) -> Rows {
     let rows = Rows::shell().locked();
     rows.attempt("fix").exits(0);
-    rows.sh(&format!("{meanwhile}; spike-seal ship; git clone -q --no-local . ../clone; rm -rf ../state"));
+    rows.sh(&format!(
+        "{meanwhile}; spike-seal ship; git clone -q --no-local . ../clone; rm -rf ../state"
+    ));
     rows
 }
 

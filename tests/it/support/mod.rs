@@ -1,8 +1,10 @@
 //! Fixtures shared by both test suites, each of which uses only some of them.
 #![allow(dead_code, unused_imports)]
 
+mod audit;
 mod rows;
 mod scene;
 
+pub use audit::documented;
 pub use rows::{Rows, pytest_bin};
 pub use scene::{BINARY, Ran, Scene};
