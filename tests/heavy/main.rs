@@ -9,4 +9,5 @@ mod model;
 mod namespace;
 mod packs;
 mod projects;
+mod user;
 mod workflows;

@@ -47,6 +47,15 @@ impl Project {
         scene.write(self.test_path, self.test).write(self.source_path, source).commit_all();
         scene
     }
+
+    /// A script that seals the test, with the proof that `init` suggests.
+    pub fn lock(&self) -> String {
+        format!(
+            "spike-seal init --claim 'clamp has an upper bound' --freeze {} --allow {}\n\
+             spike-seal lock",
+            self.test_path, self.source_path
+        )
+    }
 }
 
 /// Points `HOME` at an empty folder, so that no test reads or fills the real one.
