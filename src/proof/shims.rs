@@ -39,7 +39,7 @@ pub fn wrap_runners(dir: &Path, env: &mut Env) -> Result<()> {
         include_str!("wrapper.sh").replace("@DIR@", &shell_word(&dir.to_string_lossy())),
     )?;
     files::set_mode(&wrapper, 0o755)?;
-    for program in ["cargo", "python", "python3", "pytest"]
+    for program in ["cargo", "go", "python", "python3", "pytest"]
         .into_iter()
         .filter(|program| process::which(program, &path).is_some())
     {

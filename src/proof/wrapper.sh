@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands in for cargo, python and pytest on a proof's PATH, then runs the real one.
+# Stands in for cargo, go, python and pytest on a proof's PATH, then runs the real one.
 dir=@DIR@
 program=${0##*/}
 rest=$PATH:
@@ -9,6 +9,18 @@ while [ -n "$rest" ]; do
   rest=${rest#*:}
 done
 PATH=$folders
+
+if [ "$program" = go ]; then
+  # Go is silent about tests that a filter left out, so note whether the proof asked for one.
+  case " $* ${GOFLAGS-}" in
+    *[-.]run[\ =]* | *[-.]skip[\ =]* | *[-.]list[\ =]*) asked=some ;;
+    *) asked=all ;;
+  esac
+  case " $* " in
+    *" test "*) [ -z "${SPIKE_SEAL_GO-}" ] || : >"$SPIKE_SEAL_GO.$asked" ;;
+  esac
+  exec go "$@"
+fi
 
 if [ "$program" != cargo ]; then
   # A proof that sets PYTHONPATH itself has dropped our folder from it.

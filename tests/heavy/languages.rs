@@ -60,6 +60,15 @@ fn runs_confined(project: &Project, user: User) {
     assert_both_tests_pass(ran);
 }
 
+#[test]
+fn a_go_proof_may_filter_its_own_tests() {
+    let scene = GO.scene(GO.unwritten);
+    scene.sh(&GO.lock().replace("init", "init --proof 'go test -v -run High .'"));
+    let source = PathBuf::from(scene.sh("spike-seal open")).join(GO.source_path);
+    let ran = Spike { scene, source }.verify(GO.fixed).exits(0);
+    assert_eq!(ran.json()["proof"]["passed"], 1);
+}
+
 macro_rules! languages {
     ($($language:ident: $project:ident),*) => {$(
         mod $language {

@@ -81,6 +81,7 @@ impl Collector {
         env.insert("SPIKE_SEAL_JUNIT".into(), junit.into());
         env.insert("SPIKE_SEAL_REPORTS".into(), dir.join("reports").into());
         env.insert("SPIKE_SEAL_PYTEST".into(), dir.join("pytest").into());
+        env.insert("SPIKE_SEAL_GO".into(), dir.join("go").into());
         let report = shell_word(&format!("--junitxml={}", pytest.display()));
         prepend(
             env,
@@ -157,6 +158,10 @@ impl Collector {
             .iter_mut()
             .for_each(|results| results.cut_short |= said.cut_short && traces.exit_code != 0);
         report.results.iter_mut().try_for_each(|results| traces.locator.search_by_name(results))?;
+        if self.dir.join("go.all").exists() && !self.dir.join("go.some").exists() {
+            let root = traces.locator.root();
+            report.results.iter_mut().try_for_each(|results| go::add_unrun(results, root))?;
+        }
         Ok(report)
     }
 
