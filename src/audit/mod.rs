@@ -8,6 +8,7 @@ mod bundle;
 mod compare;
 mod hearing;
 pub mod manifest;
+pub mod remote;
 mod replay;
 mod replayed;
 pub mod shipped;

@@ -2,6 +2,7 @@
 
 mod args;
 mod bundle;
+mod clean_room;
 mod completions;
 mod demo;
 mod doctor;
@@ -13,6 +14,7 @@ mod kill;
 mod lock;
 mod log;
 mod man;
+mod markdown;
 mod open;
 mod packs;
 mod paths;
@@ -86,6 +88,9 @@ enum Command {
     Completions(completions::Args),
     /// Write the man pages into a folder
     Man(man::Args),
+    /// Judge what `verify --host` sends on standard input
+    #[command(hide = true)]
+    CleanRoom,
 }
 
 fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
@@ -116,6 +121,7 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Doctor(args) => doctor::run(args, &global, ui),
         Command::Hook(args) => hook::run(args, ui),
         Command::Completions(args) => completions::run(args, ui),
+        Command::CleanRoom => clean_room::run(),
         Command::Man(args) => man::run(args, ui),
     }
 }

@@ -3,8 +3,8 @@ use std::io::{BufRead, BufReader, IsTerminal, Seek};
 use serde::Serialize;
 
 use super::args::Global;
-use super::render;
 use super::ui::{BAD, Exit, FAINT, GOOD, STRONG, Ui};
+use super::{markdown, render};
 use crate::error::Context;
 use crate::rules::Verdict;
 use crate::spike::Project;
@@ -24,6 +24,9 @@ pub struct Args {
     /// Print the candidate as a patch against the seal
     #[arg(long, conflicts_with = "json")]
     diff: bool,
+    /// Print the verdict for a pull request or a CI summary
+    #[arg(long, conflicts_with = "diff")]
+    markdown: bool,
 }
 
 #[derive(Serialize)]
@@ -31,6 +34,8 @@ struct Shown<'a> {
     #[serde(flatten)]
     verdict: &'a Verdict,
     log: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    markdown: Option<String>,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
@@ -40,11 +45,18 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         return diff(&project, &verdict, ui).map(|()| Exit::Done);
     }
     let file = verdict.evidence_dir.join(PROOF_LOG);
-    let log = String::from_utf8_lossy(&files::tail(&file, LOG_BYTES)?).into_owned();
-    ui.result(Exit::Done, &Shown { verdict: &verdict, log: &log }, |page| {
+    let limit = if args.markdown { markdown::LOG_BYTES } else { LOG_BYTES };
+    let log = String::from_utf8_lossy(&files::tail(&file, limit)?).into_owned();
+    let cut = file.metadata().is_ok_and(|about| about.len() > limit);
+    let markdown = args.markdown.then(|| markdown::page(&verdict, &log, cut));
+    let shown = Shown { verdict: &verdict, log: &log, markdown };
+    ui.result(Exit::Done, &shown, |page| {
+        if let Some(markdown) = &shown.markdown {
+            page.block(markdown);
+            return;
+        }
         render::verdict(page, &verdict);
         if !log.is_empty() {
-            let cut = file.metadata().is_ok_and(|about| about.len() > LOG_BYTES);
             page.end()
                 .put(FAINT, if cut { "The end of proof.log:" } else { "proof.log:" })
                 .end()

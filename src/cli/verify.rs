@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use super::args::{Global, Which};
 use super::render;
 use super::ui::{Exit, Ui};
-use crate::audit::attestation;
 use crate::audit::sshsig::Key;
+use crate::audit::{attestation, remote};
 use crate::spike::verify::{Request, Submission};
 use crate::store::ATTESTATION;
 use crate::{Progress, Result};
@@ -17,6 +17,9 @@ pub struct Args {
     /// Judge this commit instead of the files on disk
     #[arg(long, value_name = "REV")]
     candidate: Option<String>,
+    /// Judge on another host, over ssh
+    #[arg(long, value_name = "DEST")]
+    host: Option<remote::Destination>,
     /// Sign the verdict with this SSH key
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
@@ -32,7 +35,10 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         candidate: args.candidate,
     };
     let submission = Submission::find(Path::new("."), &request)?;
-    let verdict = submission.verify(ui)?;
+    let verdict = match &args.host {
+        Some(host) => remote::verify(&submission, host, ui)?,
+        None => submission.verify(ui)?,
+    };
     if let Some(key) = key {
         attestation::sign(&submission, &verdict, &key).map_err(|error| {
             error.during(format_args!("the verdict {} is filed, but not signed", verdict.id))

@@ -4,10 +4,13 @@
 mod support;
 
 mod agent;
+mod attestation;
 mod languages;
+mod lfs_bundle;
 mod model;
 mod namespace;
 mod packs;
 mod projects;
+mod remote;
 mod user;
 mod workflows;

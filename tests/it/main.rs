@@ -1,6 +1,9 @@
 //! End-to-end tests: the real binary, real git and real processes, in scratch folders.
 
+mod bundle;
+mod bundle_repositories;
 mod gates;
+mod markdown;
 mod packs;
 mod packs_base;
 mod packs_fnmatch;
@@ -9,4 +12,5 @@ mod packs_quarantine;
 mod packs_run;
 mod paths;
 mod replay;
+mod sign;
 mod support;
