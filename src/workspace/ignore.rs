@@ -36,6 +36,7 @@ pub struct IgnoreRule<'a> {
     global: Gitignore,
     /// Each folder's sealed `.gitignore`, read when first needed.
     folders: RefCell<HashMap<RepoPath, Gitignore>>,
+    ignored_folders: RefCell<HashMap<RepoPath, bool>>,
 }
 
 impl<'a> IgnoreRule<'a> {
@@ -67,6 +68,7 @@ impl<'a> IgnoreRule<'a> {
             borrowed,
             global: compile(global)?,
             folders: RefCell::default(),
+            ignored_folders: RefCell::default(),
         })
     }
 
@@ -84,12 +86,17 @@ impl<'a> IgnoreRule<'a> {
         if wanted {
             return Ok(false);
         }
-        for folder in path.ancestors().skip(1) {
-            if self.matches(&folder, true)? {
-                return Ok(true);
-            }
+        Ok(self.is_ignored_folder(&path.parent())? || self.matches(path, is_dir)?)
+    }
+
+    fn is_ignored_folder(&self, folder: &RepoPath) -> Result<bool> {
+        if let Some(&known) = self.ignored_folders.borrow().get(folder) {
+            return Ok(known);
         }
-        self.matches(path, is_dir)
+        let ignored = !folder.is_root()
+            && (self.is_ignored_folder(&folder.parent())? || self.matches(folder, true)?);
+        self.ignored_folders.borrow_mut().insert(folder.clone(), ignored);
+        Ok(ignored)
     }
 
     pub fn is_borrowed(&self, path: &RepoPath) -> bool {
@@ -108,6 +115,9 @@ impl<'a> IgnoreRule<'a> {
                     folder.clone(),
                     compile(&String::from_utf8_lossy(&text.unwrap_or_default()))?,
                 );
+            }
+            if folders[&folder].is_empty() {
+                continue;
             }
             let inner = path.as_path().strip_prefix(folder.as_path()).unwrap_or(path.as_path());
             match folders[&folder].matched(inner, is_dir) {
