@@ -22,6 +22,7 @@ mod paths;
 mod replay;
 mod sign;
 mod properties;
+mod replay;
 mod repositories;
 mod runners;
 mod support;
