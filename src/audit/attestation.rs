@@ -14,7 +14,7 @@ use crate::git::Id;
 use crate::rules::Verdict;
 use crate::spike::verify::Submission;
 use crate::store::{AGENT_LOG, ATTESTATION};
-use crate::{Digest, Error, Result, files};
+use crate::{Digest, Error, Progress, Result, files};
 
 /// Keeps a signature on a verdict from standing for one on a commit or a file, and the reverse.
 pub const NAMESPACE: &str = "spike-seal";
@@ -111,7 +111,15 @@ impl Attestation {
 }
 
 /// Signs a verdict that has just been filed, and puts the envelope in its evidence folder.
-pub fn sign(submission: &Submission, verdict: &Verdict, key: &Key) -> Result<()> {
+pub fn sign(
+    submission: &Submission,
+    verdict: &Verdict,
+    key: &Key,
+    progress: &dyn Progress,
+) -> Result<()> {
+    if submission.sealed.objects.signature_of(verdict.seal.commit)?.is_none() {
+        progress.warn("the seal is not signed, and `replay --trust` wants both: use `lock --sign`");
+    }
     let dir = &verdict.evidence_dir;
     // It names the filtered content and the ignore rules, which the two trees do not.
     let writing = submission.project.store.writing_objects()?;

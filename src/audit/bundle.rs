@@ -151,7 +151,8 @@ fn of_verdict(
     progress: &dyn Progress,
 ) -> Result<(Subject, Option<Manifest>)> {
     let (store, dir) = (&project.store, &verdict.evidence_dir);
-    let record = verdict.spike.as_deref().map(|id| store.record(id)).transpose()?;
+    // Evidence outlives a lost record, from which only the ignore rules are wanted.
+    let record = verdict.spike.as_deref().and_then(|id| store.record(id).ok());
     if record.as_ref().is_some_and(|record| record.unverified.is_some()) {
         progress.warn("this spike ended with edits that were never verified; the bundle holds the candidate that was judged");
     }

@@ -15,7 +15,7 @@ use crate::spike::judge::Case;
 use crate::spike::{Project, Sealed};
 use crate::store::{Confinement, PROOF_LOG, Store};
 use crate::workspace::{self, Scanned};
-use crate::{Progress, Result, files};
+use crate::{Error, Progress, RepoPath, Result, files};
 
 /// A private temporary folder. It is removed even if a proof has write-protected a part of it.
 pub(super) struct Scratch(PathBuf);
@@ -116,6 +116,7 @@ impl<'a> Hearing<'a> {
 
     fn sandbox(&self, grants: &Confinement) -> Result<Sandbox> {
         let mut exam = Exam::clone(self.sealed.valid()?);
+        self.lender.iter().try_for_each(|lender| vet_loans(lender, &exam.policy.setup.borrow))?;
         let asked = &mut exam.policy.sandbox;
         (asked.read, asked.write, asked.home) = Default::default();
         let mut protected = self.lender.map(Project::protected).transpose()?.unwrap_or_default();
@@ -143,4 +144,22 @@ impl<'a> Hearing<'a> {
             log: &self.scratch.log(),
         })
     }
+}
+
+/// The checkout may be a clone of the stranger's own repository. A link or a virtual environment
+/// that is committed there could make a borrowed path lead anywhere on this host.
+fn vet_loans(lender: &Project, borrowed: &[RepoPath]) -> Result<()> {
+    if borrowed.is_empty() {
+        return Ok(());
+    }
+    for tracked in lender.repo.tracked_paths()? {
+        let overlaps = |path: &&RepoPath| tracked.is_within(path) || path.is_within(&tracked);
+        if let Some(path) = borrowed.iter().find(overlaps) {
+            let message =
+                format!("the borrowed path {path} is not yours to lend: git tracks {tracked}");
+            return Err(Error::new(message)
+                .hint("replay from a checkout where you made that path yourself"));
+        }
+    }
+    Ok(())
 }

@@ -40,7 +40,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         None => submission.verify(ui)?,
     };
     if let Some(key) = key {
-        attestation::sign(&submission, &verdict, &key).map_err(|error| {
+        attestation::sign(&submission, &verdict, &key, ui).map_err(|error| {
             error.during(format_args!("the verdict {} is filed, but not signed", verdict.id))
         })?;
         ui.step(&format!("signed: {}", verdict.evidence_dir.join(ATTESTATION).display()));

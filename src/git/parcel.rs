@@ -5,14 +5,19 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::{Id, Objects, Smudged};
+use super::tree::MAX_ENTRIES;
+use super::{Entry, Id, Mode, Objects, Smudged};
 use crate::error::Context;
+use crate::path::MAX_DEPTH;
 use crate::process::interrupt;
-use crate::{Error, RepoPath, Result, files};
+use crate::{Error, Result, files};
 
 /// The most that a parcel's objects, or either of its checkouts, may come to.
 pub const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const MAX_OBJECTS: u32 = 2_000_000;
+const MAX_SUBMODULES: usize = 1000;
+/// All of a tree's paths, end to end.
+const MAX_PATH_BYTES: u64 = 256 << 20;
 /// Commits and trees are read into memory whole.
 const MAX_LISTING_BYTES: u64 = 32 << 20;
 
@@ -56,28 +61,81 @@ impl Objects {
         self.mark_imported(parcel.seal)
     }
 
-    /// Every object of a parcel. Walking its trees refuses unsafe names, and checkouts past the limit.
+    /// Every object of a parcel. Refuses unsafe names, and trees that check out past the limits.
     fn contents(&self, parcel: Parcel<'_>) -> Result<BTreeSet<Id>> {
-        let mut ids: BTreeSet<Id> = parcel.smudged.iter().map(|file| file.content).collect();
-        let mut sizes = HashMap::new();
+        let mut seen = HashMap::new();
+        let mut filtered = 0;
+        for file in parcel.smudged {
+            let entry = Entry { mode: Mode::File, id: file.content };
+            filtered = within_limit(filtered, self.weigh(entry, 0, &mut seen)?.bytes)?;
+        }
         for tip in [parcel.seal, parcel.candidate] {
             let tree = self.tree_of(tip)?;
-            let blobs = self.files(tree, &RepoPath::root())?.into_iter().map(|file| file.1.id);
-            let mut total = 0u64;
-            for id in blobs.chain(parcel.smudged.iter().map(|file| file.content)) {
-                let size = sizes.get(&id).map_or_else(|| self.size(id), |size| Ok(*size))?;
-                sizes.insert(id, size);
-                total = within_limit(total, size)?;
-            }
-            let submodules: BTreeSet<Id> =
-                self.submodules(tree)?.into_iter().map(|found| found.1).collect();
-            for top in submodules.into_iter().chain([tip]) {
-                interrupt::check()?;
-                ids.extend(self.objects_of(top, None)?);
+            within_limit(filtered, self.weigh(Entry::tree(tree), 0, &mut seen)?.bytes)?;
+            // This walk checks every name.
+            if self.submodules(tree)?.len() > MAX_SUBMODULES {
+                return Err(past(format_args!("{MAX_SUBMODULES} submodules")));
             }
         }
-        Ok(ids)
+        Ok(seen.into_keys().map(|key| key.0).chain([parcel.seal]).collect())
     }
+
+    /// Reads each object once, however often it is named, so a few that describe billions are quick.
+    fn weigh(
+        &self,
+        entry: Entry,
+        depth: usize,
+        seen: &mut HashMap<(Id, bool), Weight>,
+    ) -> Result<Weight> {
+        let key = (entry.id, entry.is_folder());
+        if let Some(known) = seen.get(&key) {
+            return Ok(*known);
+        }
+        interrupt::check()?;
+        let mut weight = Weight::default();
+        if !entry.is_folder() {
+            weight.bytes = self.size(entry.id)?;
+        } else if depth > MAX_DEPTH {
+            return Err(past(format_args!("{MAX_DEPTH} folders in a path")));
+        } else {
+            let tree = self.read_tree(entry.id)?;
+            for child in &tree {
+                let inner = self.weigh(Entry::of(&child), depth + 1, seen)?;
+                weight.add(child.name_bytes().len() as u64, inner)?;
+            }
+            // For a submodule, the entry names a commit.
+            seen.insert((Id(tree.id()), true), weight);
+        }
+        seen.insert(key, weight);
+        Ok(weight)
+    }
+}
+
+/// What lies below one entry, once it is checked out.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    entries: u64,
+    bytes: u64,
+    path_bytes: u64,
+}
+
+impl Weight {
+    fn add(&mut self, name_length: u64, child: Self) -> Result<()> {
+        self.entries += child.entries + 1;
+        self.path_bytes += child.path_bytes + (child.entries + 1) * (name_length + 1);
+        self.bytes = within_limit(self.bytes, child.bytes)?;
+        if self.entries > MAX_ENTRIES as u64 {
+            return Err(past(format_args!("{MAX_ENTRIES} entries")));
+        }
+        if self.path_bytes > MAX_PATH_BYTES {
+            return Err(past(format_args!("{} MiB of paths", MAX_PATH_BYTES >> 20)));
+        }
+        Ok(())
+    }
+}
+
+fn past(limit: impl std::fmt::Display) -> Error {
+    Error::new(format!("a tree has more than the limit of {limit}"))
 }
 
 fn within_limit(total: u64, more: u64) -> Result<u64> {

@@ -28,7 +28,7 @@ impl Entry {
         matches!(self.mode, Mode::Tree | Mode::Submodule)
     }
 
-    fn of(entry: &git2::TreeEntry<'_>) -> Self {
+    pub(super) fn of(entry: &git2::TreeEntry<'_>) -> Self {
         Self { mode: Mode::from_raw(entry.filemode_raw()), id: Id(entry.id()) }
     }
 

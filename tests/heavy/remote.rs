@@ -174,3 +174,13 @@ fn a_lost_connection_or_an_interrupt_stops_the_proof_and_leaves_nothing() {
     }
     rows.seal(&["log"]).says("No verdict");
 }
+
+#[test]
+fn a_far_side_that_falls_silent_is_given_up_on() {
+    let far = Far::start(Rows::shell().locked());
+    far.rows.work(&far.rows.open(), "fix; rm $OUTSIDE/far/bin/spike-seal");
+    let mute =
+        format!("#!/bin/sh\n'{BINARY}' \"$@\" < /dev/null | head -n 1; exec 3>&1; cat > /dev/null");
+    far.rows.write("../far/bin/spike-seal", mute).sh("chmod +x ../far/bin/spike-seal");
+    far.verify().exits(2).says("was lost: no word for 1m");
+}

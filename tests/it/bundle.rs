@@ -191,6 +191,12 @@ fn a_tree_that_leaves_its_folder_or_explodes_is_refused() {
     }
     with_candidate(&rows, r#"seq -f "100644 blob $blob	%g" 5000 | git mktree"#);
     refused(&rows, "altered.tar", "more than the limit of 4 GiB");
+    let nested = r#"t=$(git mktree < /dev/null)
+        for _ in $(seq 12); do t=$(seq -f "040000 tree $t	%g" 10 | git mktree); done; echo $t"#;
+    with_candidate(&rows, nested);
+    refused(&rows, "altered.tar", "limit of 2000000 entries");
+    with_candidate(&rows, &nested.replace("%g", "%0999g"));
+    refused(&rows, "altered.tar", "limit of 256 MiB of paths");
     with_candidate(&rows, r#"echo "100644 blob $blob	one" | git mktree"#);
     refused(&rows, "altered.tar", "belong to neither tree");
 }

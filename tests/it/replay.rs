@@ -113,6 +113,10 @@ fn a_borrowed_path_comes_from_the_checkout_or_is_named() {
     rows.replay("fix.tar.gz", &[]).exits(2).says("the borrowed path deps");
     rows.replay("fix.tar.gz", &["--no-confine"]).exits(2).says("the borrowed path deps");
     rows.seal(&["replay", "../fix.tar.gz"]).exits(0);
+    rows.sh("mv deps ../private; ln -s ../private deps");
+    rows.seal(&["replay", "../fix.tar.gz"]).exits(0);
+    rows.sh("git add -f deps");
+    rows.seal(&["replay", "../fix.tar.gz"]).exits(2).says("not yours to lend");
 }
 
 #[test]
@@ -190,4 +194,24 @@ fn a_merge_replays_its_proved_parent_unless_it_was_edited() {
     rows.seal_in(&rows.root.join("clone"), &["replay", "HEAD"]).exits(0).says("this is a merge");
     rows.sh("echo '# extra' >> src/rows.sh; git commit -qa --amend --no-edit");
     rows.seal(&["replay", "HEAD", "--json"]).exits(1).finds("merge_edited");
+}
+
+#[test]
+fn a_blind_pytest_spike_replays_with_its_held_out_test() {
+    let rows = Rows::python().policy("[blind]\nheld_out = ['tests/test_more.py']");
+    let rows = rows.with("cp tests/test_rows.py tests/test_more.py").locked();
+    rows.run(&[], "test ! -e tests/test_more.py; fix").exits(0);
+    rows.bundled();
+    let result = rows.replay("fix.tar.gz", &["--expect", "pass"]).exits(0).json();
+    assert_eq!(result["replayed"]["proof"]["passed"], 4);
+    assert_eq!(result["hosts"], serde_json::json!([]));
+}
+
+#[test]
+fn a_broken_seal_bundles_and_is_found_broken_again() {
+    let rows = Rows::shell().locked().with("echo 'exit 0' > tests/rows.sh; git commit -qam easier");
+    rows.seal(&["verify", "--json", "--seal", "HEAD", "--candidate", "HEAD"]).finds("seal_invalid");
+    rows.bundled();
+    let result = rows.replay("fix.tar.gz", &[]).exits(0).json();
+    assert_eq!(result["replayed"]["findings"][0]["code"], "seal_invalid");
 }

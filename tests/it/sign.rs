@@ -198,3 +198,17 @@ fn no_altered_member_is_ever_trusted() {
         }
     }
 }
+
+#[test]
+fn a_key_with_a_passphrase_asks_for_it() {
+    let mut rows = Rows::shell().signed();
+    rows.sh("cd ..; ssh-keygen -q -p -N sesame -f dev; touch ask; chmod +x ask");
+    let ask = rows.root.join("ask");
+    rows.set("SSH_ASKPASS", ask).set("SSH_ASKPASS_REQUIRE", "force");
+    for (typed, exit) in [("wrong", 2), ("sesame", 0)] {
+        rows.write("../ask", format!("#!/bin/sh\necho {typed}\n"));
+        rows.seal(&["verify", "--sign", "../dev"]).exits(exit);
+    }
+    rows.bundled();
+    rows.replay("fix.tar.gz", &TRUST).exits(0);
+}
