@@ -52,6 +52,21 @@ pub struct Which {
     pub id: Option<String>,
 }
 
+#[derive(clap::Args)]
+pub struct WhichVerdict {
+    /// A verdict, or a spike for its latest [default: the latest here]
+    #[arg(value_name = "ID")]
+    verdict: Option<String>,
+    #[arg(long, hide = true, conflicts_with = "verdict")]
+    id: Option<String>,
+}
+
+impl WhichVerdict {
+    pub fn id(self) -> Option<String> {
+        self.verdict.or(self.id)
+    }
+}
+
 /// Paths that belong to this machine, and so not in the sealed policy.
 #[derive(clap::Args)]
 pub struct Grants {

@@ -1,23 +1,20 @@
 use std::path::PathBuf;
 
-use super::args::Global;
+use super::args::{Global, WhichVerdict};
 use super::ui::{Exit, GOOD, STRONG, Ui};
 use crate::{Result, audit, text};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A verdict, or a spike for its latest [default: the latest here]
-    #[arg(value_name = "ID")]
-    verdict: Option<String>,
-    #[arg(long, hide = true, conflicts_with = "verdict")]
-    id: Option<String>,
+    #[command(flatten)]
+    which: WhichVerdict,
     /// The file to write, a gzipped tar
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
-    let selector = global.selector(args.verdict.or(args.id));
+    let selector = global.selector(args.which.id());
     let bundled = audit::bundle(&global.project()?, &selector, &args.output, ui)?;
     ui.result(Exit::Done, &bundled, |page| {
         page.put(GOOD, "BUNDLED").put(STRONG, format_args!("  {}", bundled.claim)).end().end();

@@ -2,7 +2,7 @@ use std::io::{BufRead, BufReader, IsTerminal, Seek};
 
 use serde::Serialize;
 
-use super::args::Global;
+use super::args::{Global, WhichVerdict};
 use super::ui::{BAD, Exit, FAINT, GOOD, STRONG, Ui};
 use super::{markdown, render};
 use crate::error::Context;
@@ -16,11 +16,8 @@ const LOG_BYTES: u64 = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A verdict, or a spike for its latest [default: the latest here]
-    #[arg(value_name = "ID")]
-    verdict: Option<String>,
-    #[arg(long, hide = true, conflicts_with = "verdict")]
-    id: Option<String>,
+    #[command(flatten)]
+    which: WhichVerdict,
     /// Print the candidate as a patch against the seal
     #[arg(long, conflicts_with = "json")]
     diff: bool,
@@ -40,7 +37,7 @@ struct Shown<'a> {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
-    let verdict = project.verdict(&global.selector(args.verdict.or(args.id)))?;
+    let verdict = project.verdict(&global.selector(args.which.id()))?;
     if args.diff {
         return diff(&project, &verdict, ui).map(|()| Exit::Done);
     }
