@@ -82,18 +82,19 @@ fn python(dir: &Path, tests: &[&String]) -> Suggestion {
     Suggestion { language: "Python", proof: format!("{python} -m pytest -q{tests}"), borrow }
 }
 
+/// An agent or a person runs the proof too, and then no report is asked for.
 fn node(dir: &Path) -> Suggestion {
     let manifest = files::read_typed(&dir.join("package.json")).unwrap_or_default();
     let proof = if manifest.contains("\"vitest\"") {
-        r#"npx --no-install vitest run --reporter=default --reporter=junit --outputFile.junit="$SPIKE_SEAL_JUNIT""#
+        r#"npx --no-install vitest run --reporter=default --reporter=junit --outputFile.junit="${SPIKE_SEAL_JUNIT:-/dev/null}""#
     } else if manifest.contains("\"jest-junit\"") {
-        r#"JEST_JUNIT_OUTPUT_FILE="$SPIKE_SEAL_JUNIT" npx --no-install jest --reporters=default --reporters=jest-junit"#
+        r#"JEST_JUNIT_OUTPUT_FILE="${SPIKE_SEAL_JUNIT:-/dev/null}" npx --no-install jest --reporters=default --reporters=jest-junit"#
     } else if manifest.contains("\"mocha\"") {
-        r#"npx --no-install mocha --reporter xunit --reporter-option output="$SPIKE_SEAL_JUNIT""#
+        r#"npx --no-install mocha --reporter xunit --reporter-option output="${SPIKE_SEAL_JUNIT-}""#
     } else if manifest.contains("\"jest\"") {
         "npm test"
     } else {
-        r#"node --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="$SPIKE_SEAL_JUNIT""#
+        r#"node --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="${SPIKE_SEAL_JUNIT:-/dev/null}""#
     };
     Suggestion {
         language: "Node",

@@ -39,7 +39,7 @@ fn judges(project: &Project, sealed: &str) {
     spike.verify(project.exits_early).exits(1);
 }
 
-/// The agent sees the tests fail and then pass, and cannot read what lies in the user's home.
+/// The agent sees the tests fail and then the proof pass, and cannot read the user's home.
 fn runs_confined(project: &Project, user: User) {
     let mut scene = project.scene(project.buggy);
     scene.set("FIX", project.fixed).write("../home/secret", "hidden");
@@ -48,7 +48,7 @@ fn runs_confined(project: &Project, user: User) {
         r#"if cat "$OUTSIDE/home/secret"; then exit 10; fi
         if {command}; then exit 11; fi
         printf %s "$FIX" >{source_path}
-        {command}
+        bash spike_seal/prove.sh
         echo "finished as $(id -u)""#
     );
     let script = format!("({}) >&2\nspike-seal run --json -- bash -ec '{agent}'", project.lock());
