@@ -17,6 +17,7 @@ pub mod process;
 pub mod progress;
 pub mod proof;
 pub mod rules;
+pub mod series;
 pub mod spike;
 pub mod store;
 pub mod text;

@@ -21,6 +21,7 @@ mod paths;
 mod render;
 mod replay;
 mod run;
+mod series;
 mod ship;
 mod show;
 mod status;
@@ -74,6 +75,8 @@ enum Command {
     Replay(replay::Args),
     /// Fail a change to any path that is not on an allowlist
     Paths(paths::Args),
+    /// Run a sequence of blind checkpoints, each starting where the last one passed
+    Series(series::Args),
     /// Run the packs of tests that own the changed paths, and fail on a path that has none
     Packs(packs::Args),
     /// Allow a model call only with evidence, and hold its output to that evidence
@@ -115,6 +118,7 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Paths(args) => paths::run(args, ui),
         Command::Bundle(args) => bundle::run(args, &global, ui),
         Command::Replay(args) => replay::run(args, ui),
+        Command::Series(args) => series::run(args, &global, ui),
         Command::Packs(args) => packs::run(args, ui),
         Command::Gates(args) => gates::run(args, ui),
         Command::Demo => demo::run(ui),

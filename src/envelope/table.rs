@@ -171,6 +171,10 @@ impl<'a> Value<'a> {
         number.filter(|number| (least..=most).contains(number)).ok_or_else(range)
     }
 
+    pub fn is_text(&self) -> bool {
+        self.value.get_ref().is_str()
+    }
+
     pub fn is_off(&self) -> bool {
         self.value.get_ref().as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("off"))
     }

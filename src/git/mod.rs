@@ -3,6 +3,7 @@
 //! `git2` reads and writes objects. Whatever must behave exactly as git does calls the program.
 
 mod borrowing;
+mod branch;
 mod checkout;
 mod command;
 mod commit;

@@ -35,6 +35,11 @@ pub struct Request {
     pub confine_setup: bool,
 }
 
+/// Refuses a command that names no program, for a caller with much to do before `run`.
+pub fn locate_agent(command: &[OsString]) -> Result<std::path::PathBuf> {
+    Agent::locate(command)
+}
+
 pub fn run(
     project: &Project,
     sealed: &Sealed,

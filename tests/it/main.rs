@@ -23,4 +23,7 @@ mod replay;
 mod repositories;
 mod runners;
 mod sign;
+mod series;
+mod series_blind;
+mod series_resume;
 mod support;

@@ -4,6 +4,7 @@
 mod audit;
 mod rows;
 mod scene;
+pub mod steps;
 
 pub use audit::documented;
 pub use rows::{Rows, pytest_bin};

@@ -1,0 +1,32 @@
+//! A branch that is ours to move, and that no checkout has.
+
+use super::{Id, Repo};
+use crate::{Error, Result};
+
+impl Repo {
+    pub fn is_branch_name(&self, name: &str) -> Result<bool> {
+        let check = self.git().args(["check-ref-format", &full(name)]);
+        Ok(name != "HEAD" && !name.starts_with('-') && check.optional()?.is_some())
+    }
+
+    pub fn branch_tip(&self, name: &str) -> Result<Option<Id>> {
+        self.find_commit(&full(name))
+    }
+
+    /// Moves a branch from `from` to `to`; without `from`, makes it. Refuses one that is checked out.
+    pub fn move_branch(&self, name: &str, from: Option<Id>, to: Id) -> Result<()> {
+        let holder = self.git().args(["for-each-ref", "--format=%(worktreepath)", &full(name)]);
+        let holder = holder.line()?;
+        if !holder.is_empty() {
+            return Err(Error::new(format!("the branch {name} is checked out in {holder}"))
+                .hint("switch away from it there, or run `git switch --detach`, then try again"));
+        }
+        let from = from.map(String::from).unwrap_or_default();
+        let update = self.git().args(["update-ref", "--no-deref", "-m", "spike-seal"]);
+        update.args([full(name), to.to_string(), from]).run()
+    }
+}
+
+fn full(name: &str) -> String {
+    format!("refs/heads/{name}")
+}

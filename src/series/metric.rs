@@ -1,0 +1,94 @@
+//! The metric command. It may run the agent's code, so it is confined as a proof is.
+
+use std::fs::File;
+use std::path::Path;
+
+use crate::error::Context;
+use crate::git::Id;
+use crate::process::Job;
+use crate::proof::environment::{self, Origins};
+use crate::proof::sandbox::Sandbox;
+use crate::proof::shims;
+use crate::spike::{Project, Sealed};
+use crate::workspace::borrow;
+use crate::{Error, Result, Silent, files, text};
+
+pub struct Metric<'a> {
+    pub command: &'a str,
+    pub project: &'a Project,
+    pub sealed: &'a Sealed,
+    pub sandbox: &'a Sandbox,
+    /// A folder to work in, which is removed before and after.
+    pub scratch: &'a Path,
+    pub log: &'a Path,
+}
+
+impl Metric<'_> {
+    /// Runs the setup and then the command in a fresh copy of `tree`.
+    pub fn of(&self, tree: Id) -> Result<f64> {
+        files::remove(self.scratch)?;
+        let measured = self.measure(tree);
+        files::remove(self.scratch).and(measured)
+    }
+
+    fn measure(&self, tree: Id) -> Result<f64> {
+        let (sealed, checkout) = (self.sealed, Some(self.project.repo.root.as_path()));
+        let policy = &sealed.valid()?.policy;
+        let [root, own, shown, index, output] =
+            ["tree", "own", "site", "index", "output"].map(|name| self.scratch.join(name));
+        sealed.objects.check_out(tree, &root, &index, &sealed.filters)?;
+        borrow::link_all(checkout, &policy.setup.borrow, &root)?;
+        let origins = Origins { checkout, workspace: None };
+        let mut env = environment::for_proof(&policy.proof, origins, &root);
+        files::make_dir(&shown)?;
+        shims::redirect_python(&shown, origins, &root, &mut env)?;
+        self.sandbox.furnish(&own.join("home"), &own.join("tmp"), &mut env)?;
+        let rules = self.sandbox.for_proof(&[&root, &own], &[&shown])?;
+        let job = |command| {
+            Job::shell(command, &root)
+                .env(env.clone())
+                .timeout(policy.clock.proof)
+                .confined(Some(&rules))
+        };
+        let mut log = File::create(self.log).cannot("write", self.log)?;
+        let mut run = |what: &str, job: Job<'_>| match job.run(&mut log, &Silent)? {
+            ended if ended.succeeded() => Ok(()),
+            ended if ended.timed_out => Err(Error::new(format!("{what} ran out of time"))),
+            ended => Err(Error::new(format!("{what} exited {}", ended.exit_code))),
+        };
+        policy.setup.run.iter().try_for_each(|setup| run("the setup", job(setup)))?;
+        run("it", job(self.command).stdout(File::create(&output).cannot("write", &output)?))?;
+        number(&String::from_utf8_lossy(&files::tail(&output, 4096)?))
+    }
+}
+
+/// The first word of the last line, as in `wc -l`'s "120 total" or a coverage tool's "93%".
+fn number(output: &str) -> Result<f64> {
+    let line = output.trim_end().lines().next_back().unwrap_or_default();
+    let word = line.split_whitespace().next().unwrap_or_default();
+    let number = word.trim_end_matches('%').parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| {
+        Error::new(format!(
+            "its last line does not start with a number: `{}`",
+            text::shorten(line, 60)
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_finite_number_at_the_start_of_the_last_line_counts() {
+        for (output, expected) in [
+            (" 3 a.py\n 12 total\n\n", Some(12.0)),
+            ("-1.5e2\r\n", Some(-150.0)),
+            ("93%", Some(93.0)),
+            ("1,234", None),
+            ("7\nerror", None),
+            ("NaN", None),
+            ("", None),
+        ] {
+            assert_eq!(super::number(output).ok(), expected, "{output:?}");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Sealing one checkpoint on top of the series' branch, with no checkout involved.
+
+use std::sync::Mutex;
+
+use super::journal::Turn;
+use super::plan::Checkpoint;
+use super::{Series, draft, tally};
+use crate::envelope::{Exam, Expect, SealedTree};
+use crate::format::{Moment, Version};
+use crate::git::{Filters, Id};
+use crate::proof::sandbox::{Sandbox, Site};
+use crate::spike::lock::{self, ALREADY_PASSES, Stamp, Terms};
+use crate::store::fresh_id;
+use crate::{Error, Progress, RepoPath, Result, files, text};
+
+/// How much of the output of a checkpoint's first runs is kept.
+const KEPT_OUTPUT: usize = 64 << 10;
+
+impl Series<'_> {
+    /// What the agent's code is given, wherever it runs.
+    pub(super) fn sandbox(&self, exam: &Exam) -> Result<Sandbox> {
+        let (checkout, protected) =
+            (Some(self.project.repo.root.as_path()), self.project.protected()?);
+        Sandbox::plan(
+            Some(exam),
+            &self.request.given,
+            Site { checkout, protected, after_agent: true },
+        )
+    }
+
+    /// The tests of the checkpoints that were carried forward.
+    pub(super) fn earlier_tests(&self) -> Vec<RepoPath> {
+        self.journal.carried().map(|row| row.turn.test.clone()).collect()
+    }
+
+    /// How many tests pass on the branch, if that is known.
+    pub(super) fn passing(&self) -> Option<u64> {
+        self.journal.carried().next_back()?.passing
+    }
+
+    /// Commits the seal. The branch does not move until the checkpoint has passed.
+    pub(super) fn seal(&self, checkpoint: &Checkpoint, attempts: u32) -> Result<Turn> {
+        let (repo, store, plan) = (&self.project.repo, &self.project.store, self.plan);
+        let (tip, folder, started_at) = (self.journal.tip(), &self.request.envelope, Moment::now());
+        let objects = store.objects(tip)?;
+        if objects.is_fragmented()? {
+            store.compact(&objects)?;
+        }
+        let _writing = store.writing_objects()?;
+        objects.import(repo, tip)?;
+        let whole = SealedTree { objects: &objects, id: objects.tree_of(tip)? };
+        let earlier = self.earlier_tests();
+        let source = draft::without_secrets(plan, whole, &earlier, &repo.root, self.progress)?;
+        let source = SealedTree { objects: &objects, id: source };
+        let draft = draft::draft(plan, checkpoint, source, &earlier, folder)?;
+        let stamp =
+            self.stamp(SealedTree { objects: &objects, id: draft.tree }, tip, checkpoint)?;
+        let results = stamp.baseline.proof.results.as_ref();
+        if results.is_some_and(|results| !tally::ran(results, &draft.test, self.passing())) {
+            let problem = format!("the proof ran no test of {}", draft.test);
+            return Err(Error::at(&plan.name, checkpoint.line, problem).hint(
+                "have the proof run that whole folder, and name the test as its runner expects",
+            ));
+        }
+        let new = objects.objects_of(stamp.tree, Some(whole.id))?;
+        objects.export(&new, &repo.common_dir.join("objects"))?;
+        // The last line makes this seal, and so its verdict, differ from that of any other attempt.
+        let message = format!(
+            "seal: {}\n\nSpike-Checkpoint: {} {}\n",
+            text::escape(&checkpoint.title()),
+            checkpoint.number,
+            fresh_id()
+        );
+        Ok(Turn {
+            schema: Version,
+            number: checkpoint.number,
+            task: checkpoint.title(),
+            test: draft.test,
+            seal: repo.commit_tree(stamp.tree, &[tip], &message)?,
+            envelope: folder.clone(),
+            attempts,
+            started_at,
+            inputs: self.inputs(checkpoint),
+        })
+    }
+
+    /// Seals the tree as red, or as green if it is.
+    fn stamp(&self, tree: SealedTree<'_>, head: Id, checkpoint: &Checkpoint) -> Result<Stamp> {
+        let exam = Exam::read(tree, &self.request.envelope)?;
+        let filters = &Filters::capture(&self.project.repo, tree.objects, tree.id)?;
+        let sandbox = self.sandbox(&exam)?;
+        let held = Held { output: Mutex::default(), progress: self.progress };
+        let stamp = |expect| {
+            let terms = Terms { head, expect, filters, sandbox: Some(&sandbox) };
+            lock::stamp(self.project, tree, &exam, terms, &held)
+        };
+        let stamp = stamp(Expect::Red).or_else(|error| match error.message == ALREADY_PASSES {
+            true => stamp(Expect::Green),
+            false => Err(error),
+        });
+        let log = self.journal.file(checkpoint.number, "seal.log");
+        files::write(&log, held.output.into_inner().unwrap_or_default())?;
+        stamp.inspect_err(|_| self.progress.output(&files::tail(&log, 4000).unwrap_or_default()))
+    }
+}
+
+/// Holds back the output of the sealed tree's runs, which matters only if sealing is refused.
+struct Held<'a> {
+    output: Mutex<Vec<u8>>,
+    progress: &'a dyn Progress,
+}
+
+impl Progress for Held<'_> {
+    fn warn(&self, what: &str) {
+        self.progress.warn(what);
+    }
+
+    fn step(&self, what: &str) {
+        self.output(format!("--- {what} ---\n").as_bytes());
+    }
+
+    fn output(&self, bytes: &[u8]) {
+        if let Ok(mut output) = self.output.lock() {
+            output.extend_from_slice(bytes);
+            let excess = output.len().saturating_sub(KEPT_OUTPUT);
+            output.drain(..excess);
+        }
+    }
+}
