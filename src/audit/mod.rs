@@ -4,6 +4,7 @@
 
 pub mod archive;
 pub mod attestation;
+pub mod batch;
 mod bundle;
 mod compare;
 mod hearing;
@@ -12,9 +13,11 @@ pub mod remote;
 mod replay;
 mod replayed;
 pub mod shipped;
+pub mod slurm;
 pub mod sshsig;
 mod unpack;
 
 pub use bundle::{Bundled, bundle};
+use replay::DAMAGED_HINT;
 pub use replay::{Options, replay};
 pub use replayed::{Difference, Objection, Outcome, Reason, Replayed, Signers};

@@ -19,6 +19,9 @@ use crate::spike::Project;
 use crate::store::Confinement;
 use crate::{Error, Progress, Result, files, text};
 
+/// The way out where the fault is the bundle's, and not this host's.
+pub(super) const DAMAGED_HINT: &str = "ask its maker for a fresh `spike-seal bundle`";
+
 #[derive(Debug, Clone)]
 pub struct Options {
     /// An allowed signers file, which must hold the signers of both the seal and the verdict.
@@ -83,7 +86,7 @@ fn open(target: &OsStr, project: &Result<Project>, scratch: &Scratch) -> Result<
         return opened.map_err(|error| {
             let hint = error.hint.clone();
             let error = error.during(format_args!("the bundle {} is refused", path.display()));
-            error.hint(hint.as_deref().unwrap_or("ask its maker for a fresh `spike-seal bundle`"))
+            error.hint(hint.as_deref().unwrap_or(DAMAGED_HINT))
         });
     }
     let unknown = |why: &str| {

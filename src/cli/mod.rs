@@ -20,6 +20,7 @@ mod packs;
 mod paths;
 mod render;
 mod replay;
+mod replay_many;
 mod run;
 mod series;
 mod ship;
@@ -73,6 +74,9 @@ enum Command {
     Bundle(bundle::Args),
     /// Judge bundles or shipped commits again, and compare with what was recorded
     Replay(replay::Args),
+    /// What each task of `replay --slurm` runs
+    #[command(name = crate::audit::slurm::TASK_COMMAND, hide = true)]
+    ReplayTask(replay_many::TaskArgs),
     /// Fail a change to any path that is not on an allowlist
     Paths(paths::Args),
     /// Run a sequence of blind checkpoints, each starting where the last one passed
@@ -118,6 +122,7 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Paths(args) => paths::run(args, ui),
         Command::Bundle(args) => bundle::run(args, &global, ui),
         Command::Replay(args) => replay::run(args, ui),
+        Command::ReplayTask(args) => replay_many::run_task(args, ui),
         Command::Series(args) => series::run(args, &global, ui),
         Command::Packs(args) => packs::run(args, ui),
         Command::Gates(args) => gates::run(args, ui),

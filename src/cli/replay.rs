@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use anstyle::Style;
 
 use super::args::Confine;
-use super::render;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
+use super::{render, replay_many};
 use crate::audit::{self, Outcome, Replayed};
 use crate::rules::{Verdict, lines_changed};
-use crate::{Error, Result, text};
+use crate::{Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +26,8 @@ pub struct Args {
     pub no_run: bool,
     #[command(flatten)]
     pub confine: Confine,
+    #[command(flatten)]
+    pub many: replay_many::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -45,8 +47,8 @@ impl Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    let [target] = &args.targets[..] else {
-        return Err(Error::new("more than one target was given").hint("replay one at a time"));
+    let ([target], false) = (&args.targets[..], args.many.is_wanted()) else {
+        return replay_many::run(&args.targets, args.options(), &args.many, ui);
     };
     let replayed = audit::replay(target, &args.options(), ui)?;
     let exit = if replayed.findings.is_empty() { Exit::Done } else { Exit::Fail };

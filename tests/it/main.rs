@@ -3,6 +3,10 @@
 mod blind;
 mod bundle;
 mod bundle_repositories;
+mod batch;
+mod gates;
+mod markdown;
+mod blind;
 mod cheats;
 mod confined;
 mod faults;

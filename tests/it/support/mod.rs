@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod audit;
+pub mod mix;
 mod rows;
 mod scene;
 pub mod steps;

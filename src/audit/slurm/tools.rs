@@ -1,0 +1,153 @@
+//! Slurm's own commands, and what they print.
+
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::error::Context;
+use crate::process::{self, Env, Job};
+use crate::{Error, Result, Silent, text};
+
+/// Slurm's commands give up by themselves long before this.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// The states that a task does not leave.
+const ENDED: &[&str] = &[
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "REVOKED",
+    "TIMEOUT",
+];
+
+/// One line of `squeue`.
+pub struct Queued {
+    /// `JOB_INDEX`.
+    pub id: String,
+    pub state: String,
+    pub reason: String,
+}
+
+impl Queued {
+    pub fn is_live(&self) -> bool {
+        !ENDED.contains(&self.state.as_str())
+    }
+}
+
+pub fn require_installed() -> Result<()> {
+    match ["sbatch", "squeue", "scancel", "scontrol"]
+        .iter()
+        .find(|tool| process::on_path(tool).is_none())
+    {
+        Some(tool) => Err(Error::new(format!("`{tool}` is not installed here"))
+            .hint("run this on a login node of the cluster, or use --jobs N in place of --slurm")),
+        None => Ok(()),
+    }
+}
+
+/// The caller's variables, less those that would hide our tasks or make a command wait.
+fn environment() -> Env {
+    let unwanted = ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT"];
+    let wanted = |name: &[u8]| !unwanted.iter().any(|start| name.starts_with(start.as_bytes()));
+    std::env::vars_os().filter(|(name, _)| wanted(name.as_encoded_bytes())).collect()
+}
+
+fn ask(tool: &str, args: &[String]) -> Result<String> {
+    const NO_FILE: &str = "cannot use a temporary file";
+    let (mut output, mut said) = (tempfile::tempfile().context(NO_FILE)?, Vec::new());
+    let job =
+        Job::new(std::iter::once(tool).chain(args.iter().map(String::as_str)), Path::new("."));
+    let job = job.env(environment()).stdout(output.try_clone().context(NO_FILE)?);
+    if !job.timeout(Some(PATIENCE)).run(&mut said, &Silent)?.succeeded() {
+        return Err(failed(tool, &said));
+    }
+    let mut printed = Vec::new();
+    output.rewind().and_then(|()| output.read_to_end(&mut printed)).context(NO_FILE)?;
+    Ok(String::from_utf8_lossy(&printed).into_owned())
+}
+
+fn failed(tool: &str, said: &[u8]) -> Error {
+    let said = String::from_utf8_lossy(said).replace(&format!("{tool}: "), "");
+    let said = said.lines().map(str::trim).collect::<Vec<_>>().join("; ");
+    Error::caused(format_args!("`{tool}` failed"), text::shorten(&said, 400))
+}
+
+/// The most tasks that one array may have.
+pub fn array_limit() -> Result<usize> {
+    let config = ask("scontrol", &["show".into(), "config".into()])
+        .map_err(|error| error.hint("check that the cluster is up, with `scontrol ping`"))?;
+    limit_in(&config).filter(|limit| *limit > 0).ok_or_else(|| {
+        Error::new("this cluster allows no job arrays")
+            .hint("ask for MaxArraySize to be set, or use --jobs N inside one allocation")
+    })
+}
+
+fn limit_in(config: &str) -> Option<usize> {
+    let setting = |name: &str| {
+        let mut settings = config.lines().filter_map(|line| line.split_once('='));
+        settings.find(|setting| setting.0.trim() == name).map(|setting| setting.1.trim())
+    };
+    let size: usize = setting("MaxArraySize")?.parse().ok()?;
+    let mut scheduler = setting("SchedulerParameters").into_iter().flat_map(|list| list.split(','));
+    let tasks =
+        scheduler.find_map(|parameter| parameter.strip_prefix("max_array_tasks=")?.parse().ok());
+    Some(size.min(tasks.unwrap_or(size)))
+}
+
+/// Submits a script, and gives the job's number.
+pub fn submit(args: &[String]) -> Result<u64> {
+    let printed = ask("sbatch", args)
+        .map_err(|error| error.hint("give what the cluster asks for with --sbatch=OPTION"))?;
+    // A site's filter may print lines of its own first.
+    let number =
+        printed.trim().lines().next_back().and_then(|line| line.split(';').next()?.parse().ok());
+    number.ok_or_else(|| {
+        Error::new(format!("`sbatch` gave no job number: {}", text::shorten(&printed, 200)))
+    })
+}
+
+/// Picks out the user's jobs of one name.
+fn named(name: &str) -> [String; 2] {
+    [format!("--name={name}"), format!("--user={}", rustix::process::getuid().as_raw())]
+}
+
+/// Each task of that name that Slurm still remembers. This needs no accounting database.
+pub fn queue(name: &str) -> Result<Vec<Queued>> {
+    let flags = ["--all", "--array", "--noheader", "--states=all", "--format=%i|%T|%r"];
+    let printed = ask("squeue", &[&flags.map(String::from)[..], &named(name)].concat())?;
+    let task = |line: &str| {
+        let mut fields = line.trim().splitn(3, '|').map(str::to_owned);
+        Some(Queued { id: fields.next()?, state: fields.next()?, reason: fields.next()? })
+    };
+    Ok(printed.lines().filter_map(task).collect())
+}
+
+/// Not through the supervisor, which starts nothing once Ctrl-C has been pressed.
+pub fn cancel(name: &str) -> Result<()> {
+    let command = duct::cmd("scancel", named(name)).full_env(environment()).stdin_null();
+    // A second Ctrl-C must not stop it.
+    let command = command.before_spawn(|command| {
+        command.process_group(0);
+        Ok(())
+    });
+    let done = command.stderr_to_stdout().stdout_capture().unchecked().run();
+    let done = done.context("cannot run `scancel`")?;
+    if done.status.success() { Ok(()) } else { Err(failed("scancel", &done.stdout)) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_lower_of_the_two_limits_holds() {
+        let limit = |more| super::limit_in(&format!("MaxArraySize    = 1001\n{more}"));
+        assert_eq!(limit("SchedulerParameters = (null)"), Some(1001));
+        assert_eq!(limit("SchedulerParameters = bf_window=9,max_array_tasks=50"), Some(50));
+        assert_eq!(super::limit_in("MaxJobCount = 5"), None);
+    }
+}
