@@ -13,4 +13,7 @@ mod packs;
 mod projects;
 mod remote;
 mod user;
+mod series;
+mod slurm;
+mod slurm_cluster;
 mod workflows;
