@@ -1,5 +1,6 @@
 //! `replay` of many targets, and the command that a Slurm task runs.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -105,6 +106,7 @@ fn draw(page: &mut Page, Summary { exit_code, counts, results, reused, folder, .
         }
         page.end();
     }
+    warnings(page, results);
     if let Some(folder) = folder {
         page.field("logs", folder.join("logs").display());
     }
@@ -116,6 +118,23 @@ fn draw(page: &mut Page, Summary { exit_code, counts, results, reused, folder, .
                 text::count(*reused, "answer")
             ),
         );
+    }
+}
+
+/// Each warning once, with the targets that it is about.
+fn warnings(page: &mut Page, results: &[Answer]) {
+    let mut about: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
+    for answer in results {
+        let Answer::Judged(result) = answer else { continue };
+        let replayed = result.replayed.iter().flat_map(|now| &now.warnings);
+        for warning in result.warnings.iter().chain(replayed) {
+            about.entry(warning).or_default().push(answer.target());
+        }
+    }
+    for (warning, targets) in about {
+        page.put(CAUTION, "warning: ")
+            .line(format_args!("{warning} ({})", text::some_of(targets, 3)))
+            .end();
     }
 }
 

@@ -1,32 +1,43 @@
 //! What could tell an agent that its task is one of many.
 
-use std::ffi::OsString;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
-use super::plan::Plan;
-use crate::store::Confinement;
+use super::{Plan, Request};
 use crate::workspace::blind::rename_class;
 use crate::{Progress, RepoPath, text};
 
 /// Variables that a series is run with may be named after it.
 const WORDS: &[&str] = &["series", "checkpoint"];
 
-/// The caller's variables that speak of a series, or name one of this one's files.
+/// The agent gets its own value for each of these, or none.
+const REPLACED: &[&str] = &["PATH", "HOME", "PWD", "OLDPWD", "TMPDIR", "_"];
+
+fn speaks_of_a_series(text: &OsStr) -> bool {
+    let text = text.to_string_lossy().to_lowercase();
+    WORDS.iter().any(|word| text.contains(word))
+}
+
+/// The caller's variables that speak of a series, or name one of this one's files or folders.
 pub fn telling_variables(plan: &Plan) -> Vec<OsString> {
     let secrets = plan.secrets();
-    let names: Vec<&std::ffi::OsStr> = secrets.iter().filter_map(|file| file.file_name()).collect();
-    let tells = |(name, value): &(OsString, OsString)| {
-        let (name, value) = (name.to_string_lossy().to_lowercase(), value.to_string_lossy());
-        let mut parts = value.split(|c: char| c.is_whitespace() || "/:;,=\"'".contains(c));
-        WORDS.iter().any(|word| name.contains(word))
-            || parts.any(|part| names.iter().any(|file| *file == part))
+    let names: BTreeSet<&OsStr> = secrets.iter().filter_map(|file| file.file_name()).collect();
+    let folders: BTreeSet<&Path> = secrets.iter().filter_map(|file| file.parent()).collect();
+    let is_ours = |path: &Path| {
+        folders.contains(path) || path.file_name().is_some_and(|name| names.contains(name))
     };
-    let set_anyway = ["PATH", "HOME", "PWD", "OLDPWD", "TMPDIR", "_"];
+    let tells = |(name, value): &(OsString, OsString)| {
+        let value = value.to_string_lossy();
+        let words = value.split(|c: char| c.is_whitespace() || ":;,=\"'".contains(c));
+        speaks_of_a_series(name) || words.chain([&*value]).map(Path::new).any(is_ours)
+    };
     let telling = std::env::vars_os().filter(tells).map(|variable| variable.0);
-    telling.filter(|name| !set_anyway.iter().any(|known| name == known)).collect()
+    telling.filter(|name| !REPLACED.iter().any(|known| name == known)).collect()
 }
 
 /// Warns of the hints that only the series' author can take out.
-pub fn warn(plan: &Plan, given: &Confinement, withheld: &[OsString], progress: &dyn Progress) {
+pub fn warn(plan: &Plan, request: &Request, withheld: &[OsString], progress: &dyn Progress) {
     let visible = String::from_utf8_lossy(plan.visible_as.name());
     let telling = plan.checkpoints.iter().filter(|checkpoint| {
         let own = RepoPath::root()
@@ -46,7 +57,16 @@ pub fn warn(plan: &Plan, given: &Confinement, withheld: &[OsString], progress: &
             text::some_of(telling, 5)
         ));
     }
-    if !given.write.is_empty() || !plan.policy.sandbox.write.is_empty() {
+    let variable = |name| (name, std::env::var_os(name).unwrap_or_default());
+    let needed = [
+        variable("PATH"),
+        variable("TMPDIR"),
+        ("its command", request.command.join(OsStr::new(" "))),
+    ];
+    for (place, _) in needed.iter().filter(|(_, text)| speaks_of_a_series(text)) {
+        progress.warn(&format!("the agent can read the word `series` or `checkpoint` in {place}"));
+    }
+    if !request.given.write.is_empty() || !plan.policy.sandbox.write.is_empty() {
         progress.warn("what the agent leaves in a writable path is still there at its next turn");
     }
     if !withheld.is_empty() {

@@ -221,8 +221,7 @@ impl Journal {
 
     /// Refuses a plan that no longer says what the first `kept` checkpoints were judged by.
     pub fn require_same(&self, plan: &Plan, kept: usize) -> Result<()> {
-        let way_out = "undo that edit, or begin again with --restart";
-        for Row { turn, .. } in &self.rows[..kept] {
+        for row @ Row { turn, .. } in &self.rows[..kept] {
             let finished = format!("checkpoint {} has finished", turn.number);
             let error = match plan.checkpoints.get(turn.number - 1) {
                 None => Error::new(format!("{}: {finished}, and is no longer listed", plan.name)),
@@ -237,7 +236,9 @@ impl Journal {
                 )),
                 Some(_) => continue,
             };
-            return Err(error.hint(way_out));
+            let can_retry = turn.number == self.rows.len() && !row.outcome().is_carried();
+            let or = if can_retry { ", or run it as it now is with --retry" } else { "" };
+            return Err(error.hint(format!("undo that edit, or begin again with --restart{or}")));
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ pub fn run(
     // The logs in the reports quote the earlier tests.
     let sentinels = plan.secrets().into_iter().chain(Report::files(&out)).collect();
     let withheld = hints::telling_variables(plan);
-    hints::warn(plan, &request.given, &withheld, progress);
+    hints::warn(plan, request, &withheld, progress);
     let mut series = Series { project, plan, request, progress, journal, sentinels, withheld };
     let mut report = Report::new(out);
     let first = series.resume()?;
@@ -98,7 +98,7 @@ impl Series<'_> {
     fn resume(&mut self) -> Result<usize> {
         let finished = self.journal.rows.len();
         let failed = self.journal.rows.last().is_some_and(|row| !row.outcome().is_carried());
-        let retrying = self.request.retry && failed;
+        let retrying = self.request.retry && failed && finished <= self.plan.checkpoints.len();
         self.journal.require_same(self.plan, finished - usize::from(retrying))?;
         let last_seal = |journal: &Journal| journal.rows.last().map(|row| row.turn.seal);
         let before = last_seal(&self.journal);

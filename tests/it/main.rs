@@ -1,12 +1,9 @@
 //! End-to-end tests: the real binary, real git and real processes, in scratch folders.
 
+mod batch;
 mod blind;
 mod bundle;
 mod bundle_repositories;
-mod batch;
-mod gates;
-mod markdown;
-mod blind;
 mod cheats;
 mod confined;
 mod faults;
@@ -30,4 +27,5 @@ mod sign;
 mod series;
 mod series_blind;
 mod series_resume;
+mod sign;
 mod support;

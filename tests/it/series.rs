@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::steps::{self, FILE, TOP, column, run};
+use crate::support::{Scene, documented, pytest_bin};
 
 const BRANCH: &str = "spike-series/series";
 
@@ -26,6 +27,24 @@ fn a_series_builds_its_own_branch_and_leaves_the_checkout_alone() {
     assert_eq!(scene.sh(&format!("git ls-tree --name-only {BRANCH}:src")), "w0\nw1\nw2\nw3");
     scene.sh("git fsck --strict; rmdir $TMPDIR");
     assert_eq!(scene.seal(&["status", "--json"]).json()["spikes"], json!([]));
+}
+
+#[test]
+fn the_documented_series_runs_under_pytest() {
+    let mut scene = Scene::new();
+    scene.prepend_path(pytest_bin()).write("src/rows.py", "").commit_all();
+    scene.write(FILE, documented("series.md", "[[checkpoint]]"));
+    scene.sh(concat!(
+        "cp -r '",
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/samples/series/specs' ../exam"
+    ));
+    let agent = r"case $(cat) in *spaces*) echo 'import missing' >src/rows.py;;
+        *) printf 'import csv\ndef split_row(row): return next(csv.reader([row]))\n' >src/rows.py;; esac";
+    let ran = scene.seal(&["series", FILE, "--json", "--", "sh", "-c", agent]).exits(1);
+    assert_eq!(column(&ran, "verdict"), json!(["pass", "already_passing", "fail"]));
+    assert_eq!(column(&ran, "regressions"), json!([0, 0, 2]));
+    assert_eq!(column(&ran, "metric"), json!([2.0, 2.0, 1.0]));
 }
 
 #[test]

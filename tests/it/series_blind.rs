@@ -19,6 +19,8 @@ fn a_later_turn_is_given_just_what_the_first_was() {
     });
     scene.set("PATH", "/usr/bin:/bin").set("API_KEY", "kept");
     scene.set("CHECKPOINT_COUNT", "3").set("PLAN", "--plan=exam/series.toml");
+    let folder = scene.root.join("exam/specs");
+    scene.set("WHERE", folder);
     let looks = r#"{
         echo "$(find . -printf '%T@\n' | sort -u | wc -l) file time"
         pwd; ls -A ..; env | sort; find . "$HOME" "$TMPDIR" ! -path './src/w*' | sort
@@ -34,7 +36,7 @@ fn a_later_turn_is_given_just_what_the_first_was() {
     for hint in ["series", "checkpoint", "spike", "test_0", "specs"] {
         assert!(!seen.to_lowercase().contains(hint), "{hint} in {seen}");
     }
-    ran.says("kept from the agent, as hints of a series: CHECKPOINT_COUNT, PLAN");
+    ran.says("kept from the agent, as hints of a series: CHECKPOINT_COUNT, PLAN, WHERE");
 }
 
 #[test]
@@ -69,6 +71,15 @@ fn a_readable_test_is_refused_before_the_agent_starts() {
     let ran = run(&scene, &["--read", "../exam/specs/test_02.sh"], "echo STARTED").exits(2);
     assert!(!ran.says("test_02.sh is readable from inside").stderr.contains("STARTED"));
     assert_eq!(column(&run(&scene, &[], "").exits(0), "attempts"), json!([1, 1]));
+}
+
+#[test]
+fn an_agent_that_lies_beside_the_series_file_cannot_read_it() {
+    let scene = steps::scene(1, "");
+    let agent = format!("#!/bin/sh\n{HONEST}\ncat \"${{0%/*}}/series.toml\" || echo denied\n");
+    scene.write("../exam/agent", agent).sh("chmod +x ../exam/agent");
+    let ran = scene.seal(&["series", steps::FILE, "--json", "--", "../exam/agent"]).exits(0);
+    assert!(agent_log(&ran, 0).ends_with("Permission denied\ndenied\n"));
 }
 
 #[test]
