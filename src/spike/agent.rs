@@ -77,6 +77,11 @@ impl Agent {
         let confine = |sandbox: &Sandbox| {
             sandbox.furnish(&home, &tmp, &mut env)?;
             let mut programs = sandbox.install_of(program);
+            // A script that lies beside the caller's sentinels is given without its folder.
+            let secrets: Vec<PathBuf> =
+                request.sentinels.iter().map(|path| files::resolve(path)).collect();
+            programs.retain(|folder| !secrets.iter().any(|secret| secret.starts_with(folder)));
+            programs.insert(files::resolve(program));
             // Ours too, for `spike-seal hook`.
             programs.extend(std::env::current_exe().ok().filter(|own| own.exists()));
             sandbox.for_agent(&[root, &home, &tmp], &[&given], &programs)
