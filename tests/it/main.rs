@@ -23,7 +23,6 @@ mod properties;
 mod replay;
 mod repositories;
 mod runners;
-mod sign;
 mod series;
 mod series_blind;
 mod series_resume;
