@@ -5,6 +5,7 @@ mod support;
 
 mod agent;
 mod attestation;
+mod hosts;
 mod languages;
 mod lfs_bundle;
 mod model;

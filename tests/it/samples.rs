@@ -1,0 +1,53 @@
+//! A repository and its store, as an earlier release left them, still open whole.
+
+use spike_seal::Digest;
+
+use crate::support::Scene;
+
+/// The sample was made in `/srv/example`, and a store is tied to its paths. This moves it here.
+fn unpack(sample: &str) -> Scene {
+    let mut scene = Scene::new();
+    scene.sh(&format!(
+        "tar -xzf '{}/tests/samples/{sample}' --no-same-owner -C ..",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    scene.repo = scene.root.join("rows");
+    let key = |path: &str| Digest::of(path).short();
+    let store = key(&format!("{}/.git", scene.repo.display()));
+    let workspace = key(&scene.sh("echo $OUTSIDE/state/work/*"));
+    scene.sh(&format!(
+        r#"cd ../state; old=$(ls repos); mv repos/$old repos/{store}; mv workspaces/* workspaces/{workspace}
+        grep -rl /srv/example . ../rows/.git/worktrees | xargs sed -i "s|/srv/example|$OUTSIDE|; s|$old|{store}|""#
+    ));
+    scene
+}
+
+#[test]
+fn a_version_1_store_lists_verifies_and_ships() {
+    let scene = unpack("store-v1.tar.gz");
+    let log = scene.seal(&["log", "--json"]).exits(0).json();
+    let [passed, failed] = &log["verdicts"].as_array().unwrap()[..] else { panic!("{log}") };
+    let stored = scene.read(format!("{}/verdict.json", passed["evidence_dir"].as_str().unwrap()));
+    for (field, value) in
+        serde_json::from_str::<serde_json::Value>(&stored).unwrap().as_object().unwrap()
+    {
+        assert_eq!(&passed[field], value, "{field}");
+    }
+    scene.seal(&["show", failed["id"].as_str().unwrap(), "--diff"]).exits(0).says("+answer=40");
+    let again = scene.seal(&["verify", "--json"]).exits(0).json();
+    assert_eq!(
+        (&again["candidate"], &again["earlier_verdicts"]),
+        (&passed["candidate"], &2.into())
+    );
+    assert_eq!(again["proof"]["test_by_test"], true);
+    scene.seal(&["ship"]).exits(0);
+    scene.seal(&["kill", "--purge", "--id", failed["spike"].as_str().unwrap()]).exits(0);
+    assert_eq!(scene.sh("cat code.sh; git worktree list | wc -l"), "answer=42\n1");
+}
+
+#[test]
+fn a_later_version_is_refused_by_name() {
+    let scene = unpack("store-v1.tar.gz");
+    scene.sh(r#"sed -i 's/"schema": 1/"schema": 2/' ../state/repos/*/spikes/*/record.json"#);
+    scene.seal(&["verify"]).exits(2).says("format version 2");
+}
