@@ -21,6 +21,9 @@ pub struct Delta {
 /// What to put at each path; `None` removes it.
 pub type Edits = BTreeMap<RepoPath, Option<Entry>>;
 
+/// Takes a path, and what each side has there.
+type Visit<'a> = dyn FnMut(&RepoPath, Option<Entry>, Option<Entry>) + 'a;
+
 type Children = BTreeMap<Vec<u8>, Entry>;
 
 impl Entry {
@@ -111,7 +114,7 @@ impl Objects {
         old: Option<Entry>,
         new: Option<Entry>,
         seen: &mut usize,
-        visit: &mut dyn FnMut(&RepoPath, Option<Entry>, Option<Entry>),
+        visit: &mut Visit<'_>,
     ) -> Result<()> {
         if old == new {
             return Ok(());

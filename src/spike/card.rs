@@ -67,7 +67,7 @@ fn section(title: &str, items: impl IntoIterator<Item = impl ToString>) -> Strin
         items.into_iter().map(|item| format!("- {}\n", text::escape(&item.to_string()))).collect();
     match items.len() {
         0 => String::new(),
-        ..=MAX_LISTED => format!("\n{title}\n\n{}", items.concat()),
+        1..=MAX_LISTED => format!("\n{title}\n\n{}", items.concat()),
         all => format!(
             "\n{title}\n\n{}- and {} more\n",
             items[..MAX_LISTED].concat(),
