@@ -61,11 +61,14 @@ fn draw(page: &mut Page, ruling: Ruling, summary: &Summary) {
     let rows: Vec<_> = summary.rows.iter().map(|row| cells(row, summary.has_metric)).collect();
     page.table(&heading, &rows).end();
     for row in &summary.rows {
-        let Some(verdict) = row.verdict.as_ref().filter(|given| !given.findings.is_empty()) else {
+        let Some(verdict) = row.verdict.as_ref().filter(|_| !row.outcome().is_carried()) else {
             continue;
         };
         page.put(STRONG, format_args!("checkpoint {}", row.turn.number));
         page.put(FAINT, format_args!("  spike-seal show {}", verdict.id)).end();
+        if let Some(why) = row.why_no_change() {
+            page.put(CAUTION, "  no_change").line(format_args!("  {why}"));
+        }
         for finding in verdict.findings.iter().take(5) {
             let path = finding.path.iter().map(ToString::to_string);
             let about = text::some_of(path.chain(finding.tests.iter().cloned()), 5);

@@ -112,6 +112,15 @@ impl Row {
         changes.fold((0, 0), |sum, change| (sum.0 + change.added, sum.1 + change.deleted))
     }
 
+    /// A verdict of no change has no finding to explain it, and here it is a failure.
+    pub fn why_no_change(&self) -> Option<String> {
+        let verdict = self.verdict.as_ref().filter(|given| given.verdict == Ruling::NoChange)?;
+        Some(match verdict.agent.as_ref()? {
+            agent if agent.stopped => "the agent was stopped, and had changed nothing".to_owned(),
+            agent => format!("the agent exited {}, and changed nothing", agent.exit_code),
+        })
+    }
+
     pub fn agent_seconds(&self) -> Option<f64> {
         Some(self.verdict.as_ref()?.agent.as_ref()?.seconds)
     }

@@ -45,9 +45,10 @@ pub fn journal(
     if let Some(journal) = latest {
         let Header { branch, base: started, .. } = &journal.header;
         let is_empty = journal.rows.is_empty() && journal.pending.is_none();
-        if is_empty && *started != base && repo.branch_tip(branch)? == Some(*started) {
+        let untouched = repo.branch_tip(branch)?.filter(|tip| [*started, base].contains(tip));
+        if is_empty && *started != base && untouched.is_some() {
             // It was refused at its first seal, and the commit since is the user's answer to that.
-            repo.move_branch(branch, Some(*started), base)?;
+            repo.move_branch(branch, untouched, base)?;
             unused_branch = Some(branch.clone());
         } else if !request.restart {
             return take_up(journal, request, base, progress);

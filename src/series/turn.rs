@@ -11,7 +11,7 @@ use crate::error::Context;
 use crate::format::Moment;
 use crate::git::Id;
 use crate::process::interrupt;
-use crate::rules::{Ruling, Verdict};
+use crate::rules::{Code, Ruling, Verdict};
 use crate::spike::verify::Submission;
 use crate::spike::{self, Project, Sealed, Selector, run, ship};
 use crate::store::{Ending, Record};
@@ -77,7 +77,10 @@ impl Series<'_> {
             tree,
             File::create(&diff).cannot("write", &diff)?,
         )?;
-        let metric = self.measure(&turn, sealed, tree)?;
+        // Borrowed paths are linked into the metric's copy from outside the sandbox.
+        let mut findings = verdict.iter().flat_map(|verdict| &verdict.findings);
+        let leads_out = findings.any(|finding| finding.code == Code::UnsafeLink);
+        let metric = if leads_out { None } else { self.measure(&turn, sealed, tree)? };
         let baseline = sealed.valid()?.baseline().and_then(|known| known.proof.results.as_ref());
         let (tip, passing, regressions) = match &verdict {
             None => {

@@ -68,7 +68,8 @@ fn breaking_an_earlier_test_stops_the_series_and_is_counted() {
 fn going_on_after_a_failure_drops_its_change_and_its_test() {
     let scene = steps::scene(4, "");
     let agent = "case $word in w1) rm src/w1;; w2) echo true >tests/test_main.sh;; esac";
-    let ran = run(&scene, &["--keep-going"], agent).exits(1).finds("frozen_changed");
+    let ran =
+        run(&scene, &["--keep-going"], agent).exits(1).finds("frozen_changed").finds("no_change");
     assert_eq!(column(&ran, "verdict"), json!(["no_change", "fail", "pass", "pass"]));
     assert_eq!(column(&ran, "regressions"), json!([null, null, 0, 0]));
     assert_eq!(
@@ -115,6 +116,23 @@ fn the_policy_holds_for_every_checkpoint_as_tables_or_as_a_file() {
         let ran = run(&scene, &[], "[ $word = w1 ] || seq 5 >src/long").exits(1);
         assert_eq!(column(&ran.finds("line_budget"), "verdict"), json!(["pass", "fail"]));
     }
+}
+
+#[test]
+fn a_failed_candidate_is_measured_unless_it_links_out_of_the_tree() {
+    let scene = steps::scene(2, "metric = 'echo 1'");
+    let agent = "case $word in w1) touch stray;; w2) ln -s ../.. src/out;; esac";
+    let ran = run(&scene, &["--keep-going"], agent).exits(1).finds("unsafe_link");
+    assert_eq!(column(&ran, "metric"), json!([1.0, null]));
+}
+
+#[test]
+fn a_series_that_was_refused_at_its_first_seal_starts_from_the_mended_commit() {
+    let scene = steps::scene(1, "");
+    scene.write("tests/test_main.sh", "true\n").commit_all();
+    run(&scene, &[], "").exits(2).says("tests/test_main.sh is already in the repository");
+    scene.sh("git rm -q tests/test_main.sh; git commit -qm mend");
+    assert_eq!(run(&scene, &[], "").exits(0).json()["branch"], BRANCH);
 }
 
 #[test]

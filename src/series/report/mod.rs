@@ -51,9 +51,14 @@ impl Summary {
         let failed = rows.iter().any(|row| !row.outcome().is_carried());
         let finished = (rows.len() == planned).then_some(Ruling::Pass);
         let checkpoints = rows.iter().map(checkpoint).collect::<Result<Vec<_>>>()?;
-        let findings = checkpoints.iter().flat_map(|checkpoint| {
-            checkpoint["findings"].as_array().into_iter().flatten().cloned().map(|mut finding| {
-                finding["checkpoint"] = checkpoint["number"].clone();
+        let findings = rows.iter().zip(&checkpoints).flat_map(|(row, checkpoint)| {
+            let hint = "read the agent's log";
+            let idle = row.why_no_change().map(
+                |why| json!({"code": "no_change", "path": null, "message": why, "hint": hint}),
+            );
+            let own = checkpoint["findings"].as_array().into_iter().flatten().cloned();
+            own.chain(idle).map(|mut finding| {
+                finding["checkpoint"] = json!(row.turn.number);
                 finding
             })
         });
