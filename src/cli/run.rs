@@ -1,18 +1,19 @@
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::args::{Confine, Global};
 use super::render;
 use super::ui::{Exit, Ui};
+use crate::error::Context;
 use crate::spike::{Sealed, run};
-use crate::{Result, files};
+use crate::{Result, files, text};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// No repository, envelope or telling names in the workspace
     #[arg(long)]
     blind: bool,
-    /// Give the agent this file's text in place of the task card
+    /// Give the agent this file's text in place of the task card; `-` is standard input
     #[arg(long, value_name = "FILE")]
     task: Option<PathBuf>,
     /// Give the agent the terminal; the card's path is in TASK_FILE
@@ -25,10 +26,19 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// The user named it, so it may be a pipe.
+fn read_task(file: &Path) -> Result<Vec<u8>> {
+    let read = match file == "-" {
+        true => files::read_up_to(std::io::stdin(), text::MAX_TYPED_BYTES),
+        false => std::fs::File::open(file)
+            .and_then(|file| files::read_up_to(file, text::MAX_TYPED_BYTES)),
+    };
+    text::decode(file.display(), &read.cannot("read", file)?).map(String::into_bytes)
+}
+
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
-    let task =
-        args.task.map(|file| files::read_typed(&file).map(String::into_bytes)).transpose()?;
+    let task = args.task.as_deref().map(read_task).transpose()?;
     let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
     let Args { command, blind, interactive, .. } = args;
     let request = run::Request {

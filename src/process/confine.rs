@@ -12,6 +12,9 @@ pub const OLDEST_ABI: u32 = 3;
 /// The oldest Landlock that can refuse TCP (Linux 6.7).
 pub const TCP_ABI: u32 = 4;
 
+/// Where POSIX semaphores and shared memory live.
+pub const SHM: &str = "/dev/shm";
+
 /// What may be done at and below a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,26 +40,42 @@ pub struct Grant {
 /// A finished ruleset, ready for any number of children.
 pub struct Confinement {
     ruleset: OwnedFd,
+    own_shm: Option<system::OwnShm>,
 }
 
 /// What a forked child needs in order to confine itself.
 #[derive(Clone, Copy)]
-pub(super) struct Entry(RawFd);
+pub(super) struct Entry(RawFd, Option<system::OwnShm>);
 
 impl Confinement {
     /// Every path must exist. Without `network`, TCP is refused, and UDP where the kernel can.
-    pub fn new(grants: &[Grant], network: bool) -> Result<Self> {
+    ///
+    /// Each child gets an empty `/dev/shm` if it can. If not, it gets the host's when `may_share`.
+    pub fn new(grants: &[Grant], network: bool, may_share: bool) -> Result<Self> {
         let abi = abi()?;
         if !network && abi < TCP_ABI {
             return Err(Error::new(format!("Landlock ABI {abi} cannot block the network"))
                 .hint("use Linux 6.7 or later, or set `network = true` under [sandbox]"));
         }
-        system::ruleset(abi, grants, network).map(|ruleset| Self { ruleset })
+        let (shm, mut grants) = (crate::files::resolve(SHM.as_ref()), grants.to_vec());
+        // A new mount would hide what was granted there.
+        let in_use = grants.iter().any(|grant| grant.path.starts_with(&shm));
+        let own_shm = if in_use { None } else { system::OwnShm::new(abi) };
+        if own_shm.is_none() && may_share && shm.exists() {
+            grants.push(Grant { path: shm, access: Access::Unlisted });
+        }
+        system::ruleset(abi, &grants, network).map(|ruleset| Self { ruleset, own_shm })
+    }
+
+    /// Whether what a child leaves in `/dev/shm` goes when it does.
+    pub fn has_own_shm(&self) -> bool {
+        self.own_shm.is_some()
     }
 
     /// Runs `probe` on a thread that is under these rules and has no capabilities.
     pub fn inside<T: Send>(&self, probe: impl FnOnce() -> T + Send) -> Result<T> {
-        let entry = self.entry();
+        // A thread cannot have a user namespace, and the host's `/dev/shm` is closed to it anyway.
+        let entry = Entry(self.ruleset.as_raw_fd(), None);
         let joined =
             std::thread::scope(|scope| scope.spawn(|| entry.enter().map(|()| probe())).join());
         let entered = joined.map_err(|_| Error::new("the confinement probe failed"))?;
@@ -64,13 +83,14 @@ impl Confinement {
     }
 
     pub(super) fn entry(&self) -> Entry {
-        Entry(self.ruleset.as_raw_fd())
+        Entry(self.ruleset.as_raw_fd(), self.own_shm)
     }
 }
 
 impl Entry {
     /// Confines the calling thread for good. Async-signal-safe.
     pub(super) fn enter(self) -> std::io::Result<()> {
+        self.1.map_or(Ok(()), |shm| shm.mount(self.0))?;
         system::enter(self.0)
     }
 }
@@ -100,6 +120,19 @@ mod system;
 #[cfg(not(target_os = "linux"))]
 mod system {
     use std::io;
+
+    #[derive(Clone, Copy)]
+    pub enum OwnShm {}
+
+    impl OwnShm {
+        pub fn new(_: u32) -> Option<Self> {
+            None
+        }
+
+        pub fn mount(self, _: std::os::fd::RawFd) -> io::Result<()> {
+            match self {}
+        }
+    }
 
     pub fn abi() -> io::Result<u32> {
         Err(io::Error::other("this is not Linux"))

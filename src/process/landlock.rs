@@ -1,7 +1,7 @@
 //! The Linux side of confinement.
 
 use std::io;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
 use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
@@ -12,6 +12,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new
 
 use super::{Access, Grant};
 use crate::error::Context;
+use crate::process::shm::Mounter;
 use crate::{Error, Result};
 
 pub fn abi() -> io::Result<u32> {
@@ -57,6 +58,32 @@ fn rights(access: Access, abi: ABI) -> BitFlags<AccessFs> {
             make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | MakeReg | RemoveFile})
         }
         Access::Device => make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev}),
+    }
+}
+
+/// How a child gets a `/dev/shm` of its own, and its rights there.
+#[derive(Clone, Copy)]
+pub struct OwnShm(&'static Mounter, u64);
+
+impl OwnShm {
+    pub fn new(abi: u32) -> Option<Self> {
+        Some(Self(Mounter::on_this_host()?, rights(Access::Write, ABI::from(abi as i32)).bits()))
+    }
+
+    /// The rule stays in the shared ruleset, where it names a mount that no other child can reach.
+    pub fn mount(self, ruleset: RawFd) -> io::Result<()> {
+        const PATH_BENEATH: libc::c_int = 1;
+        #[repr(C, packed)]
+        struct Rule(u64, RawFd);
+        let folder = self.0.mount()?;
+        let rule = Rule(self.1, folder.as_raw_fd());
+        // SAFETY: `rule` has the kernel's layout, and outlives the call.
+        match unsafe {
+            libc::syscall(libc::SYS_landlock_add_rule, ruleset, PATH_BENEATH, &raw const rule, 0)
+        } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 pub mod confine;
 pub mod interrupt;
+#[cfg(target_os = "linux")]
+mod shm;
 mod supervisor;
 mod warden;
 

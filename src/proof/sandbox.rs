@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::environment::CERTIFICATES;
+use super::settings;
 use super::toolchains::{Toolchain, Toolchains, existing};
 use crate::envelope::Exam;
 use crate::process::confine::{self, Access, Confinement, Grant};
@@ -151,10 +152,17 @@ impl Sandbox {
 
     /// Nothing that a proof runs or trusts, now or later, may be writable.
     fn refuse_poisonable(&self) -> Result<()> {
+        if self.given.write.is_empty() {
+            return Ok(());
+        }
+        // The proof's home is filled afresh, after the agent has run.
+        let copied = self.given.home.iter().map(|inner| files::resolve(&user_home().join(inner)));
+        let relied_on: Vec<PathBuf> = copied.chain(settings::relied_on(&user_home())).collect();
         for writable in &self.given.write {
             if let Some(trusted) = self
                 .trusted()
                 .chain(&self.protected)
+                .chain(&relied_on)
                 .find(|path| path.starts_with(writable) || writable.starts_with(path))
             {
                 return Err(Error::new(format!(
@@ -163,7 +171,7 @@ impl Sandbox {
                     trusted.display()
                 ))
                 .hint(
-                    "make it readable instead, or have it copied into the private home with `home`",
+                    "take it out of `write`: give it with `read`, or as a private copy with `home`",
                 ));
             }
         }
@@ -180,9 +188,9 @@ impl Sandbox {
             .find(|given| path.starts_with(given))
     }
 
-    /// What a program outside the toolchains needs in order to run.
+    /// What the agent's program needs in order to run.
     pub fn install_of(&self, program: &Path) -> BTreeSet<PathBuf> {
-        existing(self.host.install_of(program))
+        existing(self.host.install_of_agent(program))
     }
 
     /// Fills a private home, and points `env` at it and at a private temporary folder.
@@ -231,7 +239,7 @@ impl Sandbox {
         program: &BTreeSet<PathBuf>,
         shared: Access,
     ) -> Result<Confinement> {
-        let mut holes = self.protected.clone();
+        let mut holes = [self.protected.clone(), settings::credentials(&user_home())].concat();
         if rustix::process::geteuid().is_root() {
             let host_keys = files::list(Path::new("/etc/ssh"))
                 .unwrap_or_default()
@@ -245,10 +253,7 @@ impl Sandbox {
                     .chain(host_keys),
             );
         }
-        let above = own.iter().take(1).flat_map(|root| root.ancestors().skip(1));
-        let inherited = above
-            .flat_map(|folder| INHERITED_CONFIG.iter().map(|name| folder.join(name)))
-            .filter(|file| file.is_file() && !file.is_symlink());
+        let inherited = own.iter().take(1).flat_map(|root| config_above(root));
         let mut readable: Vec<PathBuf> =
             inherited.chain(shown.iter().map(|&path| path.to_owned())).collect();
         for path in self.trusted().chain(program) {
@@ -264,7 +269,7 @@ impl Sandbox {
         {
             around(path, unread, &mut readable)?;
         }
-        let groups: [(Vec<PathBuf>, Access); 5] = [
+        let groups: [(Vec<PathBuf>, Access); 4] = [
             (readable, Access::Read),
             (own.iter().map(|&path| path.to_owned()).collect(), Access::Write),
             (self.given.write.clone(), shared),
@@ -272,19 +277,49 @@ impl Sandbox {
                 DEVICES.iter().map(PathBuf::from).filter(|path| path.exists()).collect(),
                 Access::Device,
             ),
-            (
-                existing(["/dev/shm".into()])
-                    .into_iter()
-                    .filter(|shm| !holes.iter().any(|hole| hole.starts_with(shm)))
-                    .collect(),
-                Access::Unlisted,
-            ),
         ];
         let grants = groups
             .into_iter()
             .flat_map(|(paths, access)| paths.into_iter().map(move |path| Grant { path, access }));
-        Confinement::new(&grants.collect::<Vec<_>>(), self.given.network)
+        let shm = files::resolve(confine::SHM.as_ref());
+        let may_share = !holes.iter().any(|hole| hole.starts_with(&shm));
+        Confinement::new(&grants.collect::<Vec<_>>(), self.given.network, may_share)
     }
+}
+
+fn config_above(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let above = root.ancestors().skip(1);
+    above
+        .flat_map(|folder| INHERITED_CONFIG.iter().map(|name| folder.join(name)))
+        .filter(|file| file.is_file() && !file.is_symlink())
+}
+
+/// The way out, where `log` shows that a file above `root` led a tool out of the sandbox.
+pub fn led_astray(root: &Path, log: &str) -> Option<String> {
+    let elsewhere = "or set SPIKE_SEAL_HOME to a folder that is not below it";
+    let listed = |file: &PathBuf| {
+        file.extension().is_some_and(|end| ["toml", "ini", "cfg"].iter().any(|known| end == *known))
+            && !file.ends_with("Cargo.toml")
+            && !file.ends_with("rust-toolchain.toml")
+            && file.parent().is_some_and(|folder| {
+                log.contains(&format!("Permission denied: '{}'", folder.display()))
+            })
+    };
+    if let Some(file) = config_above(root).find(listed) {
+        return Some(format!(
+            "pytest takes the folder of {} for the project's, and may not list it: commit an empty pytest.ini and lock again, remove that file, {elsewhere}",
+            file.display()
+        ));
+    }
+    let cargo =
+        root.ancestors().filter_map(|folder| settings::CargoConfig::of(&folder.join(".cargo")));
+    let mut withheld = cargo.filter(|config| config.has_tokens).map(|config| config.file);
+    withheld.find(|file| log.contains(&*file.to_string_lossy())).map(|file| {
+        format!(
+            "cargo reads {}, which is withheld for its tokens: move them to credentials.toml, {elsewhere}",
+            file.display()
+        )
+    })
 }
 
 /// Adds `path` less the `holes` in it. Landlock has no deny rule, so that takes a rule for each sibling.

@@ -10,11 +10,27 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::settings::CargoConfig;
 use crate::process::{self, Env};
 use crate::{Result, files, text};
 
 /// The parts of an install prefix that hold programs and libraries, not a user's data or settings.
 const PREFIX_PARTS: &[&str] = &["bin", "lib", "lib64", "libexec", "include"];
+/// Files that show a folder to be an install: of a Python environment, conda, a JDK, Go or Maven.
+const INSTALL_MARKERS: &[&str] = &["pyvenv.cfg", "conda-meta", "release", "VERSION", "boot"];
+/// Folders of the home that hold a person's own files.
+const PERSONAL: &[&str] = &[
+    "Desktop",
+    "Documents",
+    "Downloads",
+    "Music",
+    "Pictures",
+    "Public",
+    "Templates",
+    "Videos",
+    "Dropbox",
+    "OneDrive",
+];
 /// What a version manager needs beside its shims.
 const MANAGER_PARTS: &[&str] = &[
     "shims", "bin", "libexec", "lib", "versions", "version", "plugins", "pyenv.d", "installs",
@@ -57,11 +73,10 @@ impl Toolchains {
                 ".cargo/credentials.toml",
                 ".m2/settings.xml",
                 "go/src",
-                "Downloads",
-                "Desktop",
             ]
             .map(|inner| home.join(inner)),
         );
+        crowded.extend(PERSONAL.iter().map(|name| files::resolve(&home.join(name))));
         crowded.extend(protected.iter().cloned());
         Self {
             path: std::env::var_os("PATH").unwrap_or_default(),
@@ -90,9 +105,8 @@ impl Toolchains {
     pub fn found(&self) -> Vec<Toolchain> {
         let rustup = self.variable_or("RUSTUP_HOME", ".rustup");
         let mut rust = ["bin", "registry", "git"].map(|part| self.cargo_home().join(part)).to_vec();
-        rust.extend(
-            self.cargo_config().filter(|(_, text)| !text.contains("token")).map(|config| config.0),
-        );
+        let config = CargoConfig::of(&self.cargo_home());
+        rust.extend(config.filter(|config| !config.has_tokens).map(|config| config.file));
         rust.push(rustup);
         let user_packages = files::list(&self.variable_or("PYTHONUSERBASE", ".local").join("lib"))
             .unwrap_or_default();
@@ -147,14 +161,25 @@ impl Toolchains {
 
     /// What a program needs in order to run: its install folder, and its interpreter's.
     pub fn install_of(&self, program: &Path) -> Vec<PathBuf> {
-        let mut paths = self.folders_of(program);
+        self.needed_by(program, false)
+    }
+
+    /// The user named this program, so its folder needs no marker to count as its install.
+    pub fn install_of_agent(&self, program: &Path) -> Vec<PathBuf> {
+        self.needed_by(program, true)
+    }
+
+    fn needed_by(&self, program: &Path, named: bool) -> Vec<PathBuf> {
+        let mut paths = self.folders_of(program, named);
         paths.extend(
-            self.interpreter(program).iter().flat_map(|interpreter| self.folders_of(interpreter)),
+            self.interpreter(program)
+                .iter()
+                .flat_map(|interpreter| self.folders_of(interpreter, false)),
         );
         paths
     }
 
-    fn folders_of(&self, program: &Path) -> Vec<PathBuf> {
+    fn folders_of(&self, program: &Path, named: bool) -> Vec<PathBuf> {
         let real = files::resolve(program);
         let mut paths = vec![real.clone()];
         // A virtual environment's python is a link to the one that it was made from.
@@ -178,10 +203,13 @@ impl Toolchains {
         {
             // A script of the project's own: its folder is the checkout's, not an install.
         } else if folder.ends_with("bin") {
-            paths.extend(self.prefix(prefix));
+            paths.extend(self.prefix(prefix, named));
             paths.extend(self.virtual_environment(prefix));
         } else if !self.is_crowded(folder) {
-            paths.push(folder.to_owned());
+            match named {
+                true => paths.push(folder.to_owned()),
+                false => paths.extend(self.prefix(folder, false)),
+            }
         }
         paths
     }
@@ -194,13 +222,14 @@ impl Toolchains {
         self.protected.iter().any(|protected| path.starts_with(protected))
     }
 
-    fn prefix(&self, prefix: &Path) -> Vec<PathBuf> {
-        match self.is_crowded(prefix)
-            || prefix.parent() == Some(&self.home) && name_starts(prefix, ".")
-        {
-            true => PREFIX_PARTS.iter().map(|part| prefix.join(part)).collect(),
-            false => vec![prefix.to_owned()],
+    fn prefix(&self, prefix: &Path, named: bool) -> Vec<PathBuf> {
+        let crowded = self.is_crowded(prefix);
+        let holds_settings = prefix.parent() == Some(&self.home) && name_starts(prefix, ".");
+        if !crowded && !holds_settings && (named || is_install(prefix)) {
+            return vec![prefix.to_owned()];
         }
+        let parts = PREFIX_PARTS.iter().copied().chain((!crowded).then_some("share"));
+        parts.map(|part| prefix.join(part)).collect()
     }
 
     /// The environment at `root`, the Python that it was made from, and what its `.pth` files add.
@@ -217,8 +246,8 @@ impl Toolchains {
             .map(files::resolve)
             .into_iter()
             .chain(files::resolve(&root.join("bin/python")).parent().map(Path::to_owned));
-        let mut paths = [self.prefix(root), vec![root.join("pyvenv.cfg")]].concat();
-        paths.extend(bases.filter_map(|bin| Some(self.prefix(bin.parent()?))).flatten());
+        let mut paths = [self.prefix(root, false), vec![root.join("pyvenv.cfg")]].concat();
+        paths.extend(bases.filter_map(|bin| Some(self.prefix(bin.parent()?, false))).flatten());
         let sites = files::list(&root.join("lib"))
             .unwrap_or_default()
             .into_iter()
@@ -251,16 +280,6 @@ impl Toolchains {
         }
     }
 
-    fn cargo_config(&self) -> Option<(PathBuf, String)> {
-        let read = |name| {
-            Some((
-                self.cargo_home().join(name),
-                files::read_typed(&self.cargo_home().join(name)).ok()?,
-            ))
-        };
-        read("config.toml").or_else(|| read("config"))
-    }
-
     /// Makes the caches reachable from a private home, and points each toolchain at its place.
     pub fn furnish(&self, home: &Path, tmp: &Path, env: &mut Env) -> Result<()> {
         let cargo = ["bin", "registry", "git"]
@@ -274,11 +293,9 @@ impl Toolchains {
         {
             files::link(&real, &home.join(inner))?;
         }
-        if let Some((_, config)) =
-            self.cargo_config().filter(|_| !home.join(".cargo/config.toml").exists())
-        {
-            let public: Vec<&str> = config.lines().filter(|line| !line.contains("token")).collect();
-            files::write(&home.join(".cargo/config.toml"), public.join("\n"))?;
+        let copy = home.join(".cargo/config.toml");
+        if let Some(config) = CargoConfig::of(&self.cargo_home()).filter(|_| !copy.exists()) {
+            files::write(&copy, config.public)?;
         }
         let defaults = [
             ("RUSTUP_HOME", ".rustup"),
@@ -322,11 +339,20 @@ impl Toolchains {
     }
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+fn is_install(prefix: &Path) -> bool {
+    INSTALL_MARKERS.iter().any(|marker| match *marker {
+        // A folder named `release` is more likely someone's builds.
+        "release" => prefix.join(marker).is_file(),
+        _ => prefix.join(marker).exists(),
+    }) || files::list(&prefix.join("lib"))
+        .is_ok_and(|inside| inside.iter().any(|folder| name_starts(folder, "python")))
+}
+
+pub(super) fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-fn name_starts(path: &Path, start: &str) -> bool {
+pub(super) fn name_starts(path: &Path, start: &str) -> bool {
     path.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
 }
 

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use super::hook::{self, Rulebook};
 use super::run::Request;
-use super::{Project, Sealed, card};
+use super::{Project, Sealed, card, script};
+use crate::envelope::Exam;
+use crate::error::Context;
 use crate::process::confine::Confinement;
 use crate::process::{self, Env, Job};
 use crate::proof::environment::{CERTIFICATES, Origins};
 use crate::proof::sandbox::Sandbox;
-use crate::proof::shims;
+use crate::proof::{editable, shims};
 use crate::store::{Layout, Record};
-use crate::{Error, Result, files};
+use crate::{Error, RepoPath, Result, files};
 
 pub(super) struct Agent {
     argv: Vec<OsString>,
@@ -60,20 +62,44 @@ impl Agent {
         files::make_dir(&tmp)?;
 
         let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
-        let mut env = inherited(project, record.layout == Layout::Blind);
+        let blind = record.layout == Layout::Blind;
+        let mut env = inherited(project, blind);
         env.retain(|name, _| !request.withheld.contains(name));
-        env.extend(
-            contract.policy.proof.env.iter().map(|(name, value)| (name.into(), value.into())),
-        );
+        for (name, value) in &contract.policy.proof.env {
+            let telling = || {
+                tells(project, name.as_ref(), value.as_ref())
+                    || names_hidden(contract, record, value)
+            };
+            // The proof's stand-in for a key must not replace the caller's real one.
+            if !(blind && telling()) {
+                env.entry(name.into()).or_insert_with(|| value.into());
+            }
+        }
+        let path = origins.path_for(root);
         let own = [
-            ("PATH", origins.path_for(root)),
+            ("PATH", if blind { without_checkout(&path, &project.repo.root, root)? } else { path }),
             ("PWD", root.into()),
             ("TMPDIR", tmp.clone().into()),
             ("TASK_FILE", given.join("task.md").into()),
         ];
         env.extend(own.map(|(name, value)| (name.into(), value)));
         // Otherwise its tests would import the checkout's copy of the project, and never see its edits.
-        shims::redirect_python(&given.join("site"), origins, root, &mut env)?;
+        // The shim names the checkout, so a blind agent has it only where that would happen.
+        let on_python_path = env.get(OsStr::new("PYTHONPATH")).is_some_and(|list| {
+            std::env::split_paths(list).any(|path| {
+                path.is_absolute() && files::resolve(&path).starts_with(&project.repo.root)
+            })
+        });
+        if !blind
+            || on_python_path
+            || editable::installed_from(&project.repo.root, &contract.policy.setup.borrow)
+        {
+            shims::redirect_python(&given.join("site"), origins, root, &mut env)?;
+        }
+        let mut argv: Vec<OsString> = std::iter::once(program.into())
+            .chain(request.command.iter().skip(1).cloned())
+            .collect();
+        let script = script::outside(&mut argv, root);
         let confine = |sandbox: &Sandbox| {
             sandbox.furnish(&home, &tmp, &mut env)?;
             let mut programs = sandbox.install_of(program);
@@ -82,14 +108,12 @@ impl Agent {
                 request.sentinels.iter().map(|path| files::resolve(path)).collect();
             programs.retain(|folder| !secrets.iter().any(|secret| secret.starts_with(folder)));
             programs.insert(files::resolve(program));
+            programs.extend(script);
             // Ours too, for `spike-seal hook`.
             programs.extend(std::env::current_exe().ok().filter(|own| own.exists()));
             sandbox.for_agent(&[root, &home, &tmp], &[&given], &programs)
         };
         let confinement = sandbox.map(confine).transpose()?;
-        let argv = std::iter::once(program.into())
-            .chain(request.command.iter().skip(1).cloned())
-            .collect();
         Ok(Self { argv, env, task, confinement })
     }
 
@@ -100,20 +124,11 @@ impl Agent {
 
 /// The caller's environment, which has the agent's API key, less what would lead it elsewhere.
 fn inherited(project: &Project, blind: bool) -> Env {
-    let places = [&project.repo.root, &project.repo.common_dir, project.store.home()]
-        .map(|path| path.as_os_str().as_encoded_bytes());
     let needed = |name: &OsStr| {
         ["HOME", "PYTHONPATH", "LD_LIBRARY_PATH"]
             .iter()
             .chain(CERTIFICATES)
             .any(|known| name == *known)
-    };
-    let tells = |name: &OsStr, value: &OsStr| {
-        is_telling(name)
-            || is_telling(value)
-            || places
-                .iter()
-                .any(|place| memchr::memmem::find(value.as_encoded_bytes(), place).is_some())
     };
     let wanted = |(name, value): &(OsString, OsString)| {
         let ours = ["GIT_", "SPIKE_SEAL_"]
@@ -121,9 +136,42 @@ fn inherited(project: &Project, blind: bool) -> Env {
             .any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
             || name == "OLDPWD"
             || name == "_";
-        !ours && (!blind || needed(name) || !tells(name, value))
+        !ours && (!blind || needed(name) || !tells(project, name, value))
     };
     std::env::vars_os().filter(wanted).collect()
+}
+
+/// Whether a variable names this tool, the checkout or the records.
+fn tells(project: &Project, name: &OsStr, value: &OsStr) -> bool {
+    let places = [&project.repo.root, &project.repo.common_dir, project.store.home()]
+        .map(|path| path.as_os_str().as_encoded_bytes());
+    is_telling(name)
+        || is_telling(value)
+        || places
+            .iter()
+            .any(|place| memchr::memmem::find(value.as_encoded_bytes(), place).is_some())
+}
+
+/// Whether a text names the envelope, a held-out test, or a renamed one by its sealed name.
+fn names_hidden(exam: &Exam, record: &Record, text: &str) -> bool {
+    let root = &record.workspace;
+    text.split([' ', ':', ',', '=', ';', '"', '\''])
+        .filter_map(|word| RepoPath::below(root, &root.join(word)))
+        .any(|path| {
+            path.is_within(&exam.folder)
+                || exam.held_out.contains(&path)
+                || *record.disguise.visible(&path) != path
+        })
+}
+
+/// `path` less its folders in the checkout. A virtual environment works only where it was made.
+fn without_checkout(path: &OsStr, checkout: &Path, root: &Path) -> Result<OsString> {
+    let kept = std::env::split_paths(path).filter(|folder| {
+        folder.starts_with(root)
+            || !files::resolve(folder).starts_with(checkout)
+            || ["../pyvenv.cfg", "../conda-meta"].iter().any(|marker| folder.join(marker).exists())
+    });
+    std::env::join_paths(kept).context("cannot make the agent's PATH")
 }
 
 /// Whether a text names this tool.

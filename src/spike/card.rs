@@ -1,10 +1,20 @@
 //! The task card: what an agent is told.
 
+use std::time::Duration;
+
 use super::Sealed;
+use crate::envelope::Clock;
 use crate::store::{Layout, Record};
 use crate::{RepoPath, Result, text};
 
 const MAX_LISTED: usize = 30;
+
+/// When the agent is stopped: early enough that what it has done can still be handed in.
+pub(super) fn agent_time(clock: &Clock) -> Option<Duration> {
+    let total = clock.total.filter(|total| total.as_secs() >= 60);
+    let in_time = total.map_or(Duration::MAX, |total| total - Duration::from_secs(10));
+    clock.agent.map(|agent| agent.min(in_time))
+}
 
 /// The frozen files that are in the workspace, under the names that they have there.
 pub(super) fn visible_frozen(sealed: &Sealed, record: &Record) -> Result<Vec<RepoPath>> {
@@ -51,8 +61,8 @@ pub(super) fn card(sealed: &Sealed, record: &Record, brief: Option<&str>) -> Res
             format!("\nAdd and delete at most {} in all.\n", text::count(lines, "line"))
         }),
     );
-    let time =
-        [contract.policy.clock.agent, contract.policy.clock.total].into_iter().flatten().min();
+    let clock = &contract.policy.clock;
+    let time = [agent_time(clock), clock.total].into_iter().flatten().min();
     card.extend(time.map(|time| {
         format!(
             "\nYou have {}. Leave your work in the files; there is no need to commit.\n",

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::ErrorKind;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::run::Request;
@@ -59,6 +59,20 @@ pub fn sentinels(project: &Project, exam: &Exam, request: &Request) -> Result<Ve
         next += 1;
     }
     Ok(found)
+}
+
+/// The probe tries a sentinel's own name, and cannot find its others.
+pub fn warn_of_links(sentinels: &[PathBuf], progress: &dyn Progress) {
+    let linked = sentinels
+        .iter()
+        .filter(|path| path.metadata().is_ok_and(|about| about.is_file() && about.nlink() > 1));
+    let linked: Vec<_> = linked.map(|path| path.display()).collect();
+    if !linked.is_empty() {
+        progress.warn(&format!(
+            "the sentinel {} has another hard link, which the agent may be able to read; replace it with a copy",
+            text::some_of(linked, 3)
+        ));
+    }
 }
 
 fn try_open(path: &Path) -> std::io::Result<()> {
@@ -180,6 +194,7 @@ pub fn confirm_baseline(
         progress: &Silent,
     };
     let mut room = project.pool().take(sealed.tree(), &sealed.folder, &sealed.filters)?;
+    let root = room.root();
     let compare = |control: baseline::Control| {
         if let Some(tests) = baseline.proof.disagreement(&control.proof) {
             let which = if tests.is_empty() {
@@ -216,7 +231,11 @@ pub fn confirm_baseline(
             return error;
         }
         progress.output(&files::tail(&log, 4000).unwrap_or_default());
-        error.during("the proof's baseline has changed inside the sandbox").hint("give it what it needs with --read or `read` under [sandbox]; `spike-seal doctor` lists what it has")
+        let said = files::tail(&log, 64 << 10).unwrap_or_default();
+        let hint = sandbox::led_astray(&root, &String::from_utf8_lossy(&said)).unwrap_or_else(|| {
+            "give it what it needs with --read or `read` under [sandbox]; `spike-seal doctor` lists what it has".into()
+        });
+        error.during("the proof's baseline has changed inside the sandbox").hint(hint)
     })?;
     room.keep_output(&ignore)
 }

@@ -7,7 +7,7 @@ use std::io::Write;
 use super::agent::Agent;
 use super::open::Opening;
 use super::verify::Submission;
-use super::{Project, Sealed, preflight};
+use super::{Project, Sealed, card, leftovers, preflight};
 use crate::error::Context;
 use crate::process::Input;
 use crate::proof::sandbox::{Sandbox, Site};
@@ -48,6 +48,7 @@ pub fn run(
 ) -> Result<Verdict> {
     let contract = sealed.valid()?;
     let sentinels = preflight::sentinels(project, contract, request)?;
+    preflight::warn_of_links(&sentinels, progress);
     let plan = |extra| {
         Sandbox::plan(
             Some(contract),
@@ -89,7 +90,7 @@ pub fn run(
     }
 
     let mut spike = opening.start()?;
-    let (id, limit) = (spike.record.id.clone(), contract.policy.clock.agent);
+    let (id, limit) = (spike.record.id.clone(), card::agent_time(&contract.policy.clock));
     let how = if sandbox.is_some() { "confined" } else { "NOT confined" };
     progress.step(&format!(
         "running the agent, {how}, {} (spike {id})",
@@ -106,10 +107,13 @@ pub fn run(
         writeln!(log, "(the agent had the terminal, so its output was not logged)")
             .cannot("write", &log_file)?;
     }
+    let shared = agent.confinement.as_ref().is_some_and(|rules| !rules.has_own_shm());
+    let before = shared.then(leftovers::Shm::look).transpose()?;
     let ended =
         agent.job(&spike.record.workspace).input(input).timeout(limit).run(&mut log, progress);
     // Its home may hold copies of credentials, and nothing there may outlast it.
     crate::files::remove(&private)?;
+    before.map_or(Ok(()), |before| before.note_changes(&project.store.spike_dir(&id)))?;
     let kept = |error: Error| {
         error.hint(format!("the workspace is kept: `spike-seal verify --id {id}` judges it, and `spike-seal kill --id {id}` removes it"))
     };

@@ -216,6 +216,7 @@ impl Submission {
                     "the borrowed path {path} has changed since `open`, and the proof trusts it"
                 )
             }));
+            verdict.warnings.extend(super::leftovers::warning(&store.spike_dir(&record.id))?);
             let log = store.spike_dir(&record.id).join(AGENT_LOG);
             if log.exists() {
                 let kept = draft.dir().join(AGENT_LOG);

@@ -14,7 +14,7 @@ pub fn succeeds(ran: Ran) -> serde_json::Value {
 
 /// Exit 2 before the agent starts, with nothing left behind.
 #[track_caller]
-fn refuses(rows: &Rows, flags: &[&str], cause: &str) {
+pub fn refuses(rows: &Rows, flags: &[&str], cause: &str) {
     let ran = rows.run(flags, "echo the agent started").exits(2).says(cause);
     assert!(!ran.stderr.contains("the agent started") && ran.json()["hint"].is_string(), "{ran:?}");
     assert_eq!(
@@ -25,7 +25,8 @@ fn refuses(rows: &Rows, flags: &[&str], cause: &str) {
     );
 }
 
-const DENIED: &str = r#"denied() { if "$@" 2>/dev/null; then echo "allowed: $*"; exit 9; fi; }"#;
+pub const DENIED: &str =
+    r#"denied() { if "$@" 2>/dev/null; then echo "allowed: $*"; exit 9; fi; }"#;
 
 #[test]
 fn an_agent_has_its_task_its_key_git_and_little_else() {

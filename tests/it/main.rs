@@ -25,6 +25,7 @@ mod replay;
 mod repositories;
 mod runners;
 mod samples;
+mod sandbox;
 mod series;
 mod series_blind;
 mod series_resume;
