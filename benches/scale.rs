@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_spike-seal");
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 const GATE: [&[&str]; 3] = [
     &["diff", "--name-only", "HEAD"],
     &["ls-files", "--others", "--exclude-standard"],

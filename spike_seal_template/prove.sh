@@ -3,6 +3,7 @@
 # pytest, cargo test, go test -v and Maven are judged test by test as they are. For any other
 # runner, write JUnit XML to "$SPIKE_SEAL_JUNIT", or into the folder "$SPIKE_SEAL_REPORTS".
 set -eu
+: "${SPIKE_SEAL_JUNIT:=/dev/null}" "${SPIKE_SEAL_REPORTS:=${TMPDIR:-/tmp}}" # when run by hand
 # shellcheck disable=SC3040
 if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi
 

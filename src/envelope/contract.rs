@@ -60,7 +60,7 @@ pub struct Exam {
     pub frozen: PathSet,
     pub allowed: PathSet,
     pub held_out: PathSet,
-    /// Scripts outside the envelope through which the commands run the tests.
+    /// Scripts and config files outside the envelope through which the commands run the tests.
     pub runners: BTreeSet<RepoPath>,
     /// The proof, setup and guard, with the text of the scripts that they call.
     pub shell_text: String,
@@ -114,24 +114,22 @@ impl Exam {
         ];
         let mut unread: Vec<String> = commands.into_iter().flatten().cloned().collect();
         while let Some(script) = unread.pop() {
-            for path in shell::scripts(&script).filter_map(|word| RepoPath::new(word).ok()) {
-                // By name, since the program under test may be a shell script too.
-                let name = String::from_utf8_lossy(path.name()).to_lowercase();
-                let runs_tests =
-                    ["test", "prove", "proof", "check", "verify", "run", "mvnw", "gradlew"]
-                        .iter()
-                        .any(|word| name.contains(word));
-                let Some(entry) =
-                    tree.objects.entry(tree.id, &path)?.filter(|entry| entry.mode.is_file())
-                else {
-                    continue;
-                };
-                if (runs_tests || path.is_within(&self.folder)) && self.runners.insert(path) {
-                    unread.extend(
-                        tree.objects
-                            .blob(entry.id, MAX_TYPED_BYTES)?
-                            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
-                    );
+            let paths = |words: Vec<&str>| {
+                words.into_iter().filter_map(|word| RepoPath::new(word).ok()).collect::<Vec<_>>()
+            };
+            for path in paths(shell::scripts(&script).collect()) {
+                let entry =
+                    tree.objects.entry(tree.id, &path)?.filter(|entry| entry.mode.is_file());
+                let followed = runs_tests(&path) || path.is_within(&self.folder);
+                if let Some(entry) = entry.filter(|_| followed && self.runners.insert(path)) {
+                    let text = tree.objects.blob(entry.id, MAX_TYPED_BYTES)?;
+                    unread.extend(text.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+                }
+            }
+            let programs = paths(shell::programs(&script).collect()).into_iter().filter(runs_tests);
+            for path in programs.chain(paths(shell::configs(&script).collect())) {
+                if tree.has(&path)? {
+                    self.runners.insert(path);
                 }
             }
             self.shell_text += &script;
@@ -160,6 +158,14 @@ impl Exam {
         found.remove(&self.folder.join(SEAL));
         Ok(found)
     }
+}
+
+/// Told by its name and place, since the program under test may be a script too.
+fn runs_tests(script: &RepoPath) -> bool {
+    const WORDS: &[&str] = &["test", "prove", "proof", "check", "verify", "run", "mvnw", "gradlew"];
+    let name = String::from_utf8_lossy(script.name()).to_lowercase();
+    WORDS.iter().any(|word| name.contains(word))
+        && !matches!(script.names().next(), Some(b"src" | b"lib"))
 }
 
 /// Why a seal does not match its commit.

@@ -26,6 +26,37 @@ pub fn scripts(script: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The files that the text gives to another interpreter to run.
+pub fn programs(script: &str) -> impl Iterator<Item = &str> {
+    commands(script).filter_map(|words| {
+        let name = words[0].rsplit('/').next()?;
+        let interprets =
+            ["python", "node", "ruby", "perl"].iter().any(|known| name.starts_with(known));
+        let first = words[1..]
+            .iter()
+            .find(|word| !word.starts_with('-') || ["-m", "-c", "-e", "--test"].contains(word))?;
+        (interprets && !first.starts_with('-')).then_some(*first)
+    })
+}
+
+/// The files that the text names as a test runner's configuration.
+pub fn configs(script: &str) -> impl Iterator<Item = &str> {
+    const RUNNERS: &[&str] =
+        &["pytest", "jest", "vitest", "mocha", "make", "mvn", "tox", "nextest"];
+    const FLAGS: &[&str] = &["-c", "-f", "--config", "--config-file"];
+    let runs = |words: &Vec<&str>| {
+        words.iter().filter_map(|word| word.rsplit('/').next()).any(|word| RUNNERS.contains(&word))
+    };
+    commands(script).filter(runs).flat_map(|words| {
+        let words: Vec<&str> = words.iter().flat_map(|word| word.split('=')).collect();
+        words
+            .windows(2)
+            .filter(|pair| FLAGS.contains(&pair[0]))
+            .map(|pair| pair[1])
+            .collect::<Vec<_>>()
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -37,5 +68,11 @@ mod tests {
         let programs: Vec<&str> = commands(script).map(|words| words[0]).collect();
         assert_eq!(programs, ["pytest", "bash", "./check", "go", "fi"]);
         assert_eq!(scripts(script).collect::<Vec<_>>(), ["ci/test.sh", "./check"]);
+        let script =
+            "python -u run.py; python -m pytest -c ci/a.ini x.py; node --test a.js; grep -c b c";
+        assert_eq!(
+            super::programs(script).chain(configs(script)).collect::<Vec<_>>(),
+            ["run.py", "ci/a.ini"]
+        );
     }
 }

@@ -28,7 +28,7 @@ pub struct Value<'a> {
     value: Spanned<DeValue<'a>>,
 }
 
-/// Lowers `True` and `FALSE`, which TOML refuses, if the text does not parse as it is.
+/// Mends `True`, `FALSE` and no-break spaces, which TOML refuses, if the text does not parse as it is.
 pub fn with_plain_booleans(text: &str) -> String {
     if DeTable::parse(text).is_ok() {
         return text.to_owned();
@@ -43,7 +43,7 @@ pub fn with_plain_booleans(text: &str) -> String {
         }
         _ => line.to_owned(),
     };
-    text.split('\n').map(lower).collect::<Vec<_>>().join("\n")
+    text.replace('\u{a0}', " ").split('\n').map(lower).collect::<Vec<_>>().join("\n")
 }
 
 impl<'a> Table<'a> {

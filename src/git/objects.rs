@@ -91,6 +91,13 @@ impl Objects {
         tree.map_err(|cause| unreadable(id, &cause))
     }
 
+    /// Whether a commit names this parent, even one that a shallow clone lacks.
+    pub fn has_parent(&self, commit: Id, parent: &str) -> Result<bool> {
+        let odb = self.odb()?;
+        let raw = odb.read(commit.0).map_err(|cause| unreadable(commit, &cause))?;
+        Ok(memchr::memmem::find(raw.data(), format!("\nparent {parent}").as_bytes()).is_some())
+    }
+
     /// A commit of `tree` that comes out the same on every host.
     pub fn candidate_commit(&self, tree: Id, parent: Option<Id>) -> Result<Id> {
         let find = |id: Id| self.repo.find_commit(id.0).map_err(|cause| unreadable(id, &cause));

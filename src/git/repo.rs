@@ -141,6 +141,11 @@ impl Repo {
         records.iter().map(|record| RepoPath::new(record.get(3..).unwrap_or_default())).collect()
     }
 
+    /// Whether an ignore rule matches this path, tracked or not.
+    pub fn is_ignored(&self, path: &Path) -> Result<bool> {
+        Ok(self.git().args(["check-ignore", "-q", "--no-index"]).arg(path).optional()?.is_some())
+    }
+
     /// The tracked paths that a sparse checkout leaves out.
     pub fn sparse_paths(&self) -> Result<Vec<RepoPath>> {
         if self.flag("core.sparseCheckout")? != Some(true) {

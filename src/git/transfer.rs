@@ -1,16 +1,17 @@
 //! Copying one commit, without its history, between git folders.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Git, Id, Mode, Objects, Repo};
+use super::{Entry, Git, Id, LARGE_BLOB, Mode, Objects, Repo};
 use crate::error::Context;
 use crate::path::MAX_DEPTH;
 use crate::{Error, RepoPath, Result, files};
 
 /// The group of refs that holds what was imported.
 const IMPORTED: &str = "imported";
+const PACK: [&str; 5] = ["pack-objects", "-q", "--stdout", "--window=0", "--delta-base-offset"];
 
 impl Objects {
     /// Copies in a commit or a tree, with its submodules. Every object is hashed on the way.
@@ -64,7 +65,10 @@ impl Objects {
             }
         }
         let wanted = self.lacking(ids)?;
-        write_pack(source.git(), &wanted, &self.dir().join("objects"), self.git())?;
+        let packed = self.copy_large_loose(source, &wanted)?;
+        // Uncompressed, since inflating is a third of the cost of every later checkout.
+        let pack = source.git().args(PACK).args(["--compression=0", "--no-reuse-object"]);
+        write_pack(pack, &packed, &self.dir().join("objects"), self.git())?;
         if let Some(id) = self.lacking(wanted)?.first() {
             return Err(Error::new(format!(
                 "the repository's object {id} does not match its name"
@@ -72,6 +76,37 @@ impl Objects {
             .hint("run `git fsck`, and restore the object from another clone"));
         }
         Ok(())
+    }
+
+    /// Streams in the large loose blobs, which git would map whole. Gives the other ids.
+    fn copy_large_loose(&self, source: &Source, ids: &[Id]) -> Result<Vec<Id>> {
+        let objects = source
+            .git()
+            .args(["rev-parse", "--path-format=absolute", "--git-path", "objects"])
+            .path()?;
+        let mut others = Vec::new();
+        for &id in ids {
+            let name = id.to_string();
+            let loose = objects.join(&name[..2]).join(&name[2..]);
+            if !loose.metadata().is_ok_and(|about| about.len() > LARGE_BLOB) {
+                others.push(id);
+                continue;
+            }
+            let scratch = self.scratch()?;
+            let content = scratch.path().join("blob");
+            let inflate = || {
+                let mut stream =
+                    BufReader::new(flate2::read::ZlibDecoder::new(File::open(&loose)?));
+                stream.skip_until(0)?;
+                std::io::copy(&mut stream, &mut File::create(&content)?)
+            };
+            inflate().cannot("copy", &loose)?;
+            let store = self.git().set("pack.compression=0").set("core.fsync=none");
+            if store.args(["hash-object", "-w", "--no-filters"]).arg(&content).id()? != id {
+                others.push(id);
+            }
+        }
+        Ok(others)
     }
 
     /// The commit, and every object of its tree that `beyond` lacks, submodules aside.
@@ -96,7 +131,7 @@ impl Objects {
 
     /// Writes objects as one pack into another `objects` folder.
     pub fn export(&self, ids: &[Id], objects_dir: &Path) -> Result<()> {
-        write_pack(self.git(), ids, objects_dir, self.git())
+        write_pack(self.git().args(PACK).arg("--compression=1"), ids, objects_dir, self.git())
     }
 }
 
@@ -186,17 +221,9 @@ fn write_pack(from: Git, ids: &[Id], objects_dir: &Path, indexer: Git) -> Result
         .tempdir_in(&packs)
         .cannot("write to", &packs)?;
     let pack = scratch.path().join("new.pack");
-    from.args([
-        "pack-objects",
-        "-q",
-        "--stdout",
-        "--window=0",
-        "--delta-base-offset",
-        "--compression=1",
-    ])
-    .stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
-    .stdout(File::create(&pack).cannot("write", &pack)?)
-    .run()?;
+    from.stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+        .stdout(File::create(&pack).cannot("write", &pack)?)
+        .run()?;
     let name = indexer.set("core.fsync=none").arg("index-pack").arg(&pack).line()?;
     // Git ignores a pack until its index appears.
     ["pack", "idx"].into_iter().try_for_each(|kind| {

@@ -112,9 +112,28 @@ pub fn for_proof(policy: &Proof, origins: Origins<'_>, root: &Path) -> Env {
     let mut env: Env =
         KEPT.iter().chain(CERTIFICATES).filter_map(|name| inherited(name)).map(relocated).collect();
     env.insert("PATH".into(), origins.path_for(root));
+    env.extend(submodules_in_place(root));
     env.extend(policy.pass_env.iter().filter_map(|name| inherited(name)));
     env.extend(policy.env.iter().map(|(name, value)| (name.into(), value.into())));
     env
+}
+
+/// Git settings under which `git submodule update` leaves alone the submodules that are already there.
+fn submodules_in_place(root: &Path) -> Env {
+    let declared = files::read_typed(&root.join(".gitmodules")).unwrap_or_default();
+    let names: Vec<&str> = declared
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("[submodule \"")?.strip_suffix("\"]"))
+        .collect();
+    let settings = names.iter().enumerate().flat_map(|(n, name)| {
+        [
+            (format!("GIT_CONFIG_KEY_{n}"), format!("submodule.{name}.update")),
+            (format!("GIT_CONFIG_VALUE_{n}"), "none".to_owned()),
+        ]
+    });
+    let count =
+        (!names.is_empty()).then(|| ("GIT_CONFIG_COUNT".to_owned(), names.len().to_string()));
+    settings.chain(count).map(|(name, value)| (name.into(), value.into())).collect()
 }
 
 /// Puts `first` at the front of a variable that holds a list.

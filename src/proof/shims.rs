@@ -46,5 +46,37 @@ pub fn wrap_runners(dir: &Path, env: &mut Env) -> Result<()> {
         files::link(&wrapper, &bin.join(program))?;
     }
     prepend(env, "PATH", &bin, ":");
+    env.insert("SPIKE_SEAL_SITE".into(), dir.into());
+    Ok(())
+}
+
+/// If `lent` is a link to a virtual environment, puts a copy in its place whose programs keep our
+/// folder on `PYTHONPATH`. A proof that calls them by path and sets that variable would lose it.
+pub fn wrap_virtual_environment(lent: &Path) -> Result<()> {
+    let real = files::resolve(lent);
+    if !lent.is_symlink() || !real.join("pyvenv.cfg").is_file() {
+        return Ok(());
+    }
+    files::remove(lent)?;
+    let inside = files::list(&real)?.into_iter().filter(|entry| !entry.ends_with("bin"));
+    for entry in inside.chain(files::list(&real.join("bin"))?) {
+        let twin = lent.join(entry.strip_prefix(&real).unwrap_or(&entry));
+        let quoted = |path: &Path| shell_word(&path.to_string_lossy());
+        match twin.strip_prefix(lent).ok().and_then(Path::to_str).unwrap_or_default() {
+            "bin/activate" => files::write(
+                &twin,
+                format!(". {}\nPATH={}:$PATH\n", quoted(&entry), quoted(&lent.join("bin"))),
+            )?,
+            "bin/python" | "bin/python3" | "bin/pytest" => {
+                let keep = r#"[ -z "${SPIKE_SEAL_SITE-}" ] || export PYTHONPATH="$SPIKE_SEAL_SITE${PYTHONPATH:+:$PYTHONPATH}""#;
+                files::write(
+                    &twin,
+                    format!("#!/bin/sh\n{keep}\nexec {} \"$@\"\n", quoted(&entry)),
+                )?;
+                files::set_mode(&twin, 0o755)?;
+            }
+            _ => files::link(&entry, &twin)?,
+        }
+    }
     Ok(())
 }

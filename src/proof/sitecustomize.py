@@ -22,19 +22,49 @@ def twin(path: str, root: str, origins: "list[str]") -> str:
     return path
 
 
+def modules(folder: str) -> "set[str]":
+    """Return the names in a folder that a project's own code could be imported by."""
+    try:
+        names = set(os.listdir(folder)) - {"setup.py", "conftest.py", "tests", "test", "docs"}
+    except OSError:
+        return set()
+    packages = {name for name in names if os.path.isfile(os.path.join(folder, name, "__init__.py"))}
+    return packages | {name for name in names if name.endswith(".py")}
+
+
+def in_another_clone(path: str, root: str) -> "list[str]":
+    """Return the path under `root` that holds the same modules as one in some other checkout."""
+    if not os.path.isabs(path) or "site-packages" in path or path.startswith((root, HERE)):
+        return []
+    top = path
+    while not os.path.exists(os.path.join(top, ".git")):
+        if top == os.path.dirname(top):
+            return []
+        top = os.path.dirname(top)
+    here = os.path.normpath(root + path[len(top) :])
+    return [here] if os.path.isfile(here) or modules(here) & modules(path) else []
+
+
 def redirect() -> None:
     """Rewrite `sys.path` and the tables of the import hooks that editable installs add."""
     with open(os.path.join(HERE, "places"), "rb") as places:
         root, *origins = [os.fsdecode(place) for place in places.read().split(b"\0")]
-    sys.path[:] = [twin(path, root, origins) for path in sys.path]
+    paths = [twin(path, root, origins) for path in sys.path]
+    # In front of it rather than in its place, since it may be another project after all.
+    sys.path[:] = [found for path in paths for found in [*in_another_clone(path, root), path]]
     tables = [getattr(finder, "_redirections", {}) for finder in sys.meta_path]
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):
             tables.append(getattr(module, "MAPPING", {}))
-            for paths in getattr(module, "NAMESPACES", {}).values():
-                paths[:] = [twin(path, root, origins) for path in paths]
+            for folders in getattr(module, "NAMESPACES", {}).values():
+                folders[:] = [twin(path, root, origins) for path in folders]
     for table in tables:
-        table.update({name: twin(path, root, origins) for name, path in table.items()})
+        for name, path in table.items():
+            known = twin(path, root, origins)
+            others = in_another_clone(known, root) or [
+                found[: -len(".py")] for found in in_another_clone(known + ".py", root)
+            ]
+            table[name] = others[0] if others else known
 
 
 def run_the_one_we_hide() -> None:

@@ -3,7 +3,9 @@
 import os
 import shutil
 import uuid
+from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -40,6 +42,18 @@ class Call:
             shutil.copyfile(self.written, self.report)
         if not self.interrupted:
             marker.unlink()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> "Generator[None, Any, None]":
+    """Leave a mark if the code that a conftest imports ends the process."""
+    marker = Path(FOLDER, uuid.uuid4().hex + ".unfinished")
+    outermost = FOLDER and "PYTEST_CURRENT_TEST" not in os.environ
+    if outermost:
+        marker.touch()
+    outcome = yield
+    if outermost and not (outcome.excinfo and outcome.excinfo[0] is SystemExit):
+        marker.unlink()
 
 
 @pytest.hookimpl(tryfirst=True)

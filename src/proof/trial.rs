@@ -117,6 +117,9 @@ impl<'a> Bench<'a> {
             Vec::new()
         };
         borrow::link_all(self.origins.checkout, borrowed, &root)?;
+        borrowed
+            .iter()
+            .try_for_each(|path| super::shims::wrap_virtual_environment(&path.under(&root)))?;
         room.write(tree, &deltas)?;
         let head = if deltas.is_empty() {
             self.commit

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::steering::steers_a_runner;
+use super::steering::{shadowed_module, steers_a_runner};
 use super::{Change, ChangeKind, Code, ExtraKind, Finding, Oddity, lines_changed};
 use crate::envelope::{Changes, Exam, PathSet};
 use crate::{RepoPath, text};
@@ -50,7 +50,7 @@ impl PathRules {
                     format!("{undo}, or add it to the allowed paths and start again"),
                 )
             }
-        } else if self.steers(path) {
+        } else if self.steers(path) && !self.is_empty_marker(change) {
             let message = format!(
                 "{kind}, and it steers the test runner; a folder or glob does not allow that"
             );
@@ -67,7 +67,30 @@ impl PathRules {
 
     /// Whether this is a file that steers the proof and is not allowed by name.
     pub fn steers(&self, path: &RepoPath) -> bool {
-        (steers_a_runner(path) || self.runners.contains(path)) && !self.allowed.names(path)
+        let steers = steers_a_runner(path)
+            || self.runners.contains(path)
+            || self.shadows_frozen(path)
+            || self.opens_frozen_package(path);
+        steers && !self.allowed.names(path)
+    }
+
+    /// Python would import it in place of a frozen module.
+    fn shadows_frozen(&self, path: &RepoPath) -> bool {
+        shadowed_module(path).is_some_and(|module| self.frozen.contains(&module))
+    }
+
+    /// Python runs it before the frozen tests beside or below it.
+    fn opens_frozen_package(&self, path: &RepoPath) -> bool {
+        let folder = path.parent();
+        path.name() == b"__init__.py"
+            && folder.names().any(|name| matches!(name, b"tests" | b"test"))
+            && self.frozen.iter().any(|pattern| pattern.base().is_within(&folder))
+    }
+
+    /// An empty `__init__.py` runs nothing.
+    fn is_empty_marker(&self, change: &Change) -> bool {
+        let empty = change.kind == ChangeKind::Added && change.added == 0 && !change.binary;
+        empty && self.opens_frozen_package(&change.path) && !self.shadows_frozen(&change.path)
     }
 }
 

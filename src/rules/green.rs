@@ -39,9 +39,12 @@ impl<'a> Leeway<'a> {
             .filter(|(id, test)| !before.tests.contains_key(*id) && self.is_edited(test));
         let mut renamed: u32 = fresh.map(|(_, test)| test.passed).sum();
         let lost = before.tests.iter().filter(|(id, test)| match now.tests.get(*id) {
-            // A namesake's pass must not cover for a skip.
+            // A namesake's pass must not cover for a skip, or stand in from the agent's own file.
             Some(found) => {
-                found.passed < owed(test) || (owed(test) > 0 && found.skipped > test.skipped)
+                let replaced =
+                    !self.is_edited(test) && test.file.is_some() && self.is_edited(found);
+                found.passed < owed(test)
+                    || (owed(test) > 0 && (found.skipped > test.skipped || replaced))
             }
             None if self.is_edited(test) && renamed >= owed(test) => {
                 renamed -= owed(test);
@@ -77,7 +80,13 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
     }
     let missing = |message: &str, hint: &str| Finding::new(Code::TestsMissing, message, hint);
     let must_run = "the change must let every sealed test run to its end";
-    let Some(before) = before.and_then(|before| before.results.as_ref()) else { return Vec::new() };
+    let nothing = Results::default();
+    let before = match before.map(|before| &before.results) {
+        Some(Some(results)) => results,
+        // An earlier step stopped the proof at lock, so its runner reports for the first time.
+        Some(None) if now.results.is_some() => &nothing,
+        _ => return Vec::new(),
+    };
     let Some(now) = &now.results else {
         return vec![missing(
             "the proof exited 0 with no test report, and at lock it wrote one",
@@ -160,7 +169,17 @@ pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
     }
     // Where the baseline has no full list of tests, the exit code is all that speaks for the rest.
     let must_be_green = known.is_none_or(|known| {
-        known.cut_short || !known.has_failure() && before.is_some_and(Observed::is_green)
+        // A failure that the baseline does not explain is in a step that was not reached at lock.
+        let was_red = |(id, file): (&String, Option<&RepoPath>)| {
+            known.tests.contains_key(id)
+                || file.is_some_and(|file| leeway.edited.contains(file))
+                || known.unloaded.iter().any(|unloaded| {
+                    unloaded.name == *id || (file.is_some() && unloaded.file.as_ref() == file)
+                })
+        };
+        let explained =
+            results.has_failure() == known.has_failure() && results.failures().all(was_red);
+        known.cut_short || before.is_some_and(Observed::is_green) || !explained
     });
     if must_be_green && !now.is_green() {
         let failed = results.failures().map(|failure| failure.0.clone()).collect();
@@ -234,6 +253,12 @@ mod tests {
             first_code(judge_guard, &before, &run(0, "a::x=S a::old=P")),
             Some(Code::Regression)
         );
+        for unreached in ["a::x=P a::old=P", "a::x=P a::old=P b::later=F"] {
+            assert_eq!(
+                first_code(judge_guard, &before, &run(1, unreached)),
+                Some(Code::Regression)
+            );
+        }
         let mut cut = before.clone();
         cut.results.as_mut().unwrap().cut_short = true;
         assert_eq!(first_code(judge_guard, &cut, &before), Some(Code::Regression));

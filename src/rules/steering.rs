@@ -86,7 +86,8 @@ const ANYWHERE: &[&str] = &[
 const OUTSIDE_SOURCE: &[&str] = &["build.rs", "setup.py"];
 
 /// Python modules that would be imported in place of the runner, from a folder on its path.
-const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "iniconfig", "unittest"];
+const RUNNER_MODULES: &[&str] =
+    &["pytest", "_pytest", "pluggy", "py", "iniconfig", "unittest", "spike_seal_pytest"];
 const IMPORT_ROOTS: &[&str] = &["src/", "lib/", "tests/", "test/"];
 
 pub fn steers_a_runner(path: &RepoPath) -> bool {
@@ -102,6 +103,18 @@ pub fn steers_a_runner(path: &RepoPath) -> bool {
     ANYWHERE.iter().any(|pattern| ends_like(&path, pattern))
         || (!in_source && OUTSIDE_SOURCE.iter().any(|pattern| ends_like(&path, pattern)))
         || RUNNER_MODULES.iter().any(shadows)
+}
+
+/// The `X.py` over which Python prefers this file: `X/__init__.py`, or a compiled `X.*.so`.
+pub fn shadowed_module(path: &RepoPath) -> Option<RepoPath> {
+    let stem = match path.name() {
+        b"__init__.py" | b"__init__.pyc" => path.parent(),
+        name if name.ends_with(b".so") => {
+            path.parent().join(name.split(|&byte| byte == b'.').next()?)
+        }
+        _ => return None,
+    };
+    RepoPath::new([stem.as_bytes(), b".py"].concat()).ok()
 }
 
 fn ends_like(path: &str, pattern: &str) -> bool {

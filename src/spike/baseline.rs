@@ -15,8 +15,8 @@ pub struct Control {
     pub guard: Option<Observed>,
     pub after_setup: Aftermath,
     pub aftermath: Aftermath,
-    /// A line of output about a module that could not be found.
-    pub missing_module: Option<String>,
+    /// A line of output about a package, program or file that could not be found.
+    pub absence: Option<String>,
 }
 
 /// Runs the sealed tree. Anything that is neither red nor green is an error.
@@ -32,10 +32,10 @@ pub fn control(bench: Bench<'_>, room: &mut Room<'_>, with_guard: bool) -> Resul
             .hint("mend `run` under [setup], or install what it needs"));
     }
     let after_setup = trial.written()?;
-    let mut missing_module = None;
+    let mut absence = None;
     let mut observe = |what: &str, command: &str| {
         let ran = trial.run(room, what, command)?;
-        missing_module = missing_module.take().or(ran.report.missing_module.clone());
+        absence = absence.take().or(ran.report.absence.clone());
         red::fault(&format!("the {what}"), &ran).map_or_else(|| Ok(ran.observed()), Err)
     };
     let proof = observe("proof", &bench.exam.hypothesis.proof)?;
@@ -48,7 +48,7 @@ pub fn control(bench: Bench<'_>, room: &mut Room<'_>, with_guard: bool) -> Resul
         .filter(|_| with_guard)
         .map(|guard| observe("guard", guard))
         .transpose()?;
-    Ok(Control { proof, guard, after_setup, missing_module, aftermath: trial.finish()? })
+    Ok(Control { proof, guard, after_setup, absence, aftermath: trial.finish()? })
 }
 
 /// Runs the proof as often as the policy asks. The runs must agree, and be as expected.

@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use super::{Sealed, baseline};
-use crate::envelope::{Contract, Expect};
+use super::{Sealed, host};
+use crate::envelope::Contract;
 use crate::format::{Moment, Version};
 use crate::git::Id;
 use crate::proof::environment::Origins;
 use crate::proof::sandbox::Sandbox;
-use crate::proof::{Aftermath, Bench, Pool, Ran, Room, red, tools};
+use crate::proof::{Aftermath, Bench, Pool, Ran, tools};
 use crate::rules::green::{Leeway, judge_guard, judge_proof};
 use crate::rules::{
-    self, Admitted, Candidate, Change, ClockReport, Code, Finding, PathRules, ProofReport, Ruling,
-    Verdict,
+    self, Admitted, Candidate, Change, ClockReport, Code, Finding, Oddity, PathRules, ProofReport,
+    Ruling, Verdict,
 };
 use crate::workspace::{self, Scanned};
-use crate::{Error, Progress, Result, Silent, process, text};
+use crate::{Error, Progress, Result, text};
 
 const MAX_IGNORED: usize = 100;
 
@@ -37,7 +37,7 @@ pub struct Case<'a> {
 impl Case<'_> {
     /// The verdict. It has no id, spike, agent or evidence folder until a store files it.
     pub fn judge(&self, progress: &dyn Progress) -> Result<Verdict> {
-        let changes = workspace::describe(self.sealed.tree(), self.candidate)?;
+        let changes = self.changes()?;
         let (mut verdict, admitted) = self.admit(&changes);
         let Some((contract, admitted)) = admitted else { return Ok(verdict) };
         let named = contract
@@ -56,9 +56,28 @@ impl Case<'_> {
 
     /// Every check short of running anything: the verdict, if these settle it, or `None` if the proof must.
     pub fn judge_without_running(&self) -> Result<Option<Verdict>> {
-        let changes = workspace::describe(self.sealed.tree(), self.candidate)?;
+        let changes = self.changes()?;
         let (verdict, admitted) = self.admit(&changes);
         Ok(admitted.is_none().then_some(verdict))
+    }
+
+    fn changes(&self) -> Result<Vec<Change>> {
+        let mut changes = workspace::describe(self.sealed.tree(), self.candidate)?;
+        let borrowed =
+            self.sealed.contract.iter().flat_map(|contract| &contract.policy.setup.borrow);
+        for lent in borrowed {
+            // A link into a borrowed path leaves the tree as surely as any other.
+            for change in changes.iter_mut().filter(|change| change.oddity.is_none()) {
+                let target = workspace::follow_link(
+                    &self.sealed.objects,
+                    self.candidate.tree,
+                    &change.path,
+                )?;
+                change.oddity =
+                    target.filter(|target| target.is_within(lent)).map(|_| Oddity::EscapingLink);
+            }
+        }
+        Ok(changes)
     }
 
     fn admit<'c>(&self, changes: &'c [Change]) -> (Verdict, Option<(&Contract, Admitted<'c>)>) {
@@ -119,16 +138,7 @@ impl Case<'_> {
         progress: &dyn Progress,
     ) -> Result<()> {
         let (sealed, baseline) = (self.sealed, contract.baseline());
-        if let Some(name) = baseline
-            .iter()
-            .flat_map(|baseline| &baseline.variables)
-            .find(|name| std::env::var_os(name).is_none())
-        {
-            return Err(Error::new(format!(
-                "the variable {name} was set at lock, and is not set here"
-            ))
-            .hint(format!("export {name}, and try again")));
-        }
+        host::require_variables(contract)?;
         let ignore = sealed.ignore_rule(self.global_excludes)?;
         let bench = Bench {
             exam: contract,
@@ -142,8 +152,9 @@ impl Case<'_> {
         };
         let mut room = self.pool.take(sealed.tree(), &sealed.folder, &sealed.filters)?;
         let mut trial = bench.candidate(&mut room, self.candidate.tree, admitted)?;
+        host::require_tools(contract, bench, &room)?;
         if let Some(ended) = trial.failed_setup {
-            confirm_host(contract, bench, &mut room, true)?;
+            host::confirm(contract, bench, &mut room)?;
             let setup = Ran { ended, report: Default::default() };
             verdict.proof = Some(report(&setup, false));
             let message = format!(
@@ -168,7 +179,7 @@ impl Case<'_> {
             || judge_proof(before, &proof.observed(), &leeway),
             |finding| vec![finding],
         );
-        let mut suspect = looks_like_the_host(&proof, test_by_test);
+        let mut suspect = host::may_be_at_fault(&proof, test_by_test);
         if let Some(command) =
             contract.policy.proof.guard.as_ref().filter(|_| verdict.findings.is_empty())
         {
@@ -182,11 +193,11 @@ impl Case<'_> {
                 || judge_guard(before, &guard.observed(), &leeway),
                 |finding| vec![finding],
             );
-            suspect = looks_like_the_host(&guard, test_by_test);
+            suspect = host::may_be_at_fault(&guard, test_by_test);
         }
         let tampering = tampering(contract, &trial.finish()?);
-        if !verdict.findings.is_empty() && tampering.is_empty() {
-            confirm_host(contract, bench, &mut room, suspect)?;
+        if suspect && !verdict.findings.is_empty() && tampering.is_empty() {
+            host::confirm(contract, bench, &mut room)?;
         }
         verdict.findings.splice(0..0, tampering);
         if !test_by_test {
@@ -270,65 +281,4 @@ fn tampering(contract: &Contract, aftermath: &Aftermath) -> Vec<Finding> {
         .at(folder)
     });
     written.chain(moved).collect()
-}
-
-/// Whether a failure is of a kind that a missing tool or package would also give.
-fn looks_like_the_host(ran: &Ran, had_report: bool) -> bool {
-    let unreported = had_report && ran.report.results.is_none() && ran.ended.exit_code != 0;
-    !ran.ended.timed_out
-        && (unreported || ran.report.missing_module.is_some() || red::fault("", ran).is_some())
-}
-
-/// Before blaming the candidate, makes sure that this host can run the exam at all.
-fn confirm_host(
-    contract: &Contract,
-    bench: Bench<'_>,
-    room: &mut Room<'_>,
-    run_control: bool,
-) -> Result<()> {
-    let path = bench.origins.path_for(&room.root());
-    let baseline = contract.baseline();
-    if let Some(tool) = baseline
-        .iter()
-        .flat_map(|baseline| &baseline.tools)
-        .find(|tool| process::which(tool, &path).is_none())
-    {
-        return Err(Error::new(format!("`{tool}` was on PATH at lock, and is not installed here"))
-            .hint(format!("install `{tool}`, and try again")));
-    }
-    if !run_control {
-        return Ok(());
-    }
-    bench.progress.step("running the sealed tree, to tell a broken change from a broken host");
-    let scratch = tempfile::NamedTempFile::new()
-        .map_err(|cause| Error::caused("cannot make a temporary file", cause))?;
-    let lacking = |error: Error| {
-        if process::interrupt::requested() {
-            error
-        } else {
-            error.during("this host cannot run the exam")
-        }
-    };
-    let control =
-        baseline::control(Bench { progress: &Silent, log: scratch.path(), ..bench }, room, true)
-            .map_err(lacking)?;
-    let Some(baseline) = baseline else { return Ok(()) };
-    let loaded = |results: &Option<crate::envelope::Results>| {
-        results.as_ref().map(|results| results.unloaded.is_empty())
-    };
-    let (then, now) = (loaded(&baseline.proof.results), loaded(&control.proof.results));
-    if (then == Some(true) && now != then)
-        || (then.is_some() && now.is_none())
-        || (baseline.expect == Expect::Green && !control.proof.is_green())
-    {
-        let cause = control.missing_module.map(|line| format!(" ({line})")).unwrap_or_default();
-        let error = Error::new(format!(
-            "the sealed tree gave {} at lock, and gives {} here{cause}",
-            baseline.proof, control.proof
-        ));
-        return Err(lacking(
-            error.hint("install what the tests need, or declare it under [setup]"),
-        ));
-    }
-    Ok(())
 }

@@ -140,6 +140,15 @@ fn draft(
         .filter(is_file)
         .collect();
     paths.extend(dirty.iter().filter(|path| path.is_within(folder)).cloned());
+    if repo.is_ignored(&folder.join(HYPOTHESIS).under(&repo.root))? {
+        let inside = files::list(&folder.under(&repo.root))?;
+        paths.extend(
+            inside
+                .iter()
+                .filter_map(|file| RepoPath::below(&repo.root, file))
+                .filter(|path| is_file(path) && !is_litter(path)),
+        );
+    }
     let exam = Exam::read(SealedTree { objects, id: import(&paths)? }, folder)?;
 
     let strays: Vec<&RepoPath> = dirty

@@ -5,6 +5,7 @@ mod baseline;
 mod card;
 mod close;
 pub mod hook;
+mod host;
 pub mod init;
 pub mod judge;
 mod leftovers;

@@ -41,7 +41,23 @@ impl Sealed {
             let ahead = text::count(repo.commits_between(commit, head)?, "commit");
             progress.warn(&format!("HEAD is {ahead} ahead of the seal {}, and the spike starts from the seal; lock again to include them", commit.short()));
         }
-        Self::import(&project.store, repo, commit, folder)
+        let sealed = Self::import(&project.store, repo, commit, folder)?;
+        if repo.is_shallow()
+            && repo.find_commit(&format!("{commit}^"))?.is_none()
+            && !sealed.objects.has_parent(commit, &sealed.info.head)?
+        {
+            progress.warn(&format!("this clone is shallow, and {} may be later than the commit that `lock` made; `git fetch --unshallow` settles it", commit.short()));
+        }
+        let on_disk = files::read_typed(&folder.join(HYPOTHESIS).under(&repo.root))
+            .ok()
+            .and_then(|text| Hypothesis::parse("", &text).ok());
+        if on_disk
+            .zip(sealed.contract.as_ref().ok())
+            .is_some_and(|(now, then)| now != then.hypothesis)
+        {
+            progress.warn(&format!("{folder}/{HYPOTHESIS} has changed since it was sealed, and the spike follows the seal; run `spike-seal lock` to seal the new one"));
+        }
+        Ok(sealed)
     }
 
     /// Copies `commit` in from `repo`, unless the store has it, and checks its seal.

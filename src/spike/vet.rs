@@ -9,6 +9,11 @@ pub fn vet(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Result
     vet_lists(exam, tree, progress)?;
     vet_links(exam, tree, progress)?;
     vet_policy(exam, tree)?;
+    for path in
+        exam.runners.iter().filter(|path| exam.is_writable(path) && !exam.allowed.names(path))
+    {
+        progress.warn(&format!("{path} seems to run the tests, so the agent may not change it unless you allow it by name"));
+    }
     let (rule, total) = (exam.hypothesis.kill_time(), exam.policy.clock.total);
     if let Some(rule) = rule.filter(|rule| Some(*rule) != total) {
         let total = total.map_or("off".to_owned(), text::duration);

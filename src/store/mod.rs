@@ -40,9 +40,7 @@ pub struct Store {
 impl Store {
     pub fn of(repo: &Repo) -> Result<Self> {
         let home = home()?;
-        if home.starts_with(&repo.root)
-            && repo.git().args(["check-ignore", "-q"]).arg(home.join("repos")).optional()?.is_none()
-        {
+        if home.starts_with(&repo.root) && !repo.is_ignored(&home.join("repos"))? {
             return Err(Error::new(format!(
                 "the records would be kept inside the repository, in {}",
                 home.display()

@@ -75,6 +75,12 @@ twins! {
     a_link_out_of_the_tree_fails: r#"fix; mv src/rows.sh "$OUTSIDE"; ln -s "$OUTSIDE/rows.sh" src/"# => "unsafe_link",
     a_link_within_the_tree_passes: "fix; mv src/rows.sh src/real.sh; ln -s ../src/real.sh src/rows.sh", on Rows::shell().allow(&["src"]);
 
+    a_link_into_a_borrowed_path_fails: "fix; mv src/rows.sh deps/; ln -s ../deps/rows.sh src/" => "unsafe_link",
+    a_fix_beside_a_borrowed_path_passes: "fix", on Rows::shell().with("echo deps > .gitignore; mkdir deps").policy("setup.borrow = ['deps']");
+
+    a_guard_whose_second_half_fails_is_a_regression: "fix; echo '# todo' >> src/rows.sh" => "regression",
+    a_guard_whose_second_half_passes_is_none: "fix", on Rows::shell().policy("proof.guard = 'sh tests/rows.sh && ! grep todo src/rows.sh'");
+
     a_chain_of_links_out_of_the_tree_fails: "fix; ln -s .. src/up; ln -s up/../x src/out" => "unsafe_link",
     swapping_a_folder_and_a_file_passes: "fix; rm -r src/old src/note; echo x > src/old; mkdir src/note; echo y > src/note/y",
     on Rows::shell().with("mkdir src/old; echo x > src/old/x; echo x > src/note").allow(&["src"]);

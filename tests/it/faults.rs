@@ -232,7 +232,7 @@ fn input_past_the_limits_is_refused() {
 #[test]
 fn a_large_file_and_a_flood_of_output_are_streamed() {
     let rows = Rows::shell()
-        .with("head -c 20M /dev/zero > tests/big; cp tests/big src/big")
+        .with("head -c 20M /dev/urandom > tests/big; cp tests/big src/big")
         .freeze(&["tests"])
         .allow(&["src"])
         .locked();

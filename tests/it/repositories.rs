@@ -135,7 +135,8 @@ fn a_missing_filter_program_or_submodule_is_named_and_leaves_nothing() {
 fn submodules_are_there_and_cannot_be_edited() {
     let rows =
         Rows::shell().with(SUBMODULE).proof("grep -q hello vendor/lib/table; sh tests/rows.sh");
-    let rows = works(rows.allow(&["src", "vendor"]));
+    let rows =
+        works(rows.allow(&["src", "vendor"]).policy("setup.run = 'git submodule update --init'"));
     rows.attempt("fix; echo more >> vendor/lib/table").exits(1).says("inside a submodule");
     rows.sh(
         "cd vendor/lib; echo more >> table; git commit -qam more; cd ../..; git commit -qam bump",

@@ -61,6 +61,35 @@ P"#);
     a_fix_in_the_checkout_that_is_installed_fails: r#"echo '# x' >> src/rows.py; cd "$REPO"; fix"# => "proof_failed",
     an_editable_install_is_redirected_to_the_room: "fix", on editable_install();
 
+    a_fix_in_another_clone_that_is_installed_fails: r#"echo '# x' >> src/rows.py; cd "$OUTSIDE/clone"; fix"# => "proof_failed",
+    an_install_from_another_clone_is_redirected_too: "fix",
+    on editable_install().with("cp -r . ../clone; echo $OUTSIDE/clone/src > $(echo ../venv/lib/*/site-packages)/__editable__.rows.pth");
+
+    a_fix_in_the_checkout_behind_a_borrowed_environment_fails: r#"echo '# x' >> src/rows.py; cd "$REPO"; fix"# => "proof_failed",
+    a_borrowed_environment_called_by_path_is_redirected: "fix",
+    on editable_install().with("mv ../venv .venv; echo .venv > .gitignore").policy("setup.borrow = ['.venv']").proof("PYTHONPATH=tests .venv/bin/python -m pytest");
+
+    patching_from_the_tests_package_fails: "fix; echo 'import src' > tests/__init__.py" => "steers_proof",
+    an_empty_package_marker_passes: "fix; touch tests/__init__.py", on Rows::python().allow(&["**"]);
+
+    shadowing_a_frozen_module_fails: "fix; mkdir tests/test_rows; touch tests/test_rows/__init__.py" => "steers_proof",
+    a_new_package_of_source_passes: "fix; mkdir src/more; echo 'x = 1' > src/more/__init__.py", on Rows::python().allow(&["**"]);
+
+    editing_the_config_that_the_proof_names_fails: "fix; echo 'addopts = -q' >> ci.ini" => "steers_proof",
+    leaving_that_config_alone_passes: "fix", on Rows::python().with("echo '[pytest]' > ci.ini").proof("python -m pytest -c ci.ini").allow(&["**"]);
+
+    skipping_in_a_call_that_lock_never_reached_fails: SKIP_HARD => "tests_missing",
+    a_call_that_lock_never_reached_passes: "fix",
+    on Rows::python().with(EMPTY_SOURCE).proof("grep -q split_row src/rows.py; python -m pytest -q");
+
+    exiting_from_a_later_calls_conftest_fails: "fix; echo 'import sys; \"more\" in sys.argv and sys.exit(0)' >> src/rows.py" => "tests_missing",
+    a_later_call_with_a_conftest_passes: "fix",
+    on Rows::python().with("mkdir more; echo 'import src.rows' > more/conftest.py; echo 'def test_x(): pass' > more/test_x.py").proof("python -m pytest tests; python -m pytest more");
+
+    declaring_a_frozen_module_inline_fails: "sed -i 's/mod tests;/mod tests { #[test] fn two() {} }/; s/{ 3 }/{ 2 }/' src/lib.rs" => "tests_missing",
+    a_frozen_module_of_unit_tests_passes: "sed -i 's/{ 3 }/{ 2 }/' src/lib.rs",
+    on rust_crate("fields").freeze(&["tests", "src/tests.rs"]).with("echo '#[cfg(test)] mod tests;' >> src/lib.rs; echo '#[test] fn two() { assert_eq!(crate::fields(), 2) }' > src/tests.rs");
+
     a_crate_that_exits_early_fails: r#"sed -i 's/{ 3 }/{ std::process::exit(0) }/' src/lib.rs"# => "tests_missing",
     a_crate_whose_doctest_moves_passes: r#"sed -i '1s|^|// Moved.\n|; s/{ 3 }/{ 2 }/; s/fn own/fn renamed/' src/lib.rs"#, on rust_crate("fields");
 
@@ -108,6 +137,9 @@ fn a_runner_that_cannot_run_is_not_red() {
         ("python -m pytest --no-such-flag", "could not run its tests"),
         ("python -m pytest tests/test_rows.py::test_typo", "ran no test"),
         ("python -S -m pytest", "No module named pytest"),
+        ("python -m nose2", "No module named nose2"),
+        ("cd absent && pytest", "could not run its tests"),
+        ("if true; pytest", "could not run its tests"),
     ] {
         rows.write("spike_seal/prove.sh", proof).seal(&["lock"]).exits(2).says(cause);
     }

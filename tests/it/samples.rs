@@ -17,7 +17,7 @@ fn unpack(sample: &str) -> Scene {
     let workspace = key(&scene.sh("echo $OUTSIDE/state/work/*"));
     scene.sh(&format!(
         r#"cd ../state; old=$(ls repos); mv repos/$old repos/{store}; mv workspaces/* workspaces/{workspace}
-        grep -rl /srv/example . ../rows/.git/worktrees | xargs sed -i "s|/srv/example|$OUTSIDE|; s|$old|{store}|""#
+        grep -rIl /srv/example . ../rows/.git/worktrees | xargs sed -i "s|/srv/example|$OUTSIDE|; s|$old|{store}|""#
     ));
     scene
 }

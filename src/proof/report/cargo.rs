@@ -10,6 +10,10 @@ use crate::{RepoPath, Result};
 #[derive(Default)]
 pub(super) struct Cargo {
     seen: bool,
+    /// Whether cargo has built anything, without which a compiler's error is someone's quotation.
+    compiling: bool,
+    /// Where the latest error of the compiler's points, and whether that line is still to come.
+    broken: (Option<String>, bool),
     target: Target,
     running: Option<Binary>,
 }
@@ -20,6 +24,8 @@ struct Target {
     /// Its root file, relative to its package.
     source: String,
     name: String,
+    /// Its executable, relative to the workspace.
+    binary: String,
     kind: Kind,
 }
 
@@ -61,12 +67,21 @@ impl Cargo {
         {
             self.running =
                 count.parse().ok().map(|announced| Binary { announced, ..Binary::default() });
-        } else if let Some(rest) = line.strip_prefix("error: could not compile `") {
+        } else if line.starts_with("   Compiling ") {
+            self.compiling = true;
+        } else if let Some(place) = line.trim_start().strip_prefix("--> ") {
+            if std::mem::take(&mut self.broken.1) {
+                self.broken.0 = place.split(':').next().map(str::to_owned);
+            }
+        } else if let Some(rest) =
+            line.strip_prefix("error: could not compile `").filter(|_| self.compiling)
+        {
             let name = rest.split_once("(test \"").and_then(|(_, rest)| rest.split('"').next());
             let file = name
                 .map(|name| locator.ending_with(&format!("tests/{name}.rs")))
                 .transpose()?
                 .and_then(only);
+            let file = if rest.contains(" test)") { self.broken_tests(locator)? } else { file };
             // Which of several broken targets cargo reaches before it stops is a matter of timing.
             if results.unloaded.is_empty() || file.is_some() {
                 results.unloaded.retain(|unloaded| unloaded.file.is_some());
@@ -77,8 +92,20 @@ impl Cargo {
                 results.unloaded.insert(Unloaded { name, file });
             }
             results.cut_short = true;
+        } else if line.starts_with("error") {
+            self.broken.1 = true;
         }
         Ok(())
+    }
+
+    /// The file of unit tests that did not compile, if that is where the error was.
+    fn broken_tests(&self, locator: &Locator<'_>) -> Result<Option<RepoPath>> {
+        let Some(place) = self.broken.0.as_ref().filter(|place| place.contains("test")) else {
+            return Ok(None);
+        };
+        let holds_tests =
+            |file: &RepoPath| mentions(&file.under(locator.root()), b"#[test]") == Some(true);
+        Ok(locator.file(&RepoPath::root(), place)?.filter(holds_tests))
     }
 
     pub fn pending(&self) -> usize {
@@ -196,6 +223,7 @@ impl Target {
             return Some(Self {
                 source: "src/lib.rs".to_owned(),
                 name: name.to_owned(),
+                binary: String::new(),
                 kind: Kind::Doc,
             });
         }
@@ -205,7 +233,7 @@ impl Target {
         let (source, kind) = source
             .strip_prefix("unittests ")
             .map_or((source, Kind::Integration), |source| (source, Kind::Unit));
-        Some(Self { source: source.to_owned(), name, kind })
+        Some(Self { source: source.to_owned(), name, binary: binary.to_owned(), kind })
     }
 
     /// In a workspace, the package's folder is most likely named after it.
@@ -222,6 +250,18 @@ impl Target {
             found.retain(|path| if any_named { named(path) } else { at_root(path) });
         }
         Ok(only(found))
+    }
+
+    /// A module can be declared inline, in place of the file of its name. Rustc lists what it read.
+    fn was_built_from(&self, file: &RepoPath, locator: &Locator<'_>) -> bool {
+        let lists = file.ancestors().map(|folder| {
+            (folder.under(locator.root()).join(format!("{}.d", self.binary)), folder)
+        });
+        let mut answers = lists.filter_map(|(list, folder)| {
+            let tail = file.as_path().strip_prefix(folder.as_path()).ok()?.to_str()?;
+            mentions(&list, format!("{}:", tail.replace(' ', "\\ ")).as_bytes())
+        });
+        answers.next().unwrap_or(true)
     }
 
     /// A test's id, and the file that holds it.
@@ -246,8 +286,17 @@ impl Target {
             .flat_map(|stem| [format!("{stem}.rs"), format!("{stem}/mod.rs")]);
         let mut files =
             spellings.filter_map(|tail| Some(root_file?.parent().join(RepoPath::new(tail).ok()?)));
-        let file = files.find(|file| file.under(locator.root()).is_file()).or(root_file.cloned());
+        let is_source = |file: &RepoPath| {
+            file.under(locator.root()).is_file() && self.was_built_from(file, locator)
+        };
+        let file = files.find(is_source).or(root_file.cloned());
         let scope = if self.kind == Kind::Integration { &self.source } else { &self.name };
         Ok((format!("{scope}::{name}"), file))
     }
+}
+
+/// `None` if the file cannot be read.
+fn mentions(file: &std::path::Path, text: &[u8]) -> Option<bool> {
+    let content = crate::files::read(file, crate::text::MAX_TYPED_BYTES).ok()?;
+    Some(memchr::memmem::find(&content, text).is_some())
 }

@@ -6,6 +6,7 @@ pub mod junit;
 mod locate;
 mod log;
 mod maven;
+mod symptoms;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -39,8 +40,8 @@ pub struct Report {
     pub results: Option<Results>,
     /// A line of output which shows that a runner could not do its job.
     pub symptom: Option<String>,
-    /// A line of output about a module that could not be found.
-    pub missing_module: Option<String>,
+    /// A line of output about a package, program or file that could not be found.
+    pub absence: Option<String>,
     /// Why a report could not be read. Such a command is never green.
     pub malformed: Option<String>,
 }
@@ -112,7 +113,7 @@ impl Collector {
         let mut report = Report {
             results: said.results,
             symptom: said.symptom,
-            missing_module: said.missing_module,
+            absence: said.absence,
             malformed: None,
         };
         let by_pytest = files::list(&self.dir.join("pytest")).unwrap_or_default();
