@@ -129,7 +129,7 @@ impl Objects {
         Ok(ids)
     }
 
-    /// Writes objects as one pack into another `objects` folder.
+    /// Writes objects into another `objects` folder.
     pub fn export(&self, ids: &[Id], objects_dir: &Path) -> Result<()> {
         write_pack(self.git().args(PACK).arg("--compression=1"), ids, objects_dir, self.git())
     }
@@ -224,6 +224,11 @@ fn write_pack(from: Git, ids: &[Id], objects_dir: &Path, indexer: Git) -> Result
     from.stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
         .stdout(File::create(&pack).cannot("write", &pack)?)
         .run()?;
+    // A pack for every small step would slow each later lookup.
+    if let Some(small) = (ids.len() <= 32).then(|| files::read(&pack, 1 << 20).ok()).flatten() {
+        let unpack = indexer.set("core.fsync=none").env("GIT_OBJECT_DIRECTORY", objects_dir);
+        return unpack.args(["unpack-objects", "-q"]).stdin(small).run();
+    }
     let name = indexer.set("core.fsync=none").arg("index-pack").arg(&pack).line()?;
     // Git ignores a pack until its index appears.
     ["pack", "idx"].into_iter().try_for_each(|kind| {
