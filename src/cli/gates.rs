@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::ui::{BAD, Exit, GOOD, Page, Ui};
-use crate::Result;
 use crate::gates::evidence::{self, Evidence, Spent};
+use crate::{Error, Progress, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,22 +41,32 @@ const ALLOWED: &str = "model call is allowed";
 const MATCHES: &str = "output matches evidence";
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    let evidence = || Evidence::load(&args.dir);
+    let (evidence, outcome, spent);
     match &args.action {
-        Action::Init => init(&args, ui),
-        Action::Check { output: None } => report(ui, evidence().map(|_| ALLOWED), None),
-        Action::Check { output: Some(output) } => report(
-            ui,
-            evidence().and_then(|evidence| evidence.check(output)).map(|()| MATCHES),
-            None,
-        ),
+        Action::Init => return init(&args, ui),
+        Action::Check { output } => {
+            evidence = Evidence::load(&args.dir);
+            let check = |evidence: &Evidence| match output {
+                Some(output) => evidence.check(output).map(|()| MATCHES),
+                None => Ok(ALLOWED),
+            };
+            (outcome, spent) = (evidence.as_ref().map_err(Error::clone).and_then(check), None);
+        }
         Action::Run { output, command } => {
-            match evidence().and_then(|evidence| evidence.call(command, output, ui)) {
-                Ok(call) => report(ui, call.outcome.map(|()| MATCHES), Some(&call.spent)),
-                Err(refusal) => report(ui, Err(refusal), None),
-            }
+            evidence = Evidence::load(&args.dir);
+            let loaded = evidence.as_ref().map_err(Error::clone);
+            (outcome, spent) = match loaded.and_then(|evidence| evidence.call(command, output, ui))
+            {
+                Ok(call) => (call.outcome.map(|()| MATCHES), Some(call.spent)),
+                Err(refusal) => (Err(refusal), None),
+            };
         }
     }
+    // A failure is one line on stderr, which scripts rely on.
+    if outcome.is_ok() {
+        evidence.iter().flat_map(|evidence| &evidence.warnings).for_each(|what| ui.warn(what));
+    }
+    report(ui, outcome, spent.as_ref())
 }
 
 fn init(args: &Args, ui: &Ui) -> Result<Exit> {

@@ -195,10 +195,11 @@ fn safe_json(json: String) -> String {
 }
 
 fn resolve(project: &Project, changes: Changes, out: Option<PathBuf>, ui: &Ui) -> Result<Exit> {
+    let file =
+        (out.is_some() || project.is_repository()).then(|| project.record_file(out)).transpose()?;
+    file.iter().try_for_each(|file| Record::withdraw(file))?;
     let record = Record::resolve(&project.matrix()?, changes.find(project)?);
-    if out.is_some() || project.is_repository() {
-        record.write(&project.record_file(out)?)?;
-    }
+    file.iter().try_for_each(|file| record.write(file))?;
     let objections = unmapped(&record, ui);
     if ui.json {
         ui.result(exit(&objections), &judged(&objections, &record), |_| {})?;
@@ -212,11 +213,15 @@ fn resolve(project: &Project, changes: Changes, out: Option<PathBuf>, ui: &Ui) -
 
 fn ran(record: &Record, ui: &Ui) -> Result<Exit> {
     let failures: Vec<_> = record.results.iter().filter_map(PackResult::objection).collect();
-    let exit = if failures.is_empty() { Exit::Done } else { Exit::Fail };
-    ui.result(exit, &judged(&failures, record), |page| {
+    let unowned = unmapped(record, ui);
+    let exit = if unowned.is_empty() && !failures.is_empty() { Exit::Fail } else { exit(&unowned) };
+    ui.result(exit, &judged(&[&unowned[..], &failures].concat(), record), |page| {
         record.results.iter().for_each(|result| result_line(page, result));
         let all = text::count(record.results.len(), "pack");
         match failures.len() {
+            0 if !unowned.is_empty() => page
+                .put(BAD, "PACKS FAIL: ")
+                .line(format_args!("no pack owns {}", text::some_of(&record.unknown, 5))),
             0 if record.results.is_empty() => page.line("The record has no pack, so nothing ran."),
             0 => page.put(GOOD, "PACKS PASS: ").line(format_args!("{all} ran")),
             failed => page.put(BAD, "PACKS FAIL: ").line(format_args!("{failed} of {all} failed")),

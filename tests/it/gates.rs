@@ -321,3 +321,10 @@ fn the_starting_rollback_takes_the_output_away() {
     fails(call(&scene, "echo {} > out.json; echo 5000 > $SPIKE_SEAL_USAGE"), "ran rollback.sh");
     assert!(exists(&scene, "out.json.rejected") && !exists(&scene, "out.json"));
 }
+
+#[test]
+fn an_extra_bound_is_ignored_with_a_warning() {
+    let scene = scene();
+    scene.write("evidence/cost_bound.txt", "max_tokens=5\nmax_cost_usd=0.10\nmax_seconds=1\n");
+    check(&scene).exits(0).says("cost_bound.txt:2: `max_cost_usd` is ignored");
+}

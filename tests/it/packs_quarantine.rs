@@ -110,3 +110,16 @@ fn the_sample_record_still_opens() {
     let stored: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     assert_eq!(json!(record), stored);
 }
+
+#[test]
+fn a_failure_that_may_hide_more_is_not_forgiven_and_the_record_says_why() {
+    let (flaky, rows) = (report("A.flaky!"), row("ledger", "flaky"));
+    let chained = MATRIX.replace("ledger.sh", "ledger.sh && true");
+    for (exit, matrix, why) in [(3, MATRIX, "does not exit 3"), (1, &chained, "skips the rest")] {
+        let scene =
+            resolved(&format!("{flaky}; exit {exit}"), &[(FILE, &rows), (MATRIX_FILE, matrix)]);
+        run(&scene).exits(1).says(why);
+        assert!(ledger(&scene)["not_forgiven"].as_str().unwrap().contains(why));
+        admit(&scene).exits(2).finds("pack_failed");
+    }
+}

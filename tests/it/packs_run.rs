@@ -180,6 +180,24 @@ fn warn_an_unknown_path_and_an_empty_change_are_never_admitted() {
     admit(&scene).exits(2).finds("no_pack");
     change(&scene, "api/a stray");
     resolve(&scene).exits(2);
-    run(&scene).exits(0).says("will not be admitted");
+    run(&scene).exits(2).says("will not be admitted");
     admit(&scene).exits(2).finds("unmapped_path");
+}
+
+#[test]
+fn a_narrowed_outdated_or_unmapped_record_does_not_pass() {
+    let mut scene = resolved("true", &[]);
+    change(&scene, "ledger/b");
+    let listed = |paths: &str| {
+        format!("printf '{paths}' | spike-seal packs resolve --changed - --out ../record.json")
+    };
+    scene.sh(&listed("ledger/a"));
+    run(&scene).exits(0);
+    admit(&scene).exits(0);
+    scene.sh("git checkout -q --detach; git update-ref -d refs/heads/main");
+    admit(scene.set("UPSTREAM_BASE", "main")).exits(2).says("since origin/main: ledger/b");
+    scene.seal(&["packs", "resolve", "--base", "nowhere", "--out", "../record.json"]).exits(2);
+    assert!(!scene.root.join("record.json").exists());
+    scene.try_sh(&scene.repo, &listed("ledger/a\\nstray")).exits(2);
+    assert!(!run(&scene).exits(2).says("no pack owns stray").stdout.contains("PASS"));
 }

@@ -64,6 +64,8 @@ fn both_forms_see_every_kind_of_change() {
             "echo y > src/b.py; git commit -qam all; git sparse-checkout set --no-cone '/*' '!b.py'",
             "extra_path",
         ),
+        ("echo y > src/b.py; git commit -qam b; git checkout -q base src/b.py", "extra_path"),
+        ("touch stray; git add stray; rm stray", "extra_path"),
         ("mkfifo lib/pipe", "extra_path"),
         ("printf '\\0' > lib/blob", "binary_change"),
         ("seq 199 > lib/new.py", "line_budget"),
@@ -220,4 +222,24 @@ fn other_kinds_of_checkout_get_the_same_verdicts() {
             "SPIKE FAIL: extra_path src/b.py",
         );
     }
+}
+
+#[test]
+fn a_tracked_base_file_cannot_be_moved_forward() {
+    let scene = project();
+    scene.sh(&format!("git rev-parse HEAD > .start; git add .start; git commit -qm start; {FIX}"));
+    let gate = || scene.seal(&["paths", "--json", "ci/allow", ".start"]);
+    gate().exits(0);
+    scene.sh("echo '**' >> ci/allow; git commit -qm widen ci; git rev-parse HEAD > .start");
+    gate().exits(1).finds("frozen_changed").says("the base file");
+}
+
+#[test]
+fn file_modes_piped_lists_and_local_ignore_rules_are_understood() {
+    let scene = project();
+    scene.sh(&format!("git config core.fileMode false; chmod +x src/*; {FIX}"));
+    check(&scene, &[]).exits(0).says("1 file");
+    scene.sh("git checkout -q src; bash -c \"spike-seal paths <(echo src) -- sh -c 'echo y > src/b.py'\"");
+    scene.sh("echo src | spike-seal paths - base; echo mine >> .git/info/exclude; touch mine");
+    check(&scene, &[]).exits(1).says("a rule that the base lacks");
 }

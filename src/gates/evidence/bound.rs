@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Exhibit;
-use crate::Result;
 use crate::gates::document::{plain_key, unknown_key};
+use crate::{Result, text};
 
 const KEYS: [&str; 2] = ["max_tokens", "max_seconds"];
 
@@ -16,17 +16,33 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub(super) fn parse(file: &Exhibit) -> Result<Self> {
+    /// The bound, and a warning for each key that it does not enforce.
+    pub(super) fn parse(file: &Exhibit) -> Result<(Self, Vec<String>)> {
+        let mut extra = Vec::new();
         let mut given: [Option<(usize, String)>; 2] = [None, None];
         for (line, content) in (1..).zip(file.text.lines()) {
             let wrong = |message: String| file.error(line, message);
             for (key, value) in settings(content).map_err(wrong)? {
                 let index = KEYS.iter().position(|known| *known == plain_key(&key));
-                let index = index.ok_or_else(|| wrong(unknown_key(&key, &KEYS)))?;
+                let Some(index) = index else {
+                    extra.push((line, key));
+                    continue;
+                };
                 if given[index].replace((line, value)).is_some() {
                     return Err(wrong(format!("{} is given twice", KEYS[index])));
                 }
             }
+        }
+        let missing = KEYS.iter().zip(&given).filter(|(_, given)| given.is_none());
+        let missing: Vec<&str> = missing.map(|(key, _)| *key).collect();
+        let mut warnings = Vec::new();
+        for (line, key) in extra {
+            let key = text::shorten(&key, 60);
+            if text::nearest(&plain_key(&key), missing.iter().copied()).is_some() {
+                return Err(file.error(line, unknown_key(&key, &missing)));
+            }
+            warnings
+                .push(file.error(line, format!("`{key}` is ignored, and not enforced")).message);
         }
         let take = |index: usize| {
             let absent =
@@ -34,7 +50,7 @@ impl Bound {
             given[index].as_ref().ok_or_else(absent)
         };
         let ((tokens_line, tokens), (time_line, time)) = (take(0)?, take(1)?);
-        Ok(Self {
+        let bound = Self {
             tokens: whole(tokens).ok_or_else(|| {
                 file.error(
                     *tokens_line,
@@ -47,7 +63,8 @@ impl Bound {
                     format!("max_seconds must be a number above 0, not `{time}`"),
                 )
             })?,
-        })
+        };
+        Ok((bound, warnings))
     }
 }
 

@@ -67,6 +67,7 @@ impl Exhibit {
 /// A complete and consistent set. It is held in memory, where a call cannot rewrite it.
 pub struct Evidence {
     pub bound: Bound,
+    pub warnings: Vec<String>,
     shape: Shape,
     rollback: Rollback,
     exhibits: [Exhibit; 5],
@@ -79,9 +80,9 @@ impl Evidence {
         let exhibits = [schema?, fields?, bound?, rollback?, failure?];
         let [schema, fields, bound, rollback, failure] = &exhibits;
         let shape = Shape::new(schema, fields)?;
-        let (bound, rollback) = (Bound::parse(bound)?, Rollback::new(rollback)?);
+        let ((bound, warnings), rollback) = (Bound::parse(bound)?, Rollback::new(rollback)?);
         shape.must_reject(failure)?;
-        Ok(Self { bound, shape, rollback, exhibits })
+        Ok(Self { bound, warnings, shape, rollback, exhibits })
     }
 
     /// Succeeds only if the file is an output of the agreed shape.

@@ -28,6 +28,10 @@ pub fn admit(
     } else if let Some(field) = discrepancy(repo, record, &matrix, head, base)? {
         let message = format!("the record's `{field}` is not what `resolve` gives for this commit");
         objections.push(Objection::new("record_mismatch", message));
+    } else if base.is_none()
+        && let Some(message) = narrowed(repo, record, head)?
+    {
+        objections.push(Objection::new("record_mismatch", message));
     }
     if let Some(message) = other_tree(record, head) {
         objections.push(Objection::new("other_tree", message));
@@ -63,6 +67,18 @@ fn discrepancy(
         ("unmapped_policy", fresh.unmapped_policy == record.unmapped_policy),
     ];
     Ok(fields.into_iter().find(|(_, same)| !same).map(|(name, _)| name))
+}
+
+/// What a list that was handed in leaves out of the changes since the base that the environment names.
+fn narrowed(repo: &Repo, record: &Record, head: Id) -> Result<Option<String>> {
+    let stated = if record.base.is_none() { Base::stated(repo, None)? } else { None };
+    let Some(base) = stated else { return Ok(None) };
+    let name = base.name.clone();
+    let mut left_out = Changed::since(repo, base, head)?.paths;
+    record.changed.iter().for_each(|path| _ = left_out.remove(path));
+    Ok((!left_out.is_empty()).then(|| {
+        format!("the record leaves out changes since {name}: {}", text::some_of(left_out, 5))
+    }))
 }
 
 fn other_tree(record: &Record, head: Id) -> Option<String> {

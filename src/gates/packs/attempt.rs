@@ -4,7 +4,7 @@ use std::fs::File;
 
 use super::matrix::Pack;
 use super::quarantine::{Quarantine, Row};
-use super::{Attempt, Objection, PackResult, Project, Status, report};
+use super::{Attempt, Objection, PackResult, Project, Status, chain, report};
 use crate::error::Context;
 use crate::process::{Env, Job};
 use crate::proof::environment::Origins;
@@ -31,8 +31,7 @@ pub fn make(
             .iter()
             .map(|folder| ("SPIKE_SEAL_FIXTURES".into(), folder.under(root).into())),
     );
-    // With `-e`, a failure on an early line of a script is not hidden by its last line.
-    let flags = if pack.command.trim().contains('\n') { "-ec" } else { "-c" };
+    let flags = if chain::is_script(&pack.command) { "-ec" } else { "-c" };
 
     // A new folder for each attempt, so that no earlier report can speak for this one.
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
@@ -63,20 +62,30 @@ pub fn passed(attempt: &Attempt) -> bool {
 
 /// The last attempt decides.
 pub fn conclude(pack: &Pack, attempts: Vec<Attempt>, quarantine: &Quarantine) -> PackResult {
-    let (status, forgiven) = match attempts.last() {
-        Some(last) if passed(last) => (Status::Passed, Vec::new()),
-        last => match last.and_then(|last| excuses(pack, last, quarantine)) {
-            Some(rows) => (Status::Forgiven, rows),
-            None => (Status::Failed, Vec::new()),
-        },
+    let last = attempts.last();
+    let rows = last.and_then(|last| excuses(pack, last, quarantine));
+    let not_forgiven = last.filter(|_| rows.is_some()).and_then(|last| doubt(pack, last));
+    let (status, forgiven) = match rows {
+        _ if last.is_some_and(passed) => (Status::Passed, Vec::new()),
+        Some(rows) if not_forgiven.is_none() => (Status::Forgiven, rows),
+        _ => (Status::Failed, Vec::new()),
     };
-    PackResult { id: pack.id.clone(), status, attempts, forgiven }
+    PackResult { id: pack.id.clone(), status, attempts, forgiven, not_forgiven }
 }
 
-/// A live row for every failed test, if the report is the whole story.
+/// Why the failed tests may not be all that went wrong.
+fn doubt(pack: &Pack, attempt: &Attempt) -> Option<String> {
+    // Most runners exit 1, nextest 100 and cargo 101. With 0, the command went on to its end.
+    if ![0, 1, 100, 101].contains(&attempt.exit_code) {
+        return Some(format!("a runner does not exit {} for failed tests", attempt.exit_code));
+    }
+    let step = text::shorten(&chain::early_runner(&pack.command)?, 60);
+    Some(format!("a failure of `{step}` skips the rest of the command; give each runner a pack"))
+}
+
+/// A live row for every failed test, if the report is whole.
 fn excuses(pack: &Pack, attempt: &Attempt, quarantine: &Quarantine) -> Option<Vec<Row>> {
-    // From 126 up, the shell is saying that a program was missing or was killed.
-    if attempt.timed_out || attempt.exit_code >= 126 || attempt.report_problem.is_some() {
+    if attempt.timed_out || attempt.report_problem.is_some() {
         return None;
     }
     let failed = attempt.failed_tests.as_ref().filter(|failed| !failed.is_empty())?;
@@ -100,6 +109,8 @@ impl PackResult {
             Status::Failed => format!("exited {}, failing {tests}", last.exit_code),
         };
         let problem = last.report_problem.iter().map(|problem| format!("; {problem}"));
+        let problem =
+            problem.chain(self.not_forgiven.iter().map(|why| format!("; not forgiven: {why}")));
         let retried =
             (self.attempts.len() > 1).then(|| format!(" (attempt {})", self.attempts.len()));
         std::iter::once(what).chain(problem).chain(retried).collect()

@@ -33,25 +33,31 @@ fn variable(name: &str) -> Option<String> {
 impl Base {
     /// `--base`, then `UPSTREAM_BASE`, then what CI says, then the remote's default branch.
     pub fn choose(repo: &Repo, given: Option<&str>) -> Result<Self> {
-        if let Some(base) = Self::explicit(repo, given)? {
+        if let Some(base) = Self::stated(repo, given)? {
             return Ok(base);
-        }
-        let event = github_event()?;
-        if let Some(target) = target_branch(&event)? {
-            return Self::branch(repo, &target);
-        }
-        let default = event["repository"]["default_branch"].as_str().map(String::from);
-        if let Some(default) = default.or_else(|| variable("CI_DEFAULT_BRANCH")) {
-            return match tip_before_push(&event, &default) {
-                Some(before) => Self::named(repo, &before),
-                None => Self::branch(repo, &default),
-            };
         }
         Self::remote_default(repo, None)?.ok_or_else(|| {
             Error::new("cannot tell which branch to compare with").hint(
                 "give --base REV or set UPSTREAM_BASE; or run `git fetch origin && git remote set-head origin --auto`",
             )
         })
+    }
+
+    /// The base that the user or CI names, if either does.
+    pub fn stated(repo: &Repo, given: Option<&str>) -> Result<Option<Self>> {
+        if let Some(base) = Self::explicit(repo, given)? {
+            return Ok(Some(base));
+        }
+        let event = github_event()?;
+        if let Some(target) = target_branch(&event)? {
+            return Self::branch(repo, &target).map(Some);
+        }
+        let default = event["repository"]["default_branch"].as_str().map(String::from);
+        let base = |default: String| match tip_before_push(&event, &default) {
+            Some(before) => Self::named(repo, &before),
+            None => Self::branch(repo, &default),
+        };
+        default.or_else(|| variable("CI_DEFAULT_BRANCH")).map(base).transpose()
     }
 
     pub fn explicit(repo: &Repo, given: Option<&str>) -> Result<Option<Self>> {
@@ -76,6 +82,14 @@ impl Base {
             return Ok(Self { name: name.to_owned(), tip: repo.unambiguous_commit(name)? });
         }
         let remotes = repo.remotes()?;
+        // A CI clone has the remote's branches, and no local copy of them.
+        let tracking =
+            format!("{}/{}", main_remote(&remotes), name.trim_start_matches("refs/heads/"));
+        if let Some(tip) =
+            repo.find_commit(&format!("refs/remotes/{tracking}"))?.filter(|_| name != "HEAD")
+        {
+            return Ok(Self { name: tracking, tip });
+        }
         let split = name.trim_start_matches("refs/remotes/").split_once('/');
         let split = split.filter(|(remote, _)| remotes.iter().any(|known| known == remote));
         Err(match split.unwrap_or((main_remote(&remotes), name)) {

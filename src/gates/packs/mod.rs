@@ -4,6 +4,7 @@ mod admit;
 mod attempt;
 mod base;
 mod breadth;
+mod chain;
 mod changed;
 mod draft;
 mod fnmatch;

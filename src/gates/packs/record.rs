@@ -66,6 +66,9 @@ pub struct PackResult {
     /// The quarantine rows that excused the last attempt.
     #[serde(default)]
     pub forgiven: Vec<Row>,
+    /// Why it failed although every failed test has a row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_forgiven: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -123,6 +126,11 @@ impl Record {
         parse().map_err(|error: Error| {
             error.hint("write it with `spike-seal packs resolve --out FILE`")
         })
+    }
+
+    /// Removes an earlier record, so that it cannot stand in for one that fails to be made.
+    pub fn withdraw(file: &Path) -> Result<()> {
+        if Self::read(file).is_ok() { files::remove(&files::resolve(file)) } else { Ok(()) }
     }
 
     pub fn write(&self, file: &Path) -> Result<()> {

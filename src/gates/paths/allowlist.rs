@@ -7,7 +7,8 @@ use crate::git::{Id, Repo};
 use crate::{Error, RepoPath, Result, files, text};
 
 pub struct Allowlist {
-    file: PathBuf,
+    /// `None` for a pipe, which can be read only once and cannot be edited.
+    file: Option<PathBuf>,
     bytes: Vec<u8>,
     pub entries: PathSet,
     /// Each path of the repository through which the file is reached.
@@ -18,7 +19,8 @@ impl Allowlist {
     pub fn read(file: &Path, root: &Path, base: SealedTree<'_>) -> Result<Self> {
         let (name, usage) =
             (file.display().to_string(), "list the paths that may change, one a line");
-        let bytes = files::read(file, text::MAX_TYPED_BYTES).map_err(|error| error.hint(usage))?;
+        let bytes = crate::gates::read_stream(file, text::MAX_TYPED_BYTES)
+            .map_err(|error| error.hint(usage))?;
         let exists = |path: &RepoPath| base.has(path);
         let mut listed = Vec::new();
         for (line, written) in (1..).zip(text::decode(&name, &bytes)?.lines()) {
@@ -38,7 +40,9 @@ impl Allowlist {
             return Err(Error::new(format!("the allowlist {name} is empty")).hint(usage));
         }
         let entries = PathSet::parse(&name, &listed, &exists)?;
-        Ok(Self { file: file.to_owned(), bytes, entries, places: places(root, file) })
+        let file = (file != Path::new("-") && file.is_file()).then(|| file.to_owned());
+        let places = file.iter().flat_map(|file| places(root, file)).collect();
+        Ok(Self { file, bytes, entries, places })
     }
 
     pub fn frozen(&self) -> PathSet {
@@ -46,7 +50,9 @@ impl Allowlist {
     }
 
     pub fn is_unchanged(&self) -> bool {
-        files::read(&self.file, text::MAX_TYPED_BYTES).is_ok_and(|now| now == self.bytes)
+        self.file
+            .iter()
+            .all(|file| files::read(file, text::MAX_TYPED_BYTES).is_ok_and(|now| now == self.bytes))
     }
 }
 

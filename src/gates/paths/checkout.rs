@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::envelope::{PathSet, SealedTree};
 use crate::error::Context;
-use crate::git::{Filters, Id, Objects, Repo};
+use crate::git::{Delta, Entry, Filters, Id, Objects, Repo};
 use crate::rules::{Change, ChangeKind};
 use crate::workspace::blind::Disguise;
 use crate::workspace::{IgnoreRule, Scan, Scanned, Snapshot, describe, is_cache};
@@ -18,6 +18,8 @@ pub struct Checkout<'a> {
     objects: Objects,
     filters: Filters,
     autocrlf: bool,
+    /// `core.fileMode`: whether the executable bits on disk mean anything.
+    file_mode: bool,
     global_excludes: String,
     /// Outside the cone of a sparse checkout.
     absent: BTreeSet<RepoPath>,
@@ -37,6 +39,7 @@ impl<'a> Checkout<'a> {
             filters: Filters::capture(repo, &objects, tree)?,
             objects,
             autocrlf: repo.converts_line_ends()?,
+            file_mode: repo.flag("core.fileMode")?.unwrap_or(true),
             global_excludes: repo.global_excludes()?,
             absent: repo.sparse_paths()?.into_iter().collect(),
             _scratch: scratch,
@@ -78,7 +81,20 @@ impl<'a> Checkout<'a> {
         };
         let mut scanned = scan.candidate()?;
         scanned.oddities.extend(unseen);
+        if !self.file_mode {
+            scanned.tree = self.with_base_modes(scanned.tree)?;
+        }
         Ok(scanned)
+    }
+
+    fn with_base_modes(&self, tree: Id) -> Result<Id> {
+        let restore = |Delta { path, old, new }| {
+            let (old, new): (Entry, Entry) = old.zip(new)?;
+            (old.mode.is_file() && new.mode.is_file())
+                .then_some((path, Some(Entry { mode: old.mode, ..new })))
+        };
+        let edits = self.objects.diff(self.tree, tree)?.into_iter().filter_map(restore).collect();
+        self.objects.edit(tree, &edits)
     }
 
     pub fn changes(&self, since: Id, now: &Scanned) -> Result<Vec<Change>> {

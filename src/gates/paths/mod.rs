@@ -2,6 +2,7 @@
 
 mod allowlist;
 mod checkout;
+mod offstage;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,16 @@ pub struct Judgement {
     pub command_exit_code: Option<i32>,
 }
 
+impl Judgement {
+    fn reject(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        self.findings.extend(findings);
+        self.findings.sort_by_key(|finding| finding.code);
+        if !self.findings.is_empty() {
+            self.verdict = Ruling::Fail;
+        }
+    }
+}
+
 impl Gate {
     /// Judges the checkout as it is. `base` is a revision, or a file that holds one.
     pub fn check(&self, base: &str) -> Result<Judgement> {
@@ -49,7 +60,11 @@ impl Gate {
         let mut changes = checkout.changes(checkout.base().id, &now)?;
         let own = self.own_files(&repo, base_file);
         changes.retain(|change| !own.contains(&change.path) || list.places.contains(&change.path));
-        self.finish(self.judge(&list, commit, changes, now.ignored))
+        let mut judgement = self.judge(&repo, &list, commit, changes, now.ignored, &own)?;
+        if let Some(file) = base_file {
+            judgement.reject(offstage::moved_base(&repo, file)?);
+        }
+        self.finish(judgement)
     }
 
     /// Runs a command in a clean checkout, and judges what it leaves, however it ends.
@@ -65,6 +80,10 @@ impl Gate {
         let list = Allowlist::read(&self.allowlist, &repo.root, checkout.base())?;
         let (own, before) = (self.own_files(&repo, None), checkout.scan(&list.entries)?);
         let found = checkout.changes(checkout.base().id, &before)?;
+        // The command may commit a list that was not yet committed.
+        let new_list =
+            list.places.iter().filter(|path| found.iter().any(|change| change.path == **path));
+        let exempt: Vec<RepoPath> = new_list.chain(&own).cloned().collect();
         require_clean(&repo, found, &[&own[..], &list.places].concat())?;
 
         let input = if on_terminal { Input::Terminal } else { super::piped_input()? };
@@ -74,15 +93,14 @@ impl Gate {
         let now = checkout.scan(&list.entries)?;
         let mut changes = checkout.changes(before.tree, &now)?;
         changes.retain(|change| !own.contains(&change.path));
-        let mut judgement = self.judge(&list, head, changes, now.ignored);
+        let mut judgement = self.judge(&repo, &list, head, changes, now.ignored, &exempt)?;
         judgement.command_exit_code = Some(ended.exit_code);
         // The scan misses a list that is ignored, or is outside the repository.
         if !list.is_unchanged()
             && !judgement.findings.iter().any(|found| found.code == Code::FrozenChanged)
         {
             let message = format!("the allowlist {} was changed", self.allowlist.display());
-            judgement.findings.insert(0, Finding::new(Code::FrozenChanged, message, "restore it"));
-            judgement.verdict = Ruling::Fail;
+            judgement.reject([Finding::new(Code::FrozenChanged, message, "restore it")]);
         }
         self.finish(judgement)
     }
@@ -109,11 +127,13 @@ impl Gate {
 
     fn judge(
         &self,
+        repo: &Repo,
         list: &Allowlist,
         base: Id,
         changes: Vec<Change>,
         mut ignored: Vec<RepoPath>,
-    ) -> Judgement {
+        exempt: &[RepoPath],
+    ) -> Result<Judgement> {
         let paths = PathRules {
             frozen: list.frozen(),
             allowed: list.entries.clone(),
@@ -125,7 +145,12 @@ impl Gate {
             Err(findings) => (Ruling::Fail, findings.into_iter().map(without_a_seal).collect()),
         };
         ignored.truncate(100);
-        Judgement { verdict, base, changes, ignored, findings, command_exit_code: None }
+        let undone = offstage::undone(repo, base, &paths, &changes, exempt)?;
+        let mut judgement =
+            Judgement { verdict, base, changes, ignored, findings, command_exit_code: None };
+        offstage::explain_ignored(repo, &mut judgement)?;
+        judgement.reject(undone);
+        Ok(judgement)
     }
 
     fn finish(&self, judgement: Judgement) -> Result<Judgement> {
