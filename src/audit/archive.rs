@@ -50,6 +50,14 @@ fn member(name: &[u8], size: u64) -> Result<&'static str> {
     Ok(name)
 }
 
+/// Whether a file starts as the bundles that [`write`] makes do.
+pub fn looks_like_one(file: &Path) -> bool {
+    let mut name = [0; 100];
+    let read = |file| flate2::read::GzDecoder::new(file).read_exact(&mut name);
+    files::open_regular(file).and_then(read).is_ok()
+        && name.split(|&byte| byte == 0).next().is_some_and(|name| member(name, 0).is_ok())
+}
+
 fn checksums(digests: &Digests) -> String {
     digests.iter().map(|(name, digest)| format!("{digest}  {name}\n")).collect()
 }

@@ -47,13 +47,14 @@ pub fn bundle(
     to: &Path,
     progress: &dyn Progress,
 ) -> Result<Bundled> {
-    if to.metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(Error::new(format!("{} is not a plain file", to.display()))
-            .hint("give -o the name of a file, such as fix.tar.gz"));
-    }
+    require_replaceable(to)?;
     let (subject, signed) = match unjudged(project, selector)? {
         Some(record) => (of_record(project, &record)?, None),
-        None => of_verdict(project, &project.verdict(selector)?, progress)?,
+        None => {
+            let verdict = project.verdict(selector)?;
+            warn_of_newer(project, selector, &verdict, progress)?;
+            of_verdict(project, &verdict, progress)?
+        }
     };
     let Subject { id, verdict, sealed, candidate, excludes, mut evidence } = subject;
     let _writing = project.store.writing_objects()?;
@@ -84,6 +85,39 @@ pub fn bundle(
         file,
         bytes,
     })
+}
+
+/// Only an earlier bundle is written over, or an empty file such as `mktemp` makes.
+fn require_replaceable(to: &Path) -> Result<()> {
+    let fault = match to.metadata() {
+        _ if to == Path::new("-") => "is not a file: a bundle does not go to standard output",
+        Ok(found) if !found.is_file() => "is not a plain file",
+        Ok(found) if found.len() > 0 && !archive::looks_like_one(to) => {
+            "exists, and is not a bundle"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::new(format!("{} {fault}", to.display()))
+        .hint("give -o the name of a new file, such as fix.tar.gz"))
+}
+
+fn warn_of_newer(
+    project: &Project,
+    selector: &Selector,
+    verdict: &Verdict,
+    progress: &dyn Progress,
+) -> Result<()> {
+    if selector.id.is_some() || project.here.is_some() {
+        return Ok(());
+    }
+    let (open, _damaged) = project.spikes(selector)?;
+    for newer in open.iter().filter(|record| record.opened_at > verdict.judged_at) {
+        progress.warn(&format!(
+            "the newer spike {} has no verdict yet, so this bundles the older verdict {}",
+            newer.id, verdict.id
+        ));
+    }
+    Ok(())
 }
 
 /// Writes a bundle of the manifest's objects and the files `evidence`.

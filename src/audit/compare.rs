@@ -30,7 +30,10 @@ pub(super) fn subject(recorded: &Verdict, held: &Held<'_>) -> Vec<String> {
     let other = held.trees.into_iter().find(|tree| *tree != recorded.candidate.tree);
     found.extend(other.map(|tree| instead("tree", recorded.candidate.tree, tree)));
     let listed = |changes: &[Change]| {
-        changes.iter().map(|change| format!("{} {}", change.path, change.kind)).collect()
+        let line = |Change { path, kind, added, deleted, .. }: &Change| {
+            format!("{path} {kind} (+{added} -{deleted})")
+        };
+        changes.iter().map(line).collect()
     };
     found.extend(apart("changes", &listed(&recorded.changes), &listed(held.changes)));
     found
@@ -44,7 +47,23 @@ pub(super) fn verdicts(recorded: &Verdict, replayed: &Verdict) -> Option<String>
     if recorded.exit_code != replayed.exit_code {
         return Some("the recorded exit code is not that of its verdict".to_owned());
     }
-    apart("findings", &findings(recorded), &findings(replayed))
+    apart("findings", &findings(recorded), &findings(replayed)).or_else(|| match replayed.proof {
+        Some(_) => without_proof(recorded),
+        None => {
+            recorded.proof.as_ref().map(|_| "a proof is recorded, and the rules run none".into())
+        }
+    })
+}
+
+/// Whether both failed in the same named tests, which an exit code alone cannot show.
+pub(super) fn same_tests_failed(recorded: &Verdict, replayed: &Verdict) -> bool {
+    let counts = |verdict: &Verdict| {
+        let last = verdict.guard.as_ref().or(verdict.proof.as_ref())?;
+        last.passed.zip(last.failed).filter(|_| last.test_by_test)
+    };
+    counts(recorded).is_some()
+        && counts(recorded) == counts(replayed)
+        && findings(recorded) == findings(replayed)
 }
 
 /// For a candidate that the rules admit: whether some run of the proof could have given the record.

@@ -114,6 +114,13 @@ impl<'a> Hearing<'a> {
         self.with_case(sandbox.as_ref(), |case| case.judge(progress))
     }
 
+    /// The end of the proof's output; nothing if it has not run.
+    pub fn log_tail(&self) -> Result<String> {
+        let log = self.scratch.log();
+        let bytes = if log.exists() { files::tail(&log, 1 << 20)? } else { Vec::new() };
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     fn sandbox(&self, grants: &Confinement) -> Result<Sandbox> {
         let mut exam = Exam::clone(self.sealed.valid()?);
         self.lender.iter().try_for_each(|lender| vet_loans(lender, &exam.policy.setup.borrow))?;

@@ -14,7 +14,7 @@ use crate::error::Context;
 use crate::format::Version;
 use crate::process::interrupt;
 use crate::proof::sandbox::expand;
-use crate::rules::{Ruling, Verdict};
+use crate::rules::{Code, Ruling, Verdict};
 use crate::spike::Project;
 use crate::store::Confinement;
 use crate::{Error, Progress, Result, files, text};
@@ -50,6 +50,8 @@ pub fn replay(target: &OsStr, options: &Options, progress: &dyn Progress) -> Res
         replayed: None,
         hosts: Vec::new(),
         signers: None,
+        exact: exhibit.is_merge.then_some(false),
+        log_tail: Vec::new(),
     };
     match allowed.map(|allowed| signers(&exhibit, &allowed)).transpose()? {
         // Code from a signer who is not trusted is not run.
@@ -63,6 +65,12 @@ pub fn replay(target: &OsStr, options: &Options, progress: &dyn Progress) -> Res
     let hearing =
         Hearing::new(sealed, *candidate, excludes, facts, &scratch, project.as_ref().ok())?;
     hear(&exhibit, &hearing, options, &mut result, progress)?;
+    if !result.findings.is_empty() {
+        let log = hearing.log_tail()?;
+        let lines: Vec<&str> = log.lines().collect();
+        let last = &lines[lines.len().saturating_sub(20)..];
+        result.log_tail = last.iter().map(|line| text::shorten(&text::plain(line), 300)).collect();
+    }
     result.findings.extend(exhibit.objections);
     result.verdict = match (&result.findings[..], &result.replayed) {
         ([], Some(_)) => Outcome::Reproduced,
@@ -193,11 +201,8 @@ fn prove(
     progress: &dyn Progress,
 ) -> Result<Option<String>> {
     let (exam, recorded) = (exhibit.sealed.valid()?, exhibit.recorded.as_ref());
-    let withheld = |recorded| {
-        let flags = options.confine.iter().flat_map(|given| withheld(exam, recorded, given));
-        flags.collect::<Vec<_>>().join(" ")
-    };
-    let flags = withheld(recorded);
+    let flags = options.confine.iter().flat_map(|given| withheld(exam, recorded, given));
+    let flags = flags.collect::<Vec<_>>().join(" ");
     let mut hint = "read the proof's output, and what differs between the hosts".to_owned();
     if !flags.is_empty() {
         hint = format!("if the proof needs them and you agree, replay with {flags}");
@@ -215,14 +220,34 @@ fn prove(
                 None => error,
             }
         })?;
-    let fell = replayed.verdict != Ruling::Pass
-        && recorded.is_some_and(|recorded| recorded.verdict == Ruling::Pass);
-    if fell && withheld(None).starts_with("--read") {
-        let message = "the proof failed without the paths that its policy asks to read";
-        return Err(Error::new(message).hint(hint));
+    if let Some(recorded) = recorded.filter(|_| options.confine.is_some())
+        && replayed.findings.iter().any(|finding| finding.code >= Code::ProofFailed)
+        && !compare::same_tests_failed(recorded, &replayed)
+    {
+        hint += "; the proof was confined here: give it a path with --read, or use --no-confine";
+        if flags.starts_with("--read") {
+            return Err(
+                Error::new("the proof failed without the paths that it asks to read").hint(hint)
+            );
+        }
+        // A confined fail may have been refused the same thing when it was recorded.
+        if (recorded.verdict == Ruling::Pass || recorded.sandbox.is_none())
+            && let Some(line) = denial(&hearing.log_tail()?)
+        {
+            return Err(
+                Error::new(format!("the confined proof was refused something: {line}")).hint(hint)
+            );
+        }
     }
     result.replayed = Some(replayed);
     Ok(Some(hint))
+}
+
+/// The last line of a log that reports a denied permission.
+fn denial(log: &str) -> Option<String> {
+    const SIGNS: [&str; 4] = ["permission denied", "permissiondenied", "eacces", "accessdenied"];
+    let denies = |line: &&str| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign));
+    log.lines().rfind(denies).map(|line| text::shorten(text::plain(line).trim(), 200))
 }
 
 /// What the proof takes from this host's own variables and checkout.

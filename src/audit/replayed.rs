@@ -26,6 +26,12 @@ pub struct Replayed {
     pub hosts: Vec<Difference>,
     /// `None` unless `--trust` found both.
     pub signers: Option<Signers>,
+    /// False for a merge, whose own tree was never proved. Absent for any other target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact: Option<bool>,
+    /// The last lines of the proof's output here, if it ran and the verdict was not reproduced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log_tail: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,13 +12,15 @@ use crate::error::Context;
 use crate::git::Id;
 use crate::rules::Verdict;
 use crate::spike::Sealed;
-use crate::store::{ATTESTATION, VERDICT};
+use crate::store::{AGENT_LOG, ATTESTATION, VERDICT};
 use crate::{Error, Result, files, text};
 
 /// What a bundle or a shipped commit puts before the judge. Its verdict is only a claim so far.
 pub(super) struct Exhibit {
     pub sealed: Sealed,
     pub candidate: Id,
+    /// Whether the target is a merge of the candidate, and not the candidate itself.
+    pub is_merge: bool,
     pub excludes: String,
     pub recorded: Option<Verdict>,
     /// It binds all of the above. Who signed it has not been checked.
@@ -59,6 +61,7 @@ pub(super) fn unpack(source: impl BufRead, scratch: &Scratch) -> Result<Exhibit>
     Ok(Exhibit {
         sealed,
         candidate: manifest.candidate,
+        is_merge: false,
         excludes: manifest.excludes,
         recorded,
         attestation,
@@ -83,6 +86,10 @@ fn agree(
             != (manifest.seal, manifest.candidate, &manifest.envelope)
     }) {
         return Err(Error::new("its verdict is about another seal or candidate"));
+    }
+    let lacking = |name: &&str| *name != AGENT_LOG && !digests.contains_key(*name);
+    if let Some(name) = recorded.and(EVIDENCE.into_iter().find(lacking)) {
+        return Err(Error::new(format!("it has a verdict, and lacks {name}")));
     }
     let Some(attestation) = attestation else { return Ok(()) };
     let signed = &attestation.statement.predicate.files;

@@ -72,6 +72,11 @@ fn draw(page: &mut Page, result: &Replayed) {
         render::findings(page, &replayed.findings);
         render::diffstat(page, &replayed.changes);
     }
+    if !result.log_tail.is_empty() {
+        page.put(FAINT, "  the end of the proof's output here:").end();
+        result.log_tail.iter().for_each(|line| _ = page.line(format_args!("    {line}")));
+        page.end();
+    }
     if let Some(recorded) = &result.recorded {
         let (seal, tree) = (recorded.seal.commit.short(), recorded.candidate.tree.short());
         page.field("verdict", format_args!("{}, given at {}", recorded.id, recorded.judged_at));

@@ -5,6 +5,7 @@ use super::render;
 use super::ui::{Exit, Ui};
 use crate::audit::sshsig::Key;
 use crate::audit::{attestation, remote};
+use crate::rules::Verdict;
 use crate::spike::verify::{Request, Submission};
 use crate::store::ATTESTATION;
 use crate::{Progress, Result};
@@ -27,6 +28,13 @@ pub struct Args {
     which: Which,
 }
 
+#[derive(serde::Serialize)]
+struct Signed {
+    #[serde(flatten)]
+    verdict: Verdict,
+    attestation: PathBuf,
+}
+
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let key = args.sign.as_deref().map(Key::find).transpose()?;
     let request = Request {
@@ -43,7 +51,11 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         attestation::sign(&submission, &verdict, &key, ui).map_err(|error| {
             error.during(format_args!("the verdict {} is filed, but not signed", verdict.id))
         })?;
-        ui.step(&format!("signed: {}", verdict.evidence_dir.join(ATTESTATION).display()));
+        let attestation = verdict.evidence_dir.join(ATTESTATION);
+        ui.step(&format!("signed: {}", attestation.display()));
+        if ui.json {
+            return ui.result(verdict.verdict.into(), &Signed { verdict, attestation }, |_| {});
+        }
     }
     render::announce(ui, &verdict)
 }

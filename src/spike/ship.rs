@@ -15,6 +15,8 @@ use crate::{Error, Progress, Result, files, text};
 pub const VERDICT_TRAILER: &str = "Spike-Verdict";
 /// The trailer beside it that holds what `verify --sign` wrote.
 pub const ATTESTATION_TRAILER: &str = "Spike-Attestation";
+/// The trailer beside it that holds the global ignore rules, if there were any.
+pub const EXCLUDES_TRAILER: &str = "Spike-Excludes";
 /// The trailer that names that commit, on a merge of it.
 pub const PROVED_TRAILER: &str = "Spike-Proved";
 
@@ -35,6 +37,8 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     let mut spike =
         project.hold(&project.choose(selector)?.ok_or_else(|| selector.none_open())?.id, true)?;
     let verdict = passing(project, &spike.record, selector)?;
+    let verdict = signed_twin(project, verdict, &spike.record, selector, progress)?;
+    spike.record.repo = destination(project, &spike.record, progress)?;
     let repo = spike.record.repo.clone();
     let changing = store.changing_checkout()?;
     let head = repo.head()?;
@@ -50,7 +54,7 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
         }
         None => {
             repo.require_ready_to_commit()?;
-            let commit = build(project, &spike.record, &verdict, head)?;
+            let commit = build(project, &spike.record, &verdict, head, progress)?;
             spike.record.shipped_as = Some(commit);
             store.save(&spike.record)?;
             repo.fast_forward(commit).map_err(|error| match error.hint {
@@ -74,6 +78,46 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
         branch: repo.branch()?,
         exact,
     })
+}
+
+/// The checkout that the spike was opened from or, if that is gone, the one that this runs in.
+fn destination(project: &Project, record: &Record, progress: &dyn Progress) -> Result<Repo> {
+    let is_there = |repo: &Repo| repo.root.join(".git").exists();
+    if is_there(&record.repo) {
+        return Ok(record.repo.clone());
+    }
+    let gone = format!("the checkout {} is gone", record.repo.root.display());
+    if !is_there(&project.repo) {
+        return Err(Error::new(gone).hint(format!(
+            "in another checkout of the repository, run `spike-seal ship --id {}`",
+            record.id
+        )));
+    }
+    progress.warn(&format!("{gone}, so this ships into {}", project.repo.root.display()));
+    Ok(project.repo.clone())
+}
+
+/// A signed pass on the same tree, so that verifying again does not lose the signature.
+fn signed_twin(
+    project: &Project,
+    chosen: Verdict,
+    record: &Record,
+    selector: &Selector,
+    progress: &dyn Progress,
+) -> Result<Verdict> {
+    let is_signed = |verdict: &Verdict| verdict.evidence_dir.join(ATTESTATION).exists();
+    let twin = project.store.verdicts(&record.id)?.into_iter().rfind(|other| {
+        other.candidate.tree == chosen.candidate.tree
+            && other.verdict == Ruling::Pass
+            && is_signed(other)
+    });
+    let Some(twin) = twin.filter(|_| !is_signed(&chosen)) else { return Ok(chosen) };
+    if selector.id.as_ref() == Some(&chosen.id) {
+        progress
+            .warn(&format!("{} is not signed, though {} on the same tree is", chosen.id, twin.id));
+        return Ok(chosen);
+    }
+    Ok(twin)
 }
 
 /// The spike's latest verdict, or the one that was named, if it is a pass.
@@ -113,7 +157,13 @@ fn passing(project: &Project, record: &Record, selector: &Selector) -> Result<Ve
 }
 
 /// The commit for the branch to move to. Only objects are written.
-fn build(project: &Project, record: &Record, verdict: &Verdict, head: Id) -> Result<Id> {
+fn build(
+    project: &Project,
+    record: &Record,
+    verdict: &Verdict,
+    head: Id,
+    progress: &dyn Progress,
+) -> Result<Id> {
     let repo = &record.repo;
     let sealed = Sealed::import(&project.store, repo, record.seal, &record.envelope)?;
     let on_branch = repo.find_commit(&record.seal.to_string())?.is_some()
@@ -141,8 +191,13 @@ fn build(project: &Project, record: &Record, verdict: &Verdict, head: Id) -> Res
     };
     if !on_branch {
         // Merging would bring back the history that the user has rewritten.
+        let tree = merged()?;
+        progress.warn(&format!(
+            "the seal was rewritten, so this commit cannot be replayed; keep the evidence with `spike-seal bundle {} -o FILE`",
+            verdict.id
+        ));
         return repo.commit_tree(
-            merged()?,
+            tree,
             &[head],
             &format!(
                 "{}\n\nProved on the seal {}, before the branch was rewritten.\n",
@@ -152,7 +207,8 @@ fn build(project: &Project, record: &Record, verdict: &Verdict, head: Id) -> Res
         );
     }
     let tree = if head == record.seal { None } else { Some(merged()?) };
-    let proved = repo.commit_tree(verdict.candidate.tree, &[record.seal], &message(verdict)?)?;
+    let message = message(verdict)? + &excludes_trailer(&record.global_excludes);
+    let proved = repo.commit_tree(verdict.candidate.tree, &[record.seal], &message)?;
     tree.map_or(Ok(proved), |tree| {
         repo.commit_tree(
             tree,
@@ -175,7 +231,15 @@ fn subject(verdict: &Verdict) -> String {
     format!("fix: {}", text::escape(&verdict.claim))
 }
 
-/// The message of the commit that was proved. It holds all that `replay` needs beyond its parent.
+/// The line to add to [`message`] for a verdict that was given under these global ignore rules.
+pub fn excludes_trailer(rules: &str) -> String {
+    match rules {
+        "" => String::new(),
+        _ => format!("{EXCLUDES_TRAILER}: {}\n", serde_json::Value::from(rules)),
+    }
+}
+
+/// The message of the commit that was proved, with the verdict that `replay` compares with.
 pub fn message(verdict: &Verdict) -> Result<String> {
     let json = serde_json::to_string(&verdict.public()).context("cannot write the verdict")?;
     let mut message = format!(

@@ -11,10 +11,16 @@ const NODE_CACHES: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest"];
 
 /// Where a borrowed path really is. A host that lacks it cannot judge.
 pub fn source(checkout: Option<&Path>, path: &RepoPath) -> Result<PathBuf> {
-    checkout.and_then(|root| path.under(root).canonicalize().ok()).ok_or_else(|| {
-        let place = checkout.map_or("this host".to_owned(), |root| root.display().to_string());
-        Error::new(format!("the borrowed path {path} does not exist in {place}"))
-            .hint("create it there, or have `run` under [setup] make it instead of borrowing it")
+    const INSTEAD: &str = "have `run` under [setup] make it instead of borrowing it";
+    let Some(root) = checkout else {
+        return Err(Error::new(format!(
+            "the borrowed path {path} has no checkout here to lend it"
+        ))
+        .hint(format!("replay from inside a checkout that has it; for --host, {INSTEAD}")));
+    };
+    path.under(root).canonicalize().map_err(|_| {
+        Error::new(format!("the borrowed path {path} does not exist in {}", root.display()))
+            .hint(format!("create it there, or {INSTEAD}"))
     })
 }
 

@@ -184,3 +184,14 @@ fn a_far_side_that_falls_silent_is_given_up_on() {
     far.rows.write("../far/bin/spike-seal", mute).sh("chmod +x ../far/bin/spike-seal");
     far.verify().exits(2).says("was lost: no word for 1m");
 }
+
+#[test]
+fn a_path_that_the_run_was_given_is_given_there_or_named() {
+    let rows = Rows::shell().policy("[proof]\nenv = { DATA = '$OUTSIDE/data' }");
+    let rows = rows.proof("cat \"$DATA\" || exit 1\nsh tests/rows.sh").with("touch ../data");
+    let far = Far::start(rows.locked());
+    far.rows.run(&["--read", "../data"], "fix").exits(0);
+    far.verify().exits(0);
+    far.rows.sh("rm ../data");
+    far.verify().exits(2).says("run --read");
+}

@@ -22,6 +22,7 @@ mod packs_run;
 mod paths;
 mod properties;
 mod replay;
+mod replay_doubts;
 mod repositories;
 mod runners;
 mod samples;

@@ -70,7 +70,7 @@ fn a_fix_that_leans_on_a_file_of_its_host_holds_only_unconfined() {
     rows.attempt("fix; mv src/rows.sh $OUTSIDE/kind.sh; echo \". $OUTSIDE/kind.sh\" > src/rows.sh")
         .exits(0);
     rows.bundled();
-    rows.replay("fix.tar.gz", &[]).exits(1).finds("not_reproduced");
+    rows.replay("fix.tar.gz", &[]).exits(2).says("--read").says("--no-confine");
     rows.replay("fix.tar.gz", &["--read", "kind.sh"]).exits(0);
     rows.replay("fix.tar.gz", &["--no-confine"]).exits(0);
 }
@@ -110,7 +110,7 @@ fn a_borrowed_path_comes_from_the_checkout_or_is_named() {
     let rows = Rows::shell().policy("[setup]\nborrow = ['deps']");
     let rows = rows.with("echo /deps > .gitignore; mkdir deps; echo lent > deps/x");
     let rows = passed(rows.proof("cat deps/x\nsh tests/rows.sh"));
-    rows.replay("fix.tar.gz", &[]).exits(2).says("the borrowed path deps");
+    rows.replay("fix.tar.gz", &[]).exits(2).says("from inside a checkout");
     rows.replay("fix.tar.gz", &["--no-confine"]).exits(2).says("the borrowed path deps");
     rows.seal(&["replay", "../fix.tar.gz"]).exits(0);
     rows.sh("mv deps ../private; ln -s ../private deps");

@@ -12,9 +12,9 @@ use crate::audit::unpack::unpack;
 use crate::envelope::Exam;
 use crate::error::Context;
 use crate::proof::sandbox::expand;
-use crate::rules::Verdict;
+use crate::rules::{Code, Verdict};
 use crate::store::Confinement;
-use crate::{Error, Progress, Result, files};
+use crate::{Error, Progress, Result, files, text};
 
 pub(super) const BEAT: Duration = Duration::from_secs(2);
 
@@ -58,9 +58,17 @@ fn judge(
         return Ok(verdict);
     }
     let exam = sealed.valid()?;
-    let grants = request.confine.then(|| grants(exam, line));
+    let grants = request.confine.then(|| grants(exam, &request.extra, line));
     files::write(&scratch.log(), "")?;
     let verdict = hearing.judge(grants.as_ref(), line)?;
+    let absent: Vec<_> = request.extra.read.iter().filter(|path| !path.exists()).collect();
+    if !absent.is_empty() && verdict.findings.iter().any(|found| found.code >= Code::ProofFailed) {
+        let absent = text::some_of(absent.iter().map(|path| path.display()), 10);
+        return Err(Error::new(format!(
+            "the proof failed, and this host lacks what `run --read` gave it: {absent}"
+        ))
+        .hint("put those paths there, or verify without --host"));
+    }
     let log = scratch.log();
     let mut log =
         BufReader::with_capacity(1 << 18, files::open_regular(&log).cannot("read", &log)?);
@@ -74,14 +82,15 @@ fn judge(
     }
 }
 
-/// The policy's paths that this host has. The seal is the user's own, and so is this account.
+/// Those of the policy's paths, and of `extra`, that this host has. The seal is the user's own, and so is this account.
 ///
 /// Many are there only for the agent, such as its credentials, so one that is absent stops nothing.
-fn grants(exam: &Exam, progress: &dyn Progress) -> Confinement {
-    let present = |typed: &[String], under: Option<PathBuf>| {
+fn grants(exam: &Exam, extra: &Confinement, progress: &dyn Progress) -> Confinement {
+    let present = |typed: &[String], extra: &[PathBuf], under: Option<PathBuf>| {
         let mut found = Vec::new();
-        for text in typed {
-            match expand(text, under.as_deref()) {
+        for text in typed.iter().cloned().chain(extra.iter().map(|path| path.display().to_string()))
+        {
+            match expand(&text, under.as_deref()) {
                 path if path.is_absolute() && path.exists() => found.push(path),
                 _ => progress.warn(&format!("the sandbox path {text} is not on that host")),
             }
@@ -90,9 +99,9 @@ fn grants(exam: &Exam, progress: &dyn Progress) -> Confinement {
     };
     let asked = &exam.policy.sandbox;
     Confinement {
-        read: present(&asked.read, None),
-        write: present(&asked.write, None),
-        home: present(&asked.home, std::env::home_dir()),
+        read: present(&asked.read, &extra.read, None),
+        write: present(&asked.write, &extra.write, None),
+        home: present(&asked.home, &extra.home, std::env::home_dir()),
     }
 }
 

@@ -61,13 +61,15 @@ pub fn verify(
         BufWriter::new(File::create(&file).cannot("write", &file)?),
     )?;
     drop(writing);
+    let confinement = submission.record().and_then(|record| record.confinement.clone());
     let request = Request {
         facts: Facts {
             commit: submission.candidate_commit,
             clock: submission.clock,
             oddities: candidate.oddities.clone(),
         },
-        confine: submission.record().is_some_and(|record| record.confinement.is_some()),
+        confine: confinement.is_some(),
+        extra: confinement.unwrap_or_default(),
         bytes: file.metadata().cannot("read", &file)?.len(),
     };
     progress.step(&format!("sending {} KiB", request.bytes.div_ceil(1024)));

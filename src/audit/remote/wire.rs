@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::hearing::Facts;
 use crate::error::Context;
 use crate::rules::Verdict;
+use crate::store::Confinement;
 use crate::{Error, Result, files};
 
 /// Tells our lines from whatever a login script prints.
@@ -23,6 +24,9 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Request {
     pub facts: Facts,
     pub confine: bool,
+    /// What `run` gave the confined agent beyond the policy.
+    #[serde(default)]
+    pub extra: Confinement,
     /// The length of the bundle that follows.
     pub bytes: u64,
 }
