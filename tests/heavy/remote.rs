@@ -188,9 +188,9 @@ fn a_far_side_that_falls_silent_is_given_up_on() {
 #[test]
 fn a_path_that_the_run_was_given_is_given_there_or_named() {
     let rows = Rows::shell().policy("[proof]\nenv = { DATA = '$OUTSIDE/data' }");
-    let rows = rows.proof("cat \"$DATA\" || exit 1\nsh tests/rows.sh").with("touch ../data");
-    let far = Far::start(rows.locked());
-    far.rows.run(&["--read", "../data"], "fix").exits(0);
+    let far = Far::start(rows.with("touch ../data").locked());
+    let agent = r#"fix; echo 'cat "$DATA" || fields() { echo 3; }' >> src/rows.sh"#;
+    far.rows.run(&["--read", "../data"], agent).exits(0);
     far.verify().exits(0);
     far.rows.sh("rm ../data");
     far.verify().exits(2).says("run --read");
