@@ -97,23 +97,30 @@ impl Hypothesis {
         }
     }
 
-    /// The N of "minute N", or of "N minutes", in the kill rule.
+    /// The time in the kill rule: "minute N", "N minutes" or "N hours".
     pub fn kill_time(&self) -> Option<Duration> {
         let lower = self.kill.to_lowercase();
         let words: Vec<&str> = lower
             .split_whitespace()
             .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
             .collect();
-        let after = words.windows(2).filter(|pair| pair[0] == "minute").map(|pair| pair[1]);
-        let before = words
-            .windows(2)
-            .filter(|pair| matches!(pair[1], "minutes" | "min" | "mins"))
-            .map(|pair| pair[0]);
-        let mut numbers =
-            after.chain(before).filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-        numbers.find_map(|word| {
-            Duration::try_from_secs_f64(60.0 * word.replace(',', "").parse::<f64>().ok()?).ok()
-        })
+        let seconds = |pair: &[&str]| {
+            let (number, unit) = match *pair {
+                ["minute", number] | [number, "minute" | "minutes" | "min" | "mins"] => {
+                    (number, 60.0)
+                }
+                ["hour", number] | [number, "hour" | "hours"] => (number, 3600.0),
+                _ => return None,
+            };
+            let number = Some(number).filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+            Duration::try_from_secs_f64(unit * number?.replace(',', "").parse::<f64>().ok()?).ok()
+        };
+        // "Minute N" is the usual form, and wins over any other time that the rule mentions.
+        let mut usual = words.windows(2).filter(|pair| pair[0] == "minute");
+        let mixed = words
+            .windows(4)
+            .find_map(|four| seconds(&four[..2])?.checked_add(seconds(&four[2..])?));
+        usual.find_map(seconds).or(mixed).or_else(|| words.windows(2).find_map(seconds))
     }
 }
 
@@ -333,6 +340,7 @@ mod tests {
             ),
             ("after minute zero:\n- **/*.py", ": **/*.py"),
             ("- **/*.py", "  * `**/*.py`  "),
+            ("at minute 45", "after 0.5 hours 15 minutes"),
             ("minute 45.", "**Minute 45**.\n\n## Notes\nminute 3"),
         ] {
             assert_eq!(meaning(&CLEAN.replace(clean, typed)), meaning(CLEAN), "{typed}");

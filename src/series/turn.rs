@@ -107,7 +107,8 @@ impl Series<'_> {
     fn commit(&self, sealed: &Sealed, verdict: &Verdict) -> Result<Id> {
         let (repo, tree) = (&self.project.repo, verdict.candidate.tree);
         ship::export(sealed, repo, tree, true)?;
-        repo.commit_tree(tree, &[sealed.info.commit], &ship::message(verdict)?)
+        let message = ship::message(verdict)? + &ship::excludes_trailer(&repo.global_excludes()?);
+        repo.commit_tree(tree, &[sealed.info.commit], &message)
     }
 
     /// A metric judges nothing, so one that fails leaves a gap and a warning.

@@ -190,3 +190,9 @@ fn init_with_nothing_to_go_on_does_not_lock() {
     scene.write("src/a.c", "").commit_all().seal(&["init"]).exits(0).says("none yet");
     scene.seal(&["lock"]).exits(2).says("write the command that runs your tests");
 }
+
+#[test]
+fn a_kill_rule_in_hours_sets_the_clock() {
+    let rows = Rows::shell().drafted().with("sed -i 's/at minute 90/after 2 hours/' spike_seal/H*");
+    assert_eq!(rows.seal(&["lock", "--json"]).exits(0).json()["total"], 7200.0);
+}

@@ -186,3 +186,13 @@ fn an_exit_code_alone_is_said_to_be_so() {
         false
     );
 }
+
+#[test]
+fn a_stray_config_above_the_room_changes_no_id() {
+    let rows = Rows::python().with("touch ../pyproject.toml").drafted();
+    let locked = rows.seal(&["lock", "--json"]).exits(0).json();
+    assert_eq!(
+        locked["baseline"]["proof"]["results"]["tests"]["tests/test_rows.py::test_quoted"]["failed"],
+        1
+    );
+}

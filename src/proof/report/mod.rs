@@ -90,6 +90,9 @@ impl Collector {
             format!("{report} --continue-on-collection-errors --maxfail=0"),
             " ",
         );
+        if let Some(own_root) = pytest_root(root) {
+            prepend(env, "PYTEST_ADDOPTS", own_root, " ");
+        }
         shims::redirect_python(helpers, origins, root, env)?;
         shims::wrap_runners(helpers, env)?;
         Ok(collector)
@@ -185,6 +188,14 @@ impl Collector {
             found.push(path.to_owned());
         }
     }
+}
+
+/// Without this flag, a stray config above a project that has none would put the room's path in every id.
+fn pytest_root(root: &Path) -> Option<String> {
+    let configs = ["pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py"];
+    let configured =
+        root.ancestors().find(|folder| configs.iter().any(|name| folder.join(name).exists()));
+    (configured? != root).then(|| shell_word(&format!("--rootdir={}", root.display())))
 }
 
 fn is_xml(file: &Path) -> bool {
