@@ -1,6 +1,7 @@
 //! The tree that a checkpoint seals: the source so far, one more test, and an envelope for it.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use toml::{Table, Value};
@@ -21,19 +22,26 @@ const SUFFIXES: &[&str] = &["_test", "_spec", "-test", "-spec", "Test", "Tests",
 /// The `earlier` tests stay: they are the series' files too, but sealed and held out.
 pub fn without_secrets(
     plan: &Plan,
+    sentinels: &[PathBuf],
     tree: SealedTree<'_>,
     earlier: &[RepoPath],
-    root: &std::path::Path,
+    root: &Path,
     progress: &dyn Progress,
 ) -> Result<Id> {
     let (mut named, mut contents) = (BTreeSet::new(), BTreeSet::new());
-    for file in plan.secrets() {
+    for file in sentinels {
         // The link as well as what it leads to.
         let link =
             file.parent().zip(file.file_name()).map(|(dir, name)| files::resolve(dir).join(name));
-        let places = link.into_iter().chain([files::resolve(&file)]);
+        let places = link.into_iter().chain([files::resolve(file)]);
         named.extend(places.filter_map(|place| RepoPath::below(root, &place)));
-        contents.insert(tree.objects.hash_blob(&files::read(&file, text::MAX_TYPED_BYTES)?)?);
+    }
+    for file in plan.secrets() {
+        let content = files::read(&file, text::MAX_TYPED_BYTES)?;
+        // An empty `__init__.py` is no copy of an empty policy.
+        if !content.trim_ascii().is_empty() {
+            contents.insert(tree.objects.hash_blob(&content)?);
+        }
     }
     let hidden = PathSet::parse(&plan.name, &plan.hide, &|path| tree.has(path))?;
     let (gone, left): (Vec<_>, Vec<_>) =

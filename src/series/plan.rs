@@ -118,7 +118,9 @@ impl Checkpoint {
 
     /// The task in one short line.
     pub fn title(&self) -> String {
-        let words = self.task.trim_start_matches(['#', ' ']).split("\n\n").next().unwrap_or("");
+        let mut paragraphs =
+            self.task.split("\n\n").map(|words| words.trim_start_matches(['#', ' ', '\n']));
+        let words = paragraphs.find(|words| !words.trim().is_empty()).unwrap_or(&self.test);
         text::shorten(&words.split_whitespace().collect::<Vec<_>>().join(" "), 200)
     }
 }

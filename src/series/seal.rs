@@ -50,7 +50,14 @@ impl Series<'_> {
         objects.import(repo, tip)?;
         let whole = SealedTree { objects: &objects, id: objects.tree_of(tip)? };
         let earlier = self.earlier_tests();
-        let source = draft::without_secrets(plan, whole, &earlier, &repo.root, self.progress)?;
+        let source = draft::without_secrets(
+            plan,
+            &self.sentinels,
+            whole,
+            &earlier,
+            &repo.root,
+            self.progress,
+        )?;
         let source = SealedTree { objects: &objects, id: source };
         let draft = draft::draft(plan, checkpoint, source, &earlier, folder)?;
         let stamp =

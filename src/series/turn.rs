@@ -67,7 +67,7 @@ impl Series<'_> {
         &mut self,
         turn: Turn,
         sealed: &Sealed,
-        verdict: Option<Verdict>,
+        mut verdict: Option<Verdict>,
         seconds: f64,
     ) -> Result<()> {
         let tree = verdict.as_ref().map_or(sealed.tree, |verdict| verdict.candidate.tree);
@@ -82,6 +82,9 @@ impl Series<'_> {
         let leads_out = findings.any(|finding| finding.code == Code::UnsafeLink);
         let metric = if leads_out { None } else { self.measure(&turn, sealed, tree)? };
         let baseline = sealed.valid()?.baseline().and_then(|known| known.proof.results.as_ref());
+        if let Some(verdict) = &mut verdict {
+            tally::require_growth(verdict, baseline, self.passing());
+        }
         let (tip, passing, regressions) = match &verdict {
             None => {
                 (turn.seal, baseline.map(|results| results.counts().passed), baseline.map(|_| 0))

@@ -29,6 +29,7 @@ mod samples;
 mod sandbox;
 mod series;
 mod series_blind;
+mod series_carry;
 mod series_resume;
 mod sign;
 mod support;
