@@ -168,7 +168,7 @@ fn hash() {
 fn memory() {
     let project = Project::new(|root| synthetic(root, 50_000));
     noise(&project.repo.join("large"), 1024);
-    project.sh("git -c core.compression=1 add large; git commit -qm large; sed -i 's/^Frozen.*/&\\n- large/' spike_seal/HYPOTHESIS.md");
+    project.sh("git -c core.compression=0 add large; git commit -qm large; sed -i 's/^Frozen.*/&\\n- large/' spike_seal/HYPOTHESIS.md");
     let workspace = project.scratch.path().join("workspace");
     let mut peaks = vec![
         ("lock", project.memory(&project.repo, &["lock"])),

@@ -95,10 +95,11 @@ impl Ingest<'_> {
         }
         self.objects.update_index(&index, &before)?;
         let mut add = self.filters.configure(self.objects.git()).work_tree(self.root).index(&index);
+        // Git deflates a large file even when it only names it, and that is most of the cost.
         add = add
             .set(format!("core.autocrlf={}", self.autocrlf))
             .set("core.safecrlf=false")
-            .set("pack.compression=1");
+            .set("pack.compression=0");
         if !new_attributes {
             add = add.env("GIT_ATTR_SOURCE", self.base.to_string());
         }
