@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::time::Duration;
 
+use encoding_rs::{DecoderResult, UTF_8, WINDOWS_1252};
+
 use crate::{Error, Result};
 
 /// The largest file that a person is expected to write by hand.
@@ -11,15 +13,30 @@ pub const MAX_TYPED_BYTES: u64 = 1 << 20;
 
 /// Decodes a hand-written file to text with `\n` line ends.
 ///
-/// A BOM selects UTF-8 or UTF-16. Other bytes that are not UTF-8 are read as Windows-1252.
+/// The file is UTF-8, or UTF-16 if its BOM says so. A bad byte is an error that names its line.
 pub fn decode(name: impl Display, bytes: &[u8]) -> Result<String> {
-    let text = match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, _)) => encoding.decode(bytes).0,
-        None => match std::str::from_utf8(bytes) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(_) => encoding_rs::WINDOWS_1252.decode(bytes).0,
-        },
-    };
+    let mut decoder = UTF_8.new_decoder();
+    // No byte of either encoding takes more than three as UTF-8.
+    let mut text = String::with_capacity(3 * bytes.len() + 8);
+    let (outcome, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    let text = normalize(&name, &text)?;
+    if outcome != DecoderResult::InputEmpty {
+        let problem = format!("this line is not valid {}", decoder.encoding().name());
+        return Err(Error::at(name, line_of(&text, text.len()), problem)
+            .hint("save the file as UTF-8, or retype the odd character on that line"));
+    }
+    Ok(text)
+}
+
+/// Decodes as the first release did, so that its seals keep their meaning: a file that has no BOM
+/// and is not UTF-8 is read as Windows-1252, and bad bytes after a BOM become U+FFFD.
+pub(crate) fn decode_as_first_release(name: impl Display, bytes: &[u8]) -> Result<String> {
+    let encoding = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
+    normalize(name, &encoding.decode(bytes).0)
+}
+
+/// Makes every line end `\n`, and refuses text that holds a NUL.
+fn normalize(name: impl Display, text: &str) -> Result<String> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // DOS editors end a file with Ctrl-Z.
     let text = text.trim_end_matches('\u{1a}');
@@ -141,10 +158,31 @@ mod tests {
     #[test]
     fn every_way_of_saving_reads_the_same() {
         let utf16: Vec<u8> = "\u{feff}é\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for saved in ["é\nb".as_bytes(), "\u{feff}é\r\nb".as_bytes(), b"\xe9\rb", &utf16] {
+        for saved in ["é\nb".as_bytes(), "\u{feff}é\r\nb".as_bytes(), "é\rb".as_bytes(), &utf16]
+        {
             assert_eq!(decode("f", saved).unwrap(), "é\nb");
+            assert_eq!(decode_as_first_release("f", saved).unwrap(), "é\nb");
         }
         assert_eq!(decode("f", b"a\n\0").unwrap_err().message, "f:2: this is not a text file");
+    }
+
+    #[test]
+    fn a_bad_byte_is_refused_at_its_line() {
+        for (saved, message) in [
+            (&b"\xe9"[..], "f:1: this line is not valid UTF-8"),
+            (b"caf\xc3\xa9\r\n\xef\xbf\xbd\rb\x92\n", "f:3: this line is not valid UTF-8"),
+            (b"\xef\xbb\xbfa\n\xc3", "f:2: this line is not valid UTF-8"),
+            (b"\xff\xfea\0\n\0\0\xd8b\0", "f:2: this line is not valid UTF-16LE"),
+            (b"\xfe\xff\0a\0", "f:1: this line is not valid UTF-16BE"),
+        ] {
+            assert_eq!(decode("f", saved).unwrap_err().message, message);
+        }
+    }
+
+    #[test]
+    fn the_first_release_read_bad_bytes_as_windows_1252() {
+        assert_eq!(decode_as_first_release("f", b"\xc3\xa9\r\x92").unwrap(), "Ã©\n’");
+        assert_eq!(decode_as_first_release("f", b"\xef\xbb\xbf\x92").unwrap(), "\u{fffd}");
     }
 
     #[test]

@@ -25,7 +25,7 @@ impl SealedTree<'_> {
     fn text(&self, path: &RepoPath) -> Result<Option<String>> {
         self.objects
             .file(self.id, path, MAX_TYPED_BYTES)?
-            .map(|bytes| text::decode(path, &bytes))
+            .map(|bytes| text::decode_as_first_release(path, &bytes))
             .transpose()
     }
 

@@ -172,7 +172,9 @@ impl Sealed {
                 .objects
                 .file(self.tree, &self.folder.join(HYPOTHESIS), text::MAX_TYPED_BYTES)
                 .ok()??;
-            Some(Hypothesis::parse("", &text::decode("", &bytes).ok()?).ok()?.claim)
+            Some(
+                Hypothesis::parse("", &text::decode_as_first_release("", &bytes).ok()?).ok()?.claim,
+            )
         };
         self.contract
             .as_ref()

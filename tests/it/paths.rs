@@ -140,7 +140,7 @@ fn an_allowlist_as_people_save_it_reads_like_a_clean_one() {
     scene.sh(&format!("{FIX}; touch lib/é.py"));
     let typed = "\u{feff}# é\r\n\r\n  ./src/a.py  # the fix\r\n- `lib\\é.py`";
     let wide: Vec<u8> = typed.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [typed.as_bytes(), &wide, b"src/a.py\rlib/\xe9.py \r"] {
+    for saved in [typed.as_bytes(), &wide, "src/a.py\rlib/é.py \r".as_bytes()] {
         scene
             .write("../allow", saved)
             .seal(&["paths", "../allow", "base", "--require-all"])

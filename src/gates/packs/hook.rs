@@ -38,8 +38,13 @@ enum Owner {
     User,
 }
 
+/// Reads a hook to search it. A script may be in any encoding, and what we look for is ASCII.
+fn read_script(file: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&files::read(file, text::MAX_TYPED_BYTES)?).into_owned())
+}
+
 fn owner(file: &Path) -> Owner {
-    match files::read_typed(file) {
+    match read_script(file) {
         _ if !files::exists(file) => Owner::Nobody,
         Ok(script) if script.contains(SIGNATURE) => Owner::Us,
         Ok(script) if script.lines().any(calls_gate) => Owner::Shared,
@@ -63,9 +68,7 @@ pub fn install_hook(project: &Project, progress: &dyn Progress) -> Result<Instal
     match owner(&hook) {
         Owner::Nobody => write_script(&hook, &script)?,
         // It is a file of the project now, so people may have added to it.
-        Owner::Us | Owner::Shared
-            if files::read_typed(&hook)?.contains(call.trim_end_matches(" --")) =>
-        {
+        Owner::Us | Owner::Shared if read_script(&hook)?.contains(call.trim_end_matches(" --")) => {
             files::set_mode(&hook, 0o755)?;
         }
         _ => {
