@@ -102,35 +102,3 @@ fn every_link_leads_somewhere() {
         }
     }
 }
-
-#[test]
-fn imports_point_down_the_list_of_modules() {
-    let page = read("docs/architecture.md");
-    let table = page.split("| `src/` | Job |").nth(1).unwrap().split("\n\n").next().unwrap();
-    let layers: Vec<Vec<&str>> = table
-        .lines()
-        .skip(2)
-        .map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).collect())
-        .collect();
-    for (level, module) in layers
-        .iter()
-        .enumerate()
-        .flat_map(|(level, layer)| layer.iter().map(move |module| (level, module)))
-    {
-        let place = Path::new(ROOT).join("src").join(module);
-        let files =
-            if place.is_dir() { files_below(&place) } else { vec![place.with_extension("rs")] };
-        for file in files {
-            let source = read(&file);
-            let paths = source.split("crate::").skip(1).map(|rest| match rest.strip_prefix('{') {
-                Some(list) => list.split("};").next().unwrap(),
-                None => rest.split(|c: char| !c.is_alphanumeric()).next().unwrap(),
-            });
-            let mut imported = paths
-                .flat_map(|list| list.split(','))
-                .map(|path| path.trim().split("::").next().unwrap());
-            let upward = imported.find(|name| layers[..level].concat().contains(name));
-            assert_eq!(upward, None, "{}", file.display());
-        }
-    }
-}

@@ -9,6 +9,7 @@ mod confined;
 mod docs;
 mod faults;
 mod gates;
+mod layout;
 mod lifecycle;
 mod locking;
 mod markdown;
