@@ -18,6 +18,7 @@ pub mod progress;
 pub mod proof;
 pub mod rules;
 pub mod series;
+mod settings;
 pub mod spike;
 pub mod store;
 pub mod text;

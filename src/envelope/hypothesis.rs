@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::settings::Listed;
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,13 +12,6 @@ pub struct Hypothesis {
     pub frozen: Vec<Listed>,
     pub allowed: Vec<Listed>,
     pub kill: String,
-}
-
-/// One entry of a list of paths, and where it was typed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listed {
-    pub text: String,
-    pub line: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -12,11 +12,13 @@ pub mod table;
 
 pub use baseline::{Baseline, Expect, Observed};
 pub use contract::{Contract, Exam, Mismatch, SealedTree};
-pub use hypothesis::{Hypothesis, Listed};
+pub use hypothesis::Hypothesis;
 pub use patterns::{Existing, PathSet, Pattern};
 pub use policy::{Blind, Changes, Clock, Policy, Proof, Sandbox, Setup};
 pub use results::{Counts, Outcome, Results, Test, Unloaded};
 pub use seal::Seal;
+
+pub use crate::settings::Listed;
 
 pub const DEFAULT_FOLDER: &str = "spike_seal";
 pub const HYPOTHESIS: &str = "HYPOTHESIS.md";

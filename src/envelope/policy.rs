@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Listed;
-use super::table::{Table, Value, with_plain_booleans};
+use crate::settings::{Listed, Table, Value, with_plain_booleans};
 use crate::{Error, RepoPath, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]

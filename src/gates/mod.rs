@@ -1,10 +1,8 @@
 //! Three fail-closed gates that need no seal: extra paths, unmapped paths and missing evidence.
 
-mod document;
 pub mod evidence;
 pub mod packs;
 pub mod paths;
-mod tree;
 
 use std::fs::File;
 use std::io::IsTerminal;

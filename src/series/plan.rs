@@ -1,9 +1,9 @@
-//! The series file: its checkpoints, and the terms that they share.
+//! The series file: its checkpoints, and the settings that they share.
 
 use std::path::{Path, PathBuf};
 
-use crate::envelope::table::{Table, Value, with_plain_booleans};
-use crate::envelope::{Listed, PathSet, Policy};
+use crate::envelope::{PathSet, Policy};
+use crate::settings::{Listed, Table, Value, with_plain_booleans};
 use crate::{Digest, Error, RepoPath, Result, files, process, text};
 
 const MAX_CHECKPOINTS: usize = 1000;
@@ -46,25 +46,27 @@ impl Plan {
         let file = files::resolve(typed);
         let folder = file.parent().unwrap_or(&file).to_owned();
         let mut top = Table::parse(&name, &source)?;
-        let proof = top.get("proof", words)?;
+        let proof = top.get("proof", |value| Ok((value.line(), nonblank(value)?)))?;
         let allow = top.get("allow", |value| paths(&name, value))?;
         let visible_as = top.get("visible_as", visible_path)?;
         let freeze = top.get("freeze", |value| paths(&name, value))?.unwrap_or_default();
         let hide = top.get("hide", |value| paths(&name, value))?.unwrap_or_default();
-        let metric = top.get("metric", words)?;
+        let metric = top.get("metric", nonblank)?;
         let (policy, policy_file) = match top.take("policy")? {
             Some(value) => policy(value, &folder)?,
             None => (Policy::parse(&name, "", None)?, None),
         };
         let checkpoints = top.get("checkpoint", |value| checkpoints(&name, value, &folder))?;
-        top.finish().map_err(where_policy_goes)?;
+        refuse_unknown_keys(top)?;
 
         let missing = |key: &str, example: &str| {
             Error::at(&name, 1, format!("`{key}` is missing"))
                 .hint(format!("add it above the first table: {example}"))
         };
+        let (proof_line, proof) =
+            proof.ok_or_else(|| missing("proof", "proof = \"pytest tests\""))?;
         let plan = Self {
-            proof: proof.ok_or_else(|| missing("proof", "proof = \"pytest tests\""))?,
+            proof,
             allow: allow
                 .filter(|allow| !allow.is_empty())
                 .ok_or_else(|| missing("allow", "allow = [\"src/**\"]"))?,
@@ -83,13 +85,13 @@ impl Plan {
             policy,
             policy_file,
         };
-        plan.vet(&source).map(|()| plan)
+        plan.check_proof(proof_line).map(|()| plan)
     }
 
-    fn vet(&self, source: &str) -> Result<()> {
+    /// Refuses a proof that names the visible test file.
+    fn check_proof(&self, line: usize) -> Result<()> {
         let visible = self.visible_as.to_string();
         if self.proof.split_whitespace().any(|word| word.trim_start_matches("./") == visible) {
-            let line = text::line_of(source, source.find(&self.proof).unwrap_or(0));
             let problem = format!("the proof names {visible}, which only the agent's copy has");
             return Err(Error::at(&self.name, line, problem)
                 .hint("run the whole folder, so that the earlier tests run too"));
@@ -97,13 +99,13 @@ impl Plan {
         Ok(())
     }
 
-    /// The series file and all that it names.
+    /// Lists the files that an agent must not read: the series file and all that it names.
     pub fn secrets(&self) -> Vec<PathBuf> {
         let tests = self.checkpoints.iter().map(|checkpoint| &checkpoint.file);
         std::iter::once(&self.file).chain(&self.policy_file).chain(tests).cloned().collect()
     }
 
-    /// Stands for the terms that may not change once a checkpoint has been judged.
+    /// Hashes the settings that may not change once a checkpoint has been judged.
     pub fn fingerprint(&self) -> Digest {
         let lists = [&self.allow, &self.freeze, &self.hide]
             .map(|list| list.iter().map(|entry| entry.text.as_str()).collect::<Vec<_>>());
@@ -116,7 +118,7 @@ impl Checkpoint {
         Digest::of([self.task.as_bytes(), b"\0", &self.content].concat())
     }
 
-    /// The task in one short line.
+    /// Shortens the task to one line.
     pub fn title(&self) -> String {
         let mut paragraphs =
             self.task.split("\n\n").map(|words| words.trim_start_matches(['#', ' ', '\n']));
@@ -125,8 +127,8 @@ impl Checkpoint {
     }
 }
 
-/// Text that is not blank.
-fn words(value: Value<'_>) -> Result<String> {
+/// Reads text that is not blank, without the spaces around it.
+fn nonblank(value: Value<'_>) -> Result<String> {
     let empty = value.error("is empty").hint("fill it in, or remove it");
     Some(value.string()?.trim().to_owned()).filter(|text| !text.is_empty()).ok_or(empty)
 }
@@ -152,17 +154,17 @@ fn visible_path(value: Value<'_>) -> Result<RepoPath> {
         .ok_or(wrong)
 }
 
-/// A file named relative to the series file, with the slashes of either system.
+/// Finds a file that is named relative to the series file, with the slashes of either system.
 fn beside(folder: &Path, typed: &str) -> PathBuf {
     Some(folder.join(typed))
         .filter(|path| files::exists(path))
         .unwrap_or_else(|| folder.join(typed.replace('\\', "/")))
 }
 
-/// The policy's tables, or the name of a file that holds them.
+/// Reads the policy from its tables, or from the file that the value names.
 fn policy(value: Value<'_>, folder: &Path) -> Result<(Policy, Option<PathBuf>)> {
     if value.is_text() {
-        let file = beside(folder, &words(value)?);
+        let file = beside(folder, &nonblank(value)?);
         let policy = Policy::parse(&file.display().to_string(), &files::read_typed(&file)?, None)?;
         return Ok((policy, Some(file)));
     }
@@ -171,12 +173,14 @@ fn policy(value: Value<'_>, folder: &Path) -> Result<(Policy, Option<PathBuf>)> 
     table.finish().map(|()| (policy, None))
 }
 
-fn where_policy_goes(error: Error) -> Error {
-    let tables = ["changes", "clock", "setup", "sandbox", "blind"];
-    match tables.iter().find(|table| error.message.contains(&format!("unknown key `{table}`"))) {
+/// Refuses the keys that are left, and says where one of the policy's tables belongs.
+fn refuse_unknown_keys(top: Table<'_>) -> Result<()> {
+    const POLICY_TABLES: [&str; 5] = ["changes", "clock", "setup", "sandbox", "blind"];
+    let misplaced = top.first_left().filter(|key| POLICY_TABLES.contains(&key.as_str()));
+    top.finish().map_err(|error| match misplaced {
         Some(table) => error.hint(format!("in a series file, write [policy.{table}]")),
         None => error,
-    }
+    })
 }
 
 fn checkpoints(file: &str, value: Value<'_>, folder: &Path) -> Result<Vec<Checkpoint>> {
@@ -196,8 +200,8 @@ fn checkpoints(file: &str, value: Value<'_>, folder: &Path) -> Result<Vec<Checkp
 fn checkpoint(name: &str, item: Value<'_>, number: usize, folder: &Path) -> Result<Checkpoint> {
     let start = item.line();
     let mut table = item.table()?;
-    let task = table.get("task", words)?;
-    let test = table.get("test", |value| Ok((value.line(), words(value)?)))?;
+    let task = table.get("task", nonblank)?;
+    let test = table.get("test", |value| Ok((value.line(), nonblank(value)?)))?;
     table.finish()?;
     let missing = |key: &str| {
         Error::at(name, start, format!("checkpoint {number} has no `{key}`"))

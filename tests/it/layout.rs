@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Folders that still hold a circle.
-const TANGLED: &[&str] = &["audit/", "cli/", "gates/", "proof/", "series/", "spike/"];
+const TANGLED: &[&str] = &["audit/", "cli/", "gates/paths/", "proof/", "series/", "spike/"];
 
 /// Modules that the table in `docs/architecture.md` does not list yet.
 const UNLISTED: &[&str] = &["settings"];

@@ -30,7 +30,7 @@ pub struct Call {
 impl Evidence {
     /// Runs `argv` once. It must write `output`.
     pub fn call(&self, argv: &[OsString], output: &Path, progress: &dyn Progress) -> Result<Call> {
-        if self.exhibits.iter().any(|file| files::resolve(&file.path) == files::resolve(output)) {
+        if self.files.iter().any(|file| files::resolve(&file.path) == files::resolve(output)) {
             return Err(Error::new(format!(
                 "the output {} is part of the evidence",
                 output.display()
@@ -103,7 +103,7 @@ impl Evidence {
             return Err(Error::new(format!("the call wrote no output: {}", output.display())));
         }
         self.check_bytes(output, &files::read(output, MAX_OUTPUT_BYTES)?)?;
-        match self.exhibits.iter().find(|file| !file.is_unchanged()) {
+        match self.files.iter().find(|file| !file.is_unchanged()) {
             Some(file) => {
                 Err(Error::new(format!("the call changed the evidence: {}", file.path.display())))
             }

@@ -2,6 +2,7 @@
 
 mod bound;
 mod call;
+mod file;
 mod rollback;
 mod shape;
 mod usage;
@@ -11,8 +12,9 @@ use std::path::{Path, PathBuf};
 pub use bound::Bound;
 pub use call::{Call, Spent};
 
-use super::document::Document;
+use crate::settings::json::Document;
 use crate::{Error, Result, files, text};
+use file::EvidenceFile;
 use rollback::Rollback;
 use shape::Shape;
 
@@ -28,61 +30,25 @@ const FILES: [(&str, &str); 5] = [
     ("failure.json", include_str!("template/failure.json")),
 ];
 
-/// One file of the evidence, as it was read.
-#[derive(Clone)]
-struct Exhibit {
-    path: PathBuf,
-    bytes: Vec<u8>,
-    text: String,
-}
-
-impl Exhibit {
-    fn read(path: PathBuf) -> Result<Self> {
-        let missing = Error::new(format!("missing evidence: {}", path.display()))
-            .hint("it must exist and not be empty; `spike-seal gates init` writes a starting set");
-        if !path.exists() {
-            return Err(missing);
-        }
-        let bytes = files::read(&path, text::MAX_TYPED_BYTES)?;
-        let text = text::decode(path.display(), &bytes)?;
-        if text.trim().is_empty() {
-            return Err(missing);
-        }
-        Ok(Self { path, bytes, text })
-    }
-
-    fn json(&self) -> Result<Document<'_>> {
-        Document::json(self.path.display(), &self.text)
-    }
-
-    fn error(&self, line: usize, message: impl std::fmt::Display) -> Error {
-        Error::at(self.path.display(), line, message)
-    }
-
-    fn is_unchanged(&self) -> bool {
-        files::read(&self.path, text::MAX_TYPED_BYTES).is_ok_and(|now| now == self.bytes)
-    }
-}
-
 /// A complete and consistent set. It is held in memory, where a call cannot rewrite it.
 pub struct Evidence {
     pub bound: Bound,
     pub warnings: Vec<String>,
     shape: Shape,
     rollback: Rollback,
-    exhibits: [Exhibit; 5],
+    files: [EvidenceFile; 5],
 }
 
 impl Evidence {
     pub fn load(dir: &Path) -> Result<Self> {
         let [schema, fields, bound, rollback, failure] =
-            FILES.map(|(name, _)| Exhibit::read(dir.join(name)));
-        let exhibits = [schema?, fields?, bound?, rollback?, failure?];
-        let [schema, fields, bound, rollback, failure] = &exhibits;
+            FILES.map(|(name, _)| EvidenceFile::read(dir.join(name)));
+        let files = [schema?, fields?, bound?, rollback?, failure?];
+        let [schema, fields, bound, rollback, failure] = &files;
         let shape = Shape::new(schema, fields)?;
         let ((bound, warnings), rollback) = (Bound::parse(bound)?, Rollback::new(rollback)?);
         shape.must_reject(failure)?;
-        Ok(Self { bound, warnings, shape, rollback, exhibits })
+        Ok(Self { bound, warnings, shape, rollback, files })
     }
 
     /// Succeeds only if the file is an output of the agreed shape.
@@ -92,7 +58,7 @@ impl Evidence {
 
     fn check_bytes(&self, name: &Path, bytes: &[u8]) -> Result<()> {
         let not_json = |error: Error| error.during("output is not valid JSON");
-        // A program wrote this and a program will read it, so no legacy encoding is guessed.
+        // The next program reads these very bytes, so nothing such as a final Ctrl-Z is trimmed.
         let text = match encoding_rs::Encoding::for_bom(bytes) {
             Some(_) => text::decode(name.display(), bytes),
             None => String::from_utf8(bytes.to_vec())

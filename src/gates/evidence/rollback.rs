@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-use super::Exhibit;
+use super::file::EvidenceFile;
 use crate::error::Context;
 use crate::process::{self, Env, Job};
 use crate::{Error, Progress, Result, text};
@@ -14,13 +14,13 @@ use crate::{Error, Progress, Result, text};
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 pub struct Rollback {
-    file: Exhibit,
+    file: EvidenceFile,
     /// What the `#!` line names. Starting it ourselves lets a copy run from a `noexec` folder.
     interpreter: Vec<String>,
 }
 
 impl Rollback {
-    pub(super) fn new(file: &Exhibit) -> Result<Self> {
+    pub(super) fn new(file: &EvidenceFile) -> Result<Self> {
         if !process::is_executable(&file.path) {
             let path = file.path.display();
             return Err(Error::new(format!("{path} is not executable: run chmod +x on it")));

@@ -6,8 +6,8 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::{Value, json};
 
-use super::Exhibit;
-use crate::gates::document::Document;
+use super::file::EvidenceFile;
+use crate::settings::json::Document;
 use crate::{Error, Result, text};
 
 pub struct Shape {
@@ -16,7 +16,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub(super) fn new(schema_file: &Exhibit, list: &Exhibit) -> Result<Self> {
+    pub(super) fn new(schema_file: &EvidenceFile, list: &EvidenceFile) -> Result<Self> {
         let document = schema_file.json()?;
         let keys = required(&document)?;
         let schema = compile(&document)?;
@@ -61,7 +61,7 @@ impl Shape {
     }
 
     /// A check that has never been seen to fail is no evidence.
-    pub(super) fn must_reject(&self, fixture: &Exhibit) -> Result<()> {
+    pub(super) fn must_reject(&self, fixture: &EvidenceFile) -> Result<()> {
         let document = fixture.json()?;
         let keys = document.value.as_object().into_iter().flat_map(|object| object.keys());
         if keys.into_iter().all(|key| self.keys.contains(key)) {
@@ -164,7 +164,7 @@ fn declare_required(schema: &mut Value) {
 }
 
 /// Each listed key and its line. A line that is exactly a `known` key is never tidied.
-fn listed<'a>(list: &'a Exhibit, known: &BTreeSet<String>) -> BTreeMap<&'a str, usize> {
+fn listed<'a>(list: &'a EvidenceFile, known: &BTreeSet<String>) -> BTreeMap<&'a str, usize> {
     let tidy = |line: &'a str| {
         if let Some(exact) = [line, line.trim()].into_iter().find(|key| known.contains(*key)) {
             return Some(exact);

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::MAX_OUTPUT_BYTES;
-use crate::gates::document::Document;
+use crate::settings::json::Document;
 use crate::{Error, Result, files, text};
 
 /// Each row adds up to a total. Anthropic counts cached input apart; OpenAI includes it.

@@ -14,7 +14,7 @@ pub fn admit(
     progress: &dyn Progress,
 ) -> Result<Vec<Objection>> {
     let repo = project.repo()?;
-    let (head, matrix) = (repo.head()?, project.matrix_for(record)?);
+    let (head, matrix) = (repo.head()?, project.matrix_for(&record.matrix_path)?);
     let mut objections = record.unmapped();
     if record.unmapped_policy != Some(Unmapped::Fail) {
         objections

@@ -73,17 +73,16 @@ impl Limits {
 
     pub fn objections(&self, matrix: &Matrix) -> Result<Vec<Objection>> {
         let mut objections = Vec::new();
-        for (row, pack) in matrix.packs.iter().enumerate() {
-            for (column, glob) in pack.globs.iter().enumerate() {
-                let Some(excess) = self.excess(glob) else { continue };
-                let mut message =
-                    format!("the glob `{}` of pack `{}` {excess}", glob.text, pack.id);
-                // Finding a line parses the file again.
-                if objections.len() < 20 {
-                    message = matrix.blame(row, column, &message)?;
-                }
-                objections.push(Objection::new("broad_glob", message));
+        let globs =
+            matrix.packs.iter().flat_map(|pack| pack.globs.iter().map(move |glob| (pack, glob)));
+        for ((pack, glob), typed) in globs.zip(matrix.typed_globs()?) {
+            let Some(excess) = self.excess(glob) else { continue };
+            let mut message = format!("the glob `{}` of pack `{}` {excess}", glob.text, pack.id);
+            // Finding a line parses the file again.
+            if objections.len() < 20 {
+                message = typed.at_line(message).message;
             }
+            objections.push(Objection::new("broad_glob", message));
         }
         Ok(objections)
     }

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::fnmatch::Glob;
 use super::index::Index;
-use crate::gates::document::{Document, Node};
+use crate::settings::{Table, Value, yaml};
 use crate::{Digest, Error, RepoPath, Result, files, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
-const MAX_RETRIES: f64 = 20.0;
+const MAX_RETRIES: u64 = 20;
 const MAX_GLOB_BYTES: usize = 4096;
+const PACK_KEYS: [&str; 6] = ["id", "glob", "fixtures", "command", "timeout_sec", "flake"];
 
 /// What a path without an owner does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,19 +59,18 @@ impl Matrix {
 
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let text = text::decode(name, bytes)?;
-        let document = Document::yaml(name, &text)?;
-        let fields = document.root().fields(&["version", "unmapped", "packs"])?;
-        if fields.need("version")?.number()? != 1.0 {
-            return Err(fields
-                .need("version")?
-                .error("only `version: 1` is known to this release"));
+        let mut top = yaml::parse(name, &text)?.table_of(&["version", "unmapped", "packs"])?;
+        let version = top.need("version")?;
+        if version.number(1, 1).is_err() {
+            return Err(version.at_line("only `version: 1` is known to this release"));
         }
-        let unmapped = fields.get("unmapped").map_or(Ok(Unmapped::Fail), policy)?;
+        let unmapped = top.get("unmapped", unmapped)?.unwrap_or(Unmapped::Fail);
         let (mut packs, mut ids) = (Vec::new(), BTreeSet::new());
-        for node in fields.need("packs")?.items() {
-            let pack = pack(&node)?;
+        for item in top.need("packs")?.items() {
+            let mut table = item.table_of(&PACK_KEYS)?;
+            let pack = pack(&mut table)?;
             if !ids.insert(pack.id.to_lowercase()) {
-                return Err(node.error(format_args!("there is already a pack `{}`", pack.id)));
+                return Err(table.error(format_args!("there is already a pack `{}`", pack.id)));
             }
             packs.push(pack);
         }
@@ -91,77 +91,69 @@ impl Matrix {
         self.packs.iter().find(|pack| pack.id == id)
     }
 
-    /// `FILE:LINE: message`, at one glob of one pack.
-    pub(super) fn blame(&self, pack: usize, glob: usize, message: &str) -> Result<String> {
-        let steps = ["packs".to_owned(), pack.to_string(), "glob".to_owned(), glob.to_string()];
-        Ok(Document::yaml(&self.name, &self.text)?.error(&steps, message).message)
+    /// Returns the globs of every pack as they were typed, in order, so that their lines can be named.
+    pub(super) fn typed_globs(&self) -> Result<Vec<Value<'_>>> {
+        let mut globs = Vec::new();
+        for pack in yaml::parse(&self.name, &self.text)?.table()?.need("packs")?.items() {
+            globs.extend(pack.table()?.need("glob")?.items());
+        }
+        Ok(globs)
     }
 }
 
-fn policy(node: &Node) -> Result<Unmapped> {
-    match node.word()?.to_lowercase().as_str() {
+fn unmapped(value: Value) -> Result<Unmapped> {
+    match value.word()?.to_lowercase().as_str() {
         "fail" => Ok(Unmapped::Fail),
         "warn" => Ok(Unmapped::Warn),
-        other => Err(node.error(format_args!("`unmapped` is `fail` or `warn`, not `{other}`"))),
+        other => Err(value.at_line(format_args!("`unmapped` is `fail` or `warn`, not `{other}`"))),
     }
 }
 
-fn pack(node: &Node) -> Result<Pack> {
-    let fields = node.fields(&["id", "glob", "fixtures", "command", "timeout_sec", "flake"])?;
-    let globs: Vec<Glob> = fields.need("glob")?.items().iter().map(glob).collect::<Result<_>>()?;
-    if globs.is_empty() {
-        return Err(fields.need("glob")?.error("a pack needs at least one glob"));
+fn pack(table: &mut Table) -> Result<Pack> {
+    let globs = table.need("glob")?;
+    if globs.is_empty_list() {
+        return Err(globs.at_line("a pack needs at least one glob"));
     }
-    let flake = fields.get("flake").map(|node| node.fields(&["max_retries", "quarantine_file"]));
-    let flake = flake.transpose()?;
-    let of_flake = |key| flake.as_ref().and_then(|flake| flake.get(key));
+    let (max_retries, quarantine) = table.get("flake", flake)?.unwrap_or((0, None));
     Ok(Pack {
-        id: fields.need("id")?.word()?,
-        globs,
-        fixtures: fields.get("fixtures").map(path).transpose()?,
-        command: command(fields.need("command")?)?,
-        timeout: fields.get("timeout_sec").map_or(Ok(DEFAULT_TIMEOUT), timeout)?,
-        max_retries: of_flake("max_retries").map_or(Ok(0), retries)?,
-        quarantine: of_flake("quarantine_file").map(path).transpose()?,
+        id: table.need("id")?.word()?,
+        globs: globs.items().into_iter().map(glob).collect::<Result<_>>()?,
+        fixtures: table.get("fixtures", path)?,
+        command: command(table.need("command")?)?,
+        timeout: table.get("timeout_sec", Value::seconds)?.unwrap_or(DEFAULT_TIMEOUT),
+        max_retries,
+        quarantine,
     })
 }
 
-fn glob(node: &Node) -> Result<Glob> {
-    let text = node.text()?;
+/// Reads the number of retries and the quarantine file.
+fn flake(value: Value) -> Result<(usize, Option<RepoPath>)> {
+    let mut table = value.table_of(&["max_retries", "quarantine_file"])?;
+    let retries = table.get("max_retries", |value| value.number(0, MAX_RETRIES))?.unwrap_or(0);
+    Ok((retries as usize, table.get("quarantine_file", path)?))
+}
+
+fn glob(value: Value) -> Result<Glob> {
+    let text = value.text()?;
     if text.len() > MAX_GLOB_BYTES {
-        return Err(node.error(format_args!("a glob may have at most {MAX_GLOB_BYTES} bytes")));
+        return Err(value.at_line(format_args!("a glob may have at most {MAX_GLOB_BYTES} bytes")));
     }
     // YAML takes these for part of the text, so the glob would quietly match nothing.
     if text.starts_with(['“', '‘']) && text.ends_with(['”', '’']) {
-        return Err(node.error("this glob is in curly quotes").hint("use straight ones"));
+        return Err(value.at_line("this glob is in curly quotes").hint("use straight ones"));
     }
     Ok(Glob::new(&text))
 }
 
-fn command(node: &Node) -> Result<String> {
-    let command = node.text()?;
+fn command(value: Value) -> Result<String> {
+    let command = value.text()?;
     if command.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#')) {
-        return Err(node.error("this command is only a comment, so it could never fail"));
+        return Err(value.at_line("this command is only a comment, so it could never fail"));
     }
     Ok(command)
 }
 
-fn path(node: &Node) -> Result<RepoPath> {
-    RepoPath::new(node.word()?.replace('\\', "/"))
-        .map_err(|error| Error { hint: error.hint.clone(), ..node.error(error) })
-}
-
-fn timeout(node: &Node) -> Result<Duration> {
-    match Duration::try_from_secs_f64(node.number()?) {
-        Ok(timeout) if !timeout.is_zero() => Ok(timeout),
-        _ => Err(node.error("`timeout_sec` must be a number of seconds above 0")),
-    }
-}
-
-fn retries(node: &Node) -> Result<usize> {
-    match node.number()? {
-        count if (0.0..=MAX_RETRIES).contains(&count) && count.fract() == 0.0 => Ok(count as usize),
-        _ => Err(node
-            .error(format_args!("`max_retries` must be a whole number from 0 to {MAX_RETRIES}"))),
-    }
+fn path(value: Value) -> Result<RepoPath> {
+    RepoPath::new(value.word()?.replace('\\', "/"))
+        .map_err(|error| Error { hint: error.hint.clone(), ..value.at_line(error) })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use time::{Date, Month, OffsetDateTime};
 
 use super::matrix::{Matrix, Pack};
-use crate::gates::document::{Document, Node};
+use crate::settings::{Value, yaml};
 use crate::{Progress, RepoPath, Result, files, text};
 
 /// A row that was live when it was read.
@@ -62,25 +62,29 @@ impl Quarantine {
 fn parse(name: &RepoPath, bytes: &[u8]) -> Result<Vec<Row>> {
     let text = text::decode(name, bytes)?;
     let today = OffsetDateTime::now_utc().date();
-    Document::yaml(name, &text)?.root().items().iter().map(|node| row(node, today)).collect()
+    yaml::parse(&name.to_string(), &text)?
+        .items()
+        .into_iter()
+        .map(|item| row(item, today))
+        .collect()
 }
 
-fn row(node: &Node, today: Date) -> Result<Row> {
-    let fields = node.fields(&["pack", "test", "reason", "expires"])?;
-    let (pack, test) = (fields.need("pack")?.word()?, fields.need("test")?.word()?);
-    let Some(written) = fields.get("expires") else {
-        return Err(node
+fn row(item: Value, today: Date) -> Result<Row> {
+    let mut table = item.table_of(&["pack", "test", "reason", "expires"])?;
+    let (pack, test) = (table.need("pack")?.word()?, table.need("test")?.word()?);
+    let Some(written) = table.take("expires")? else {
+        return Err(table
             .error(format_args!("the quarantine row for `{test}` is undated"))
             .hint("give it a last day, as `expires: YYYY-MM-DD`"));
     };
     let expires = date(&written.word()?)
-        .ok_or_else(|| written.error("`expires` must be a date, written as YYYY-MM-DD"))?;
+        .ok_or_else(|| written.at_line("`expires` must be a date, written as YYYY-MM-DD"))?;
     if expires < today {
         return Err(written
-            .error(format_args!("the quarantine row for `{test}` expired on {expires}"))
+            .at_line(format_args!("the quarantine row for `{test}` expired on {expires}"))
             .hint("fix the test and delete the row, or give it a new date"));
     }
-    let reason = fields.get("reason").map(Node::word).transpose()?;
+    let reason = table.get("reason", |value| value.word())?;
     Ok(Row { pack, test, reason, expires: expires.to_string() })
 }
 

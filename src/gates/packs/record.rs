@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::quarantine::Row;
 use super::{Changed, Matrix, Objection, Unmapped};
 use crate::error::Context;
-use crate::gates::document::Document;
 use crate::git::Id;
+use crate::settings::json::Document;
 use crate::{Digest, Error, RepoPath, Result, files, text};
 
 const SCHEMA: u32 = 1;

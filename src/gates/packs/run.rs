@@ -16,7 +16,7 @@ pub fn run(project: &Project, file: &Path, progress: &dyn Progress) -> Result<Re
     if !std::mem::take(&mut record.results).is_empty() {
         record.write(file)?;
     }
-    let matrix = project.matrix_for(&record)?;
+    let matrix = project.matrix_for(&record.matrix_path)?;
     let packs = selected(&record, &matrix)?;
     record.tested = project.head()?;
     if let Some(stale) = record.staleness(record.tested, &matrix) {
