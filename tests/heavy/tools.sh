@@ -13,10 +13,14 @@ die() {
     exit 2
 }
 
-# Holds a lock on the tools folder until `unlock_tools`, so that checkouts can share it.
-lock_tools() {
+make_tools_folder() {
     (umask 022 && mkdir -p "$HEAVY_TOOLS")
     [ -O "$HEAVY_TOOLS" ] || die "$HEAVY_TOOLS is not yours; set HEAVY_TOOLS to another folder"
+}
+
+# Holds a lock on the tools folder until `unlock_tools`, so that checkouts can share it.
+lock_tools() {
+    make_tools_folder
     exec 9>"$HEAVY_TOOLS/lock"
     flock 9
 }
