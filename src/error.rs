@@ -1,6 +1,7 @@
 //! The one error type. An error always means "could not judge"; a rejection is a verdict.
 
 use std::fmt::{self, Display};
+use std::io;
 use std::path::Path;
 
 /// What went wrong and, where there is one, the way out.
@@ -35,14 +36,22 @@ impl Error {
         self
     }
 
-    /// Wraps a lower-level failure, recognising the causes that have a standard way out.
+    /// Wraps a lower-level failure, and adds the way out if the disk is full.
     pub fn caused(what: impl Display, cause: impl Display) -> Self {
+        let cause = cause.to_string();
         let error = Self::new(format!("{what}: {cause}"));
-        if error.message.contains("No space left") || error.message.contains("quota exceeded") {
+        if [libc::ENOSPC, libc::EDQUOT].into_iter().any(|errno| reports(&cause, errno)) {
             return error.hint("free some disk space, then run the command again");
         }
         error
     }
+}
+
+/// Whether a foreign error reports this errno. Git, libgit2 and `rm` pass on only the system's
+/// description of an errno, so that is the one form that every cause has.
+fn reports(cause: &str, errno: i32) -> bool {
+    let described = io::Error::from_raw_os_error(errno).to_string();
+    cause.contains(described.trim_end_matches(&format!(" (os error {errno})")))
 }
 
 impl Display for Error {
@@ -68,5 +77,23 @@ impl<T, E: Display> Context<T> for Result<T, E> {
 
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
         self.context(format_args!("cannot {verb} {}", path.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_cause_that_is_a_full_disk_gets_its_hint() {
+        let os = |errno| io::Error::from_raw_os_error(errno).to_string();
+        for (what, cause, is_full) in [
+            ("cannot write a", os(libc::ENOSPC), true),
+            ("cannot write a", os(libc::EDQUOT), true),
+            ("git add", "write error: No space left on device".to_owned(), true),
+            ("cannot read No space left on device.md", os(libc::ENOENT), false),
+        ] {
+            assert_eq!(Error::caused(what, &cause).hint.is_some(), is_full, "{what}: {cause}");
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::{Edits, Entry, Filters, Git, Id, LARGE_BLOB, Mode, Objects};
 use crate::error::Context;
-use crate::{Error, RepoPath, Result, files};
+use crate::{RepoPath, Result, files};
 
 /// Past this many files, starting git's parallel checkout is quicker than writing them here.
 const FEW: usize = 500;
@@ -19,8 +19,8 @@ impl Objects {
         files::make_dir(dest)?;
         files::remove(index)?;
         files::remove(&index.with_extension("lock"))?;
-        let read = self.checkout_git(dest, index, filters).args(["read-tree", "--reset", "-u"]);
-        read.arg(tree.to_string()).run().map_err(|error| explain(error, filters))?;
+        let read = self.checkout_git(dest, index).args(["read-tree", "--reset", "-u"]);
+        filters.run(read.arg(tree.to_string()))?;
         if !filters.recorded.is_empty() {
             self.write_recorded(&self.files(tree, &RepoPath::root())?, dest, filters)?;
         }
@@ -66,26 +66,13 @@ impl Objects {
             &listed.map(|(path, entry)| (path.clone(), Some(*entry))).collect(),
         )?;
         files::make_dir(dest)?;
-        let write = self.checkout_git(dest, &index, filters).args([
-            "checkout-index",
-            "-f",
-            "-z",
-            "--stdin",
-        ]);
-        write
-            .stdin_paths(for_git.iter().map(|file| &file.0))
-            .run()
-            .map_err(|error| explain(error, filters))?;
+        let write = self.checkout_git(dest, &index).args(["checkout-index", "-f", "-z", "--stdin"]);
+        filters.run(write.stdin_paths(for_git.iter().map(|file| &file.0)))?;
         self.write_recorded(wanted, dest, filters)
     }
 
-    fn checkout_git(&self, dest: &Path, index: &Path, filters: &Filters) -> Git {
-        filters
-            .configure(self.git())
-            .work_tree(dest)
-            .index(index)
-            .set("checkout.workers=0")
-            .set("core.fsync=none")
+    fn checkout_git(&self, dest: &Path, index: &Path) -> Git {
+        self.git().work_tree(dest).index(index).set("checkout.workers=0").set("core.fsync=none")
     }
 
     /// Sets or removes entries of an index file, creating it if need be.
@@ -128,15 +115,4 @@ fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Resul
 pub(super) fn create_file(file: &Path, mode: Mode) -> Result<std::fs::File> {
     let bits = if mode == Mode::Executable { 0o777 } else { 0o666 };
     OpenOptions::new().write(true).create_new(true).mode(bits).open(file).cannot("write", file)
-}
-
-/// Puts a missing filter program in place of git's account of its consequences.
-pub(super) fn explain(error: Error, filters: &Filters) -> Error {
-    match filters.require_programs() {
-        Err(missing) => missing,
-        Ok(()) if error.message.contains("filter") => {
-            error.hint("install or repair that filter's program, and try again")
-        }
-        Ok(()) => error,
-    }
 }

@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use super::Id;
+use super::failure::Failure;
 use crate::process::{Env, interrupt};
 use crate::{Error, RepoPath, Result};
 
@@ -150,8 +151,18 @@ impl Git {
         }
     }
 
-    /// The exit code and the output. Codes outside `expected` are errors, in git's own words.
+    /// Returns the exit code and the output. A code outside `expected` is an error in git's words.
     pub fn run_expecting(self, expected: &[i32]) -> Result<(i32, Vec<u8>)> {
+        self.execute(expected).map_err(|failure| failure.error)
+    }
+
+    /// Like [`Git::bytes`], but a failure comes with its cause.
+    pub(super) fn diagnosed(self) -> Result<Vec<u8>, Failure> {
+        // This turns translation off. `LC_ALL=C` would also change how a filter reads its text.
+        Ok(self.env("LANGUAGE", "C").execute(&[0])?.1)
+    }
+
+    fn execute(self, expected: &[i32]) -> Result<(i32, Vec<u8>), Failure> {
         let name = self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default();
         let command = duct::cmd("git", self.settings.iter().chain(&self.args));
         let command = command.dir(&self.dir).full_env(self.env).stderr_capture().unchecked();
@@ -175,16 +186,7 @@ impl Git {
             return Ok((code, done.stdout));
         }
         interrupt::check()?;
-        let said = String::from_utf8_lossy(if done.stderr.is_empty() {
-            &done.stdout
-        } else {
-            &done.stderr
-        });
-        let lines: Vec<&str> =
-            said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let said = lines[lines.len().saturating_sub(8)..].join("; ").replace("fatal: ", "");
-        let said = if said.is_empty() { done.status.to_string() } else { said };
-        Err(Error::caused(format_args!("git {name}"), said))
+        Err(Failure::of(&name, &done))
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {

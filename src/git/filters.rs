@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::failure::Cause;
 use super::{Entry, Git, Id, Objects, Repo};
 use crate::text::{MAX_TYPED_BYTES, shell_word};
 use crate::{Error, RepoPath, Result, process};
@@ -94,8 +95,20 @@ impl Filters {
         Ok(())
     }
 
-    /// Gives a private git call these filters. A failing one is an error, never a pass-through.
-    pub(super) fn configure(&self, mut git: Git) -> Git {
+    /// Runs a private git call with these filters. A failing one is an error, never a pass-through.
+    pub(super) fn run(&self, git: Git) -> Result<()> {
+        let Err(failure) = self.configure(git).diagnosed() else { return Ok(()) };
+        // A missing program says more than git's account of what followed from it.
+        self.require_programs()?;
+        Err(match failure.cause {
+            Some(Cause::FilterFailed) => {
+                failure.error.hint("install or repair that filter's program, and try again")
+            }
+            _ => failure.error,
+        })
+    }
+
+    fn configure(&self, mut git: Git) -> Git {
         if self.commands.is_empty() {
             return git;
         }

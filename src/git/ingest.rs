@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::checkout::explain;
 use super::transfer::parse_listing;
 use super::{Edits, Entry, Filters, Id, LARGE_BLOB, Mode, Objects};
 use crate::error::Context;
@@ -94,7 +93,7 @@ impl Ingest<'_> {
             );
         }
         self.objects.update_index(&index, &before)?;
-        let mut add = self.filters.configure(self.objects.git()).work_tree(self.root).index(&index);
+        let mut add = self.objects.git().work_tree(self.root).index(&index);
         // Git deflates a large file even when it only names it, and that is most of the cost.
         add = add
             .set(format!("core.autocrlf={}", self.autocrlf))
@@ -106,10 +105,7 @@ impl Ingest<'_> {
         let add = add
             .args(["update-index", "--add", "--replace"])
             .args((!self.store).then_some("--info-only"));
-        add.args(["-z", "--stdin"])
-            .stdin_paths(paths.iter().copied())
-            .run()
-            .map_err(|error| explain(error, self.filters))?;
+        self.filters.run(add.args(["-z", "--stdin"]).stdin_paths(paths.iter().copied()))?;
         let listed =
             self.objects.git().index(&index).args(["ls-files", "--stage", "-z"]).records()?;
         let mut after: Edits = listed

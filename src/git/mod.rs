@@ -7,6 +7,7 @@ mod branch;
 mod checkout;
 mod command;
 mod commit;
+mod failure;
 mod filters;
 mod history;
 mod id;

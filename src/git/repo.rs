@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::failure::Cause;
 use super::{Git, Id};
 use crate::{Error, RepoPath, Result, files, text};
 
@@ -21,14 +22,13 @@ impl Repo {
     /// The checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Self> {
         let ask = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"];
-        let answer = Git::user(dir).args(ask).env("LC_ALL", "C").bytes().map_err(|error| {
-            if !error.message.contains("not a git repository")
-                && !error.message.contains("work tree")
-            {
-                return error;
+        let answer = Git::user(dir).args(ask).env("LC_ALL", "C").diagnosed();
+        let answer = answer.map_err(|failure| match failure.cause {
+            Some(Cause::NotACheckout) => {
+                Error::new(format!("{} is not in a git checkout", dir.display()))
+                    .hint("change to your project, name it with -C DIR, or run `git init`")
             }
-            Error::new(format!("{} is not in a git checkout", dir.display()))
-                .hint("change to your project, name it with -C DIR, or run `git init`")
+            _ => failure.error,
         })?;
         let path = |line| files::resolve(Path::new(OsStr::from_bytes(line)));
         match answer.split(|&byte| byte == b'\n').collect::<Vec<_>>()[..] {
