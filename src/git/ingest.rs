@@ -1,5 +1,6 @@
 //! From files on disk to blobs, converted as git would convert them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +9,7 @@ use std::path::Path;
 use super::transfer::parse_listing;
 use super::{Edits, Entry, Filters, Id, LARGE_BLOB, Mode, Objects};
 use crate::error::Context;
-use crate::{RepoPath, Result, files};
+use crate::{Error, RepoPath, Result, files};
 
 /// A folder of files, and what decides how they are stored.
 pub struct Ingest<'a> {
@@ -108,10 +109,33 @@ impl Ingest<'_> {
         self.filters.run(add.args(["-z", "--stdin"]).stdin_paths(paths.iter().copied()))?;
         let listed =
             self.objects.git().index(&index).args(["ls-files", "--stage", "-z"]).records()?;
-        let mut after: Edits = listed
-            .iter()
-            .map(|record| parse_listing(record).map(|(path, entry)| (path, Some(entry))))
-            .collect::<Result<_>>()?;
-        Ok(paths.iter().map(|&path| (path.clone(), after.remove(path).flatten())).collect())
+        let mut stored: BTreeMap<RepoPath, Entry> =
+            listed.iter().map(|record| parse_listing(record)).collect::<Result<_>>()?;
+        // Git skips a name that it reserves, and still exits 0.
+        let entry = |&path: &&RepoPath| match stored.remove(path) {
+            Some(entry) => Ok((path.clone(), Some(entry))),
+            None => Err(Error::new(format!("git would not store {path}")).hint("rename it")),
+        };
+        paths.iter().map(entry).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_git_skips_is_an_error_and_not_an_absent_file() {
+        let dir = tempfile::tempdir().unwrap();
+        let (root, filters) = (&dir.path().join("tree"), &Filters::default());
+        let objects = &Objects::create(&dir.path().join("git"), "sha1").unwrap();
+        let base = objects.git().arg("mktree").id().unwrap();
+        let ingest = |name: &str| {
+            files::write(&root.join(name), "a\r\n").unwrap();
+            let ingest = Ingest { objects, root, base, filters, autocrlf: true, store: true };
+            Ok::<_, Error>(ingest.entries(&[RepoPath::new(name)?])?.pop_first().unwrap().1)
+        };
+        assert_eq!(ingest("git/a").unwrap().unwrap().id, objects.hash_blob(b"a\n").unwrap());
+        assert_eq!(ingest(".GIT/a").unwrap_err().message, "git would not store .GIT/a");
     }
 }

@@ -95,7 +95,9 @@ impl Objects {
     pub fn has_parent(&self, commit: Id, parent: &str) -> Result<bool> {
         let odb = self.odb()?;
         let raw = odb.read(commit.0).map_err(|cause| unreadable(commit, &cause))?;
-        Ok(memchr::memmem::find(raw.data(), format!("\nparent {parent}").as_bytes()).is_some())
+        let mut header =
+            raw.data().split(|&byte| byte == b'\n').take_while(|line| !line.is_empty());
+        Ok(header.any(|line| line.starts_with(format!("parent {parent}").as_bytes())))
     }
 
     /// A commit of `tree` that comes out the same on every host.

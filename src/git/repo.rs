@@ -138,7 +138,11 @@ impl Repo {
             "--ignore-submodules=none",
         ];
         let records = self.git().frugal().args(status).records()?;
-        records.iter().map(|record| RepoPath::new(record.get(3..).unwrap_or_default())).collect()
+        let path = |record: &Vec<u8>| match &record[..] {
+            [_, _, b' ', path @ ..] => RepoPath::new(path),
+            _ => Err(Error::new("git gave a file's status in an unknown form")),
+        };
+        records.iter().map(path).collect()
     }
 
     /// Whether an ignore rule matches this path, tracked or not.

@@ -258,6 +258,7 @@ fn every_form_of_usage_is_held_to_the_bound() {
         "N",
         r#"{"prompt_tokens": 0, "completion_tokens": N, "total_tokens": 1}"#,
         r#"{"id": "x", "usage": {"total_tokens": N}}"#,
+        r#"{"usage": null, "total_tokens": N}"#,
         r#"{"input_tokens": 0, "output_tokens": 0, "cache_read_input_tokens": N, "cache_creation_input_tokens": null}"#,
     ] {
         let scene = scene();
@@ -282,6 +283,12 @@ fn usage_that_makes_no_sense_is_not_taken_for_zero() {
             "unreadable usage",
         );
     }
+}
+
+#[test]
+fn usage_that_cannot_be_looked_up_is_not_taken_for_none() {
+    let hide = "d=${SPIKE_SEAL_USAGE%/*}; echo 9000 > $SPIKE_SEAL_USAGE; mv $d moved; ln -s $d $d";
+    fails(call(&scene(), &format!("cp good.json out.json; {hide}")), "unreadable usage");
 }
 
 #[test]

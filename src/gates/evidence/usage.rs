@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::MAX_OUTPUT_BYTES;
+use crate::error::Context;
 use crate::settings::json::Document;
 use crate::{Error, Result, files, text};
 
@@ -19,7 +20,7 @@ const NAME: &str = "$SPIKE_SEAL_USAGE";
 
 /// `None` if nothing was reported. A report that makes no sense is an error, never a zero.
 pub fn read(file: &Path) -> Result<Option<u64>> {
-    if !files::exists(file) {
+    if files::if_present(file.symlink_metadata()).context(NAME)?.is_none() {
         return Ok(None);
     }
     let text = text::decode(NAME, &files::read(file, MAX_OUTPUT_BYTES)?)?;
@@ -27,7 +28,9 @@ pub fn read(file: &Path) -> Result<Option<u64>> {
         return Ok(None);
     }
     let report = Document::json(NAME, &text)?.value;
-    match report.get("usage").unwrap_or(&report) {
+    // `"usage": null` must not hide counts that stand beside it.
+    let has_counts = SUMS.concat().iter().any(|name| !report[name].is_null());
+    match report.get("usage").filter(|usage| !(usage.is_null() && has_counts)).unwrap_or(&report) {
         Value::Null => Ok(None),
         usage @ Value::Object(_) => total(usage).map(Some),
         number => count(number).map(Some),
