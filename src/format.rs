@@ -1,6 +1,7 @@
 //! What all stored formats share: a version, and times.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
@@ -23,6 +24,49 @@ impl<'de, const N: u32> Deserialize<'de> for Version<N> {
             ))),
         }
     }
+}
+
+/// Which release's rules bind a seal. `lock` writes it as the version of the baseline.
+///
+/// A seal is always judged by its own edition, so that its verdicts reproduce.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Edition(u32);
+
+impl Edition {
+    /// Also that of a seal with no baseline.
+    pub const FIRST: Self = Self(1);
+    pub const SECOND: Self = Self(2);
+    /// The one that `lock` writes.
+    pub const CURRENT: Self = Self::SECOND;
+}
+
+impl std::fmt::Display for Edition {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The JSON of `base`, with the fields of `added` laid over it at any depth.
+///
+/// A released type cannot gain a field, so newer fields are kept in a type beside it.
+pub(crate) fn merged(base: &impl Serialize, added: &impl Serialize) -> serde_json::Result<Value> {
+    fn lay(base: &mut Value, added: Value) {
+        match (base, added) {
+            (Value::Object(base), Value::Object(added)) => added
+                .into_iter()
+                .for_each(|(key, value)| lay(base.entry(key).or_insert(Value::Null), value)),
+            (base, added) => *base = added,
+        }
+    }
+    let mut json = serde_json::to_value(base)?;
+    lay(&mut json, serde_json::to_value(added)?);
+    Ok(json)
+}
+
+/// A length of time as it is stored: seconds, to the millisecond.
+pub(crate) fn seconds(length: std::time::Duration) -> f64 {
+    length.as_millis() as f64 / 1000.0
 }
 
 /// A moment in UTC, stored as RFC 3339.

@@ -1,30 +1,57 @@
 //! A sealed-envelope proof runner: register the exam first, let an agent work in a disposable
 //! worktree, and judge the result by that exam alone.
-//!
-//! Modules import only from those listed after them in `docs/architecture.md`.
 
+mod agent;
+#[doc(hidden)]
 pub mod audit;
+#[doc(hidden)]
 pub mod cli;
+mod compat;
+#[doc(hidden)]
 pub mod digest;
+#[doc(hidden)]
 pub mod envelope;
+#[doc(hidden)]
 pub mod error;
+#[doc(hidden)]
 pub mod files;
+#[doc(hidden)]
 pub mod format;
+#[doc(hidden)]
 pub mod gates;
+#[doc(hidden)]
 pub mod git;
+mod judge;
+#[doc(hidden)]
 pub mod path;
+#[doc(hidden)]
 pub mod process;
+#[doc(hidden)]
 pub mod progress;
-pub mod proof;
+mod room;
+#[doc(hidden)]
 pub mod rules;
+mod runners;
+mod sandbox;
+#[doc(hidden)]
 pub mod series;
 mod settings;
+#[doc(hidden)]
 pub mod spike;
+#[doc(hidden)]
 pub mod store;
+#[doc(hidden)]
 pub mod text;
+#[doc(hidden)]
 pub mod workspace;
 
+#[doc(hidden)]
+pub use compat::proof;
+#[doc(hidden)]
 pub use digest::Digest;
+#[doc(inline)]
 pub use error::{Error, Result};
+#[doc(hidden)]
 pub use path::RepoPath;
+#[doc(inline)]
 pub use progress::{Progress, Silent};

@@ -13,8 +13,7 @@ use super::manifest::Manifest;
 use crate::error::Context;
 use crate::git::Id;
 use crate::rules::{Ruling, Verdict};
-use crate::spike::{Project, Sealed, Selector};
-use crate::store::{AGENT_LOG, ATTESTATION, Ending, Record, State};
+use crate::store::{AGENT_LOG, ATTESTATION, Ending, Project, Record, Sealed, Selector, State};
 use crate::{Digest, Error, Progress, Result, files, text};
 
 #[derive(Debug, Serialize)]
@@ -51,7 +50,7 @@ pub fn bundle(
     let (subject, signed) = match unjudged(project, selector)? {
         Some(record) => (of_record(project, &record)?, None),
         None => {
-            let verdict = project.verdict(selector)?;
+            let verdict = project.find_verdict(selector)?;
             warn_of_newer(project, selector, &verdict, progress)?;
             of_verdict(project, &verdict, progress)?
         }

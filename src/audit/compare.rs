@@ -69,7 +69,7 @@ pub(super) fn same_tests_failed(recorded: &Verdict, replayed: &Verdict) -> bool 
 /// For a candidate that the rules admit: whether some run of the proof could have given the record.
 pub(super) fn without_proof(recorded: &Verdict) -> Option<String> {
     let after_proof =
-        |code| matches!(code, Code::FrozenChanged | Code::SteersProof) || code >= Code::ProofFailed;
+        |code| matches!(code, Code::FrozenChanged | Code::SteersProof) || code.is_about_the_run();
     let ruling = if recorded.findings.is_empty() { Ruling::Pass } else { Ruling::Fail };
     let Some(proof) = &recorded.proof else {
         return Some(format!(

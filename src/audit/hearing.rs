@@ -7,13 +7,11 @@ use std::path::{Path, PathBuf};
 use crate::envelope::Exam;
 use crate::error::Context;
 use crate::git::Id;
-use crate::proof::Pool;
-use crate::proof::environment::Origins;
-use crate::proof::sandbox::{Sandbox, Site};
+use crate::judge::Judge;
+use crate::room::{Origins, Pool};
 use crate::rules::{Change, ClockReport, Oddity, Verdict};
-use crate::spike::judge::Case;
-use crate::spike::{Project, Sealed};
-use crate::store::{Confinement, PROOF_LOG, Store};
+use crate::sandbox::{ExtraPaths, Sandbox, SandboxSite};
+use crate::store::{PROOF_LOG, Project, Sealed, Store};
 use crate::workspace::{self, Scanned};
 use crate::{Error, Progress, RepoPath, Result, files};
 
@@ -109,7 +107,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// The verdict. A confined proof gets `grants`, and none of the paths that its policy asks for.
-    pub fn judge(&self, grants: Option<&Confinement>, progress: &dyn Progress) -> Result<Verdict> {
+    pub fn judge(&self, grants: Option<&ExtraPaths>, progress: &dyn Progress) -> Result<Verdict> {
         let sandbox = grants.map(|grants| self.sandbox(grants)).transpose()?;
         self.with_case(sandbox.as_ref(), |case| case.judge(progress))
     }
@@ -121,7 +119,7 @@ impl<'a> Hearing<'a> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    fn sandbox(&self, grants: &Confinement) -> Result<Sandbox> {
+    fn sandbox(&self, grants: &ExtraPaths) -> Result<Sandbox> {
         let mut exam = Exam::clone(self.sealed.valid()?);
         self.lender.iter().try_for_each(|lender| vet_loans(lender, &exam.policy.setup.borrow))?;
         let asked = &mut exam.policy.sandbox;
@@ -130,7 +128,7 @@ impl<'a> Hearing<'a> {
         protected.push(self.scratch.dir().to_owned());
         // A host with no home folder has no records to protect.
         protected.extend(crate::store::home());
-        let site = Site { checkout: self.checkout(), protected, after_agent: false };
+        let site = SandboxSite { checkout: self.checkout(), protected, after_agent: false };
         Sandbox::plan(Some(&exam), grants, site)
     }
 
@@ -138,8 +136,8 @@ impl<'a> Hearing<'a> {
         self.lender.map(|project| project.repo.root.as_path())
     }
 
-    fn with_case<T>(&self, sandbox: Option<&Sandbox>, judge: impl FnOnce(&Case<'_>) -> T) -> T {
-        judge(&Case {
+    fn with_case<T>(&self, sandbox: Option<&Sandbox>, judge: impl FnOnce(&Judge<'_>) -> T) -> T {
+        judge(&Judge {
             sealed: self.sealed,
             candidate: &self.candidate,
             candidate_commit: self.facts.commit,

@@ -6,7 +6,7 @@ use super::archive::MANIFEST;
 use crate::error::Context;
 use crate::format::Version;
 use crate::git::{Id, Parcel, Smudged};
-use crate::spike::Sealed;
+use crate::store::Sealed;
 use crate::{Error, RepoPath, Result, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

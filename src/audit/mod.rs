@@ -1,6 +1,6 @@
 //! Verdicts that travel: bundles, signatures, replay, and the clean room on another host.
 //!
-//! All of it ends in the one judge, [`crate::spike::judge::Case`].
+//! All of it ends in the one judge, [`crate::judge::Judge`].
 
 pub mod archive;
 pub mod attestation;

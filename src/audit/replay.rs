@@ -13,10 +13,9 @@ use crate::envelope::Exam;
 use crate::error::Context;
 use crate::format::Version;
 use crate::process::interrupt;
-use crate::proof::sandbox::expand;
-use crate::rules::{Code, Ruling, Verdict};
-use crate::spike::Project;
-use crate::store::Confinement;
+use crate::rules::{Ruling, Verdict};
+use crate::sandbox::{ExtraPaths, expand};
+use crate::store::Project;
 use crate::{Error, Progress, Result, files, text};
 
 /// The way out where the fault is the bundle's, and not this host's.
@@ -29,7 +28,7 @@ pub struct Options {
     pub expect_pass: bool,
     pub no_run: bool,
     /// What the proof is given beyond the system. `None` runs it unconfined.
-    pub confine: Option<Confinement>,
+    pub confine: Option<ExtraPaths>,
 }
 
 /// `target` is a bundle's file, or a revision of the checkout that this process is in.
@@ -221,7 +220,7 @@ fn prove(
             }
         })?;
     if let Some(recorded) = recorded.filter(|_| options.confine.is_some())
-        && replayed.findings.iter().any(|finding| finding.code >= Code::ProofFailed)
+        && replayed.findings.iter().any(|finding| finding.code.is_about_the_run())
         && !compare::same_tests_failed(recorded, &replayed)
     {
         hint += "; the proof was confined here: give it a path with --read, or use --no-confine";
@@ -262,7 +261,7 @@ fn lent(exam: &Exam) -> Vec<String> {
 }
 
 /// The flags that would give the proof what its policy asks for, or what it had when recorded.
-fn withheld(exam: &Exam, recorded: Option<&Verdict>, given: &Confinement) -> Vec<String> {
+fn withheld(exam: &Exam, recorded: Option<&Verdict>, given: &ExtraPaths) -> Vec<String> {
     let asked = &exam.policy.sandbox;
     let had = recorded.and_then(|verdict| verdict.sandbox.as_ref());
     let mut flags = Vec::new();

@@ -9,8 +9,8 @@ use super::unpack::{Exhibit, parse_verdict};
 use crate::error::Context;
 use crate::git::{Id, Repo};
 use crate::rules::Verdict;
-use crate::spike::Sealed;
 use crate::spike::ship::{ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, VERDICT_TRAILER};
+use crate::store::Sealed;
 use crate::{Digest, Error, Result, text};
 
 /// What `ship` leaves in a commit's message.

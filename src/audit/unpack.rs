@@ -11,8 +11,7 @@ use crate::envelope::Contract;
 use crate::error::Context;
 use crate::git::Id;
 use crate::rules::Verdict;
-use crate::spike::Sealed;
-use crate::store::{AGENT_LOG, ATTESTATION, VERDICT};
+use crate::store::{AGENT_LOG, ATTESTATION, Sealed, VERDICT};
 use crate::{Error, Result, files, text};
 
 /// What a bundle or a shipped commit puts before the judge. Its verdict is only a claim so far.

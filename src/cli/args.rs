@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::spike::{Project, Selector};
-use crate::store::Confinement;
+use crate::sandbox::ExtraPaths;
+use crate::store::{Project, Selector};
 use crate::{RepoPath, Result, files};
 
 #[derive(clap::Args)]
@@ -82,16 +82,14 @@ pub struct Grants {
 }
 
 impl Grants {
-    pub fn resolved(&self) -> Confinement {
+    pub fn resolved(&self) -> ExtraPaths {
         let absolute = |paths: &[PathBuf]| {
             paths
                 .iter()
-                .map(|path| {
-                    files::resolve(&crate::proof::sandbox::expand(&path.to_string_lossy(), None))
-                })
+                .map(|path| files::resolve(&crate::sandbox::expand(&path.to_string_lossy(), None)))
                 .collect()
         };
-        Confinement {
+        ExtraPaths {
             read: absolute(&self.read),
             write: absolute(&self.write),
             home: self.home.clone(),
@@ -110,7 +108,7 @@ pub struct Confine {
 
 impl Confine {
     /// `None` for --no-confine.
-    pub fn wanted(&self) -> Option<Confinement> {
+    pub fn wanted(&self) -> Option<ExtraPaths> {
         (!self.no_confine).then(|| self.grants.resolved())
     }
 }

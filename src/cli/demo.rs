@@ -87,7 +87,7 @@ fn environment(root: &Path) -> Result<Env> {
     ];
     let mut env: Env = own.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
     env.extend(std::env::var_os("PATH").map(|path| ("PATH".into(), path)));
-    crate::proof::environment::prepend(&mut env, "PATH", root.join("bin"), ":");
+    crate::process::prepend(&mut env, "PATH", root.join("bin"), ":");
     Ok(env)
 }
 

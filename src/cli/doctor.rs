@@ -5,9 +5,9 @@ use serde_json::json;
 use super::args::{Global, Grants};
 use super::ui::{BAD, Exit, GOOD, Page, STRONG, Ui};
 use crate::process::confine::{self, OLDEST_ABI, TCP_ABI};
-use crate::proof::sandbox::{Sandbox, Site};
-use crate::proof::toolchains::Toolchains;
-use crate::spike::Sealed;
+use crate::sandbox::toolchains::Toolchains;
+use crate::sandbox::{Sandbox, SandboxSite};
+use crate::store::Sealed;
 use crate::{Result, Silent, git, process, store};
 
 /// What Landlock can refuse, and from which ABI.
@@ -32,7 +32,7 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
     let home = store::home()?;
     let protected =
         project.as_ref().map_or(Ok(vec![home.clone()]), |project| project.protected())?;
-    let site = Site {
+    let site = SandboxSite {
         checkout: project.as_ref().map(|project| project.repo.root.as_path()),
         protected: protected.clone(),
         after_agent: true,

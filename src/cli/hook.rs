@@ -1,9 +1,9 @@
 use serde_json::json;
 
 use super::ui::{Exit, Ui};
+use crate::agent::hook::{self, Refusal};
 use crate::error::Context;
 use crate::rules::Code;
-use crate::spike::hook::{self, Refusal};
 use crate::{Result, files, text};
 
 /// A call carries the whole text that is to be written.

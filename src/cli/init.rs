@@ -2,7 +2,8 @@ use std::path::Path;
 
 use super::args::Global;
 use super::ui::{Exit, GOOD, Ui};
-use crate::spike::{Project, init};
+use crate::spike::init;
+use crate::store::Project;
 use crate::{Result, text};
 
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ pub fn run(
     let written = init::init(
         &project,
         &global.envelope(&project)?,
-        &init::Request { claim, proof, freeze, allow, force },
+        &init::InitOptions { claim, proof, freeze, allow, force },
     )?;
     ui.result(Exit::Done, &written, |page| {
         let listed = |entries: &[String]| {

@@ -1,6 +1,7 @@
 use super::args::{Global, Which};
 use super::ui::{CAUTION, Exit, Page, STRONG, Ui};
-use crate::spike::{self, Closed, Project};
+use crate::spike::{self, Closed};
+use crate::store::Project;
 use crate::{Result, text};
 
 #[derive(clap::Args)]

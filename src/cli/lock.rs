@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use super::args::Global;
 use super::ui::{Exit, GOOD, STRONG, Ui};
 use crate::envelope::Expect;
-use crate::spike::{Project, lock};
+use crate::spike::lock;
+use crate::store::Project;
 use crate::{Result, files, text};
 
 #[derive(clap::Args)]
@@ -20,9 +21,10 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = Project::checkout(Path::new("."))?;
     let expect =
         if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
-    let request = lock::Request { expect, sign: args.sign.map(|key| files::resolve(&key)) };
-    let locked = lock::lock(&project, &global.envelope(&project)?, &request, ui)?;
-    ui.result(Exit::Done, &locked, |page| {
+    let options = lock::LockOptions { expect, sign: args.sign.map(|key| files::resolve(&key)) };
+    let full = lock::seal_and_commit(&project, &global.envelope(&project)?, &options, ui)?;
+    let locked = &full.base;
+    ui.result(Exit::Done, &full, |page| {
         page.put(GOOD, "SEALED").put(STRONG, format_args!("  {}", locked.claim)).end().end();
         page.field("baseline", &locked.baseline.proof);
         let failing: Vec<_> =
@@ -31,10 +33,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
             page.field(if at == 0 { "failing" } else { "" }, test);
         }
         locked.baseline.guard.iter().for_each(|guard| _ = page.field("guard", guard));
-        page.field(
-            "judged",
-            if locked.test_by_test { "test by test" } else { "by the exit code alone" },
-        );
+        page.field("judged", full.judged_by);
         page.field("frozen", text::count(locked.frozen.len(), "file"))
             .field("allowed", text::some_of(&locked.allowed, 8));
         page.field(

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::args::{Global, Which};
 use super::render;
 use super::ui::{Exit, FAINT, Ui};
-use crate::rules::{Verdict, lines_changed};
+use crate::rules::{FullVerdict, lines_changed};
 use crate::{Result, text};
 
 #[derive(clap::Args)]
@@ -21,11 +21,14 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let envelope = global.envelope.as_ref().map(|_| global.envelope(&project)).transpose()?;
-    let all =
-        project.store.verdicts(args.which.id.as_deref().unwrap_or_default())?.into_iter().rev();
+    let all = project
+        .store
+        .full_verdicts(args.which.id.as_deref().unwrap_or_default())?
+        .into_iter()
+        .rev();
     let wanted =
         all.filter(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
-    let verdicts: Vec<Verdict> = wanted.take(args.limit.unwrap_or(usize::MAX)).collect();
+    let verdicts: Vec<FullVerdict> = wanted.take(args.limit.unwrap_or(usize::MAX)).collect();
     ui.result(Exit::Done, &json!({"verdicts": verdicts}), |page| match verdicts.is_empty() {
         true => _ = page.line("No verdict has been given in this repository."),
         false => {
@@ -37,7 +40,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     })
 }
 
-fn row(verdict: &Verdict) -> Vec<(Style, String)> {
+fn row(verdict: &FullVerdict) -> Vec<(Style, String)> {
     let codes: BTreeSet<_> = verdict.findings.iter().map(|finding| finding.code).collect();
     vec![
         (Style::new(), verdict.id.clone()),

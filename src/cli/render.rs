@@ -3,8 +3,9 @@
 use anstyle::Style;
 
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
-use crate::rules::{Change, Code, Finding, ProofReport, Ruling, Verdict, lines_changed};
-use crate::{Result, envelope, text};
+use crate::rules::{Change, Finding, FullVerdict, ProofReport, Ruling, Verdict, lines_changed};
+use crate::runners::report::Counts;
+use crate::{Result, text};
 
 /// How many of each kind of thing are listed. JSON has them all.
 const LISTED: usize = 20;
@@ -28,7 +29,7 @@ pub fn style(ruling: Ruling) -> Style {
 }
 
 /// Prints a verdict that has just been given, and exits by it.
-pub fn announce(ui: &Ui, given: &Verdict) -> Result<Exit> {
+pub fn announce(ui: &Ui, given: &FullVerdict) -> Result<Exit> {
     ui.result(given.verdict.into(), given, |page| {
         verdict(page, given);
         closing(page, given);
@@ -41,7 +42,7 @@ pub fn verdict(page: &mut Page, verdict: &Verdict) {
         .end()
         .end();
     findings(page, &verdict.findings);
-    let proof_failed = verdict.findings.iter().any(|finding| finding.code >= Code::ProofFailed);
+    let proof_failed = verdict.findings.iter().any(|finding| finding.code.is_about_the_run());
     if !verdict.ignored.is_empty() && (proof_failed || verdict.verdict == Ruling::NoChange) {
         page.put(CAUTION, "  note: ")
             .line(format_args!(
@@ -181,10 +182,11 @@ fn facts(page: &mut Page, verdict: &Verdict) {
 }
 
 pub fn proof(report: &ProofReport) -> String {
-    let counts =
-        report.passed.zip(report.failed).zip(report.skipped).map(|((passed, failed), skipped)| {
-            format!("{}; ", envelope::Counts { passed, failed, skipped })
-        });
+    let counts = report
+        .passed
+        .zip(report.failed)
+        .zip(report.skipped)
+        .map(|((passed, failed), skipped)| format!("{}; ", Counts { passed, failed, skipped }));
     let ended =
         if report.timed_out { "stopped".to_owned() } else { format!("exit {}", report.exit_code) };
     format!(

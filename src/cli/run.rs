@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use super::args::{Confine, Global};
 use super::render;
 use super::ui::{Exit, Ui};
+use crate::agent::RunOptions;
 use crate::error::Context;
-use crate::spike::{Sealed, run};
+use crate::spike::run;
+use crate::store::Sealed;
 use crate::{Result, files, text};
 
 #[derive(clap::Args)]
@@ -28,7 +30,7 @@ pub struct Args {
 
 /// The user named it, so it may be a pipe.
 fn read_task(file: &Path) -> Result<Vec<u8>> {
-    let read = match file == "-" {
+    let read = match file == Path::new("-") {
         true => files::read_up_to(std::io::stdin(), text::MAX_TYPED_BYTES),
         false => std::fs::File::open(file)
             .and_then(|file| files::read_up_to(file, text::MAX_TYPED_BYTES)),
@@ -41,7 +43,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let task = args.task.as_deref().map(read_task).transpose()?;
     let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
     let Args { command, blind, interactive, .. } = args;
-    let request = run::Request {
+    let options = RunOptions {
         command,
         task,
         blind,
@@ -49,5 +51,5 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         confinement: args.confine.wanted(),
         ..Default::default()
     };
-    render::announce(ui, &run::run(&project, &sealed, &request, ui)?)
+    render::announce(ui, &run::run_agent(&project, &sealed, &options, ui)?)
 }

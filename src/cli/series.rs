@@ -8,7 +8,7 @@ use super::render;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
 use crate::rules::Ruling;
 use crate::series::{self, Outcome, Plan, Row, Summary};
-use crate::spike::Project;
+use crate::store::Project;
 use crate::{Result, text};
 
 #[derive(clap::Args)]

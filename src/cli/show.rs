@@ -6,9 +6,8 @@ use super::args::{Global, WhichVerdict};
 use super::ui::{BAD, Exit, FAINT, GOOD, STRONG, Ui};
 use super::{markdown, render};
 use crate::error::Context;
-use crate::rules::Verdict;
-use crate::spike::Project;
-use crate::store::PROOF_LOG;
+use crate::rules::{FullVerdict, Verdict};
+use crate::store::{PROOF_LOG, Project};
 use crate::{Error, Result, files};
 
 /// How much of the end of a log is shown.
@@ -29,7 +28,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Shown<'a> {
     #[serde(flatten)]
-    verdict: &'a Verdict,
+    verdict: &'a FullVerdict,
     log: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     markdown: Option<String>,
@@ -37,7 +36,7 @@ struct Shown<'a> {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
-    let verdict = project.verdict(&global.selector(args.which.id()))?;
+    let verdict = project.find_verdict(&global.selector(args.which.id()))?;
     if args.diff {
         return diff(&project, &verdict, ui).map(|()| Exit::Done);
     }

@@ -5,8 +5,8 @@ use super::render;
 use super::ui::{Exit, Ui};
 use crate::audit::sshsig::Key;
 use crate::audit::{attestation, remote};
-use crate::rules::Verdict;
-use crate::spike::verify::{Request, Submission};
+use crate::rules::FullVerdict;
+use crate::spike::verify::{Submission, VerifyOptions};
 use crate::store::ATTESTATION;
 use crate::{Progress, Result};
 
@@ -31,21 +31,21 @@ pub struct Args {
 #[derive(serde::Serialize)]
 struct Signed {
     #[serde(flatten)]
-    verdict: Verdict,
+    verdict: FullVerdict,
     attestation: PathBuf,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let key = args.sign.as_deref().map(Key::find).transpose()?;
-    let request = Request {
+    let options = VerifyOptions {
         selector: global.selector(args.which.id),
         seal: args.seal,
         candidate: args.candidate,
     };
-    let submission = Submission::find(Path::new("."), &request)?;
+    let submission = Submission::find(Path::new("."), &options)?;
     let verdict = match &args.host {
-        Some(host) => remote::verify(&submission, host, ui)?,
-        None => submission.verify(ui)?,
+        Some(host) => remote::verify(&submission, host, ui)?.into(),
+        None => submission.judge_here(ui)?,
     };
     if let Some(key) = key {
         attestation::sign(&submission, &verdict, &key, ui).map_err(|error| {

@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::Results;
 use crate::error::Context;
-use crate::{RepoPath, Result, format};
+use crate::format::{self, Edition};
+use crate::runners::report::{CommandRun, Results};
+use crate::{Error, RepoPath, Result};
 
+/// The fields of the first edition's baseline, which every later one has too.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Baseline {
     pub schema: format::Version<1>,
@@ -39,19 +42,65 @@ pub struct Observed {
     pub results: Option<Results>,
 }
 
-impl Baseline {
+/// The fields that later editions have added to the baseline.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Addenda {
+    #[serde(rename = "schema")]
+    pub edition: Edition,
+    /// The names among the proof's `unloaded` that are a failed hook or teardown, and hid no test.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub failed_hooks: BTreeSet<String>,
+    /// Whether some result of the proof stands for a whole file or program.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_file: bool,
+    /// How many of the proof's tests must pass, where more are known to exist than it lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_passed: Option<u64>,
+}
+
+impl Addenda {
+    /// For a baseline of this edition that needs none of them.
+    pub fn none(edition: Edition) -> Self {
+        Self { edition, failed_hooks: BTreeSet::new(), by_file: false, min_passed: None }
+    }
+}
+
+/// All of `baseline.json`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct FullBaseline {
+    pub base: Baseline,
+    pub addenda: Addenda,
+}
+
+impl FullBaseline {
+    /// Reads a baseline of any edition up to this release's.
     pub fn parse(file: &str, bytes: &[u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).context(format_args!("cannot read {file}"))
+        let failed = format!("cannot read {file}");
+        let addenda: Addenda = serde_json::from_slice(bytes).context(&failed)?;
+        let (edition, current) = (addenda.edition, Edition::CURRENT);
+        if !(Edition::FIRST..=current).contains(&edition) {
+            let why =
+                format!("it has format version {edition}, and this release reads up to {current}");
+            return Err(Error::caused(failed, why).hint("upgrade spike-seal"));
+        }
+        let mut fields: serde_json::Map<_, _> = serde_json::from_slice(bytes).context(&failed)?;
+        fields.insert("schema".to_owned(), 1.into());
+        Ok(Self { base: serde_json::from_value(Value::Object(fields)).context(&failed)?, addenda })
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok((serde_json::to_string_pretty(self).context("cannot write the baseline")? + "\n")
-            .into_bytes())
+        let json =
+            format::merged(&self.base, &self.addenda).context("cannot write the baseline")?;
+        Ok(format!("{json:#}\n").into_bytes())
     }
 }
 
 impl Observed {
-    /// The report is read first, and then the exit code.
+    pub(crate) fn of(run: &CommandRun) -> Self {
+        Self { exit_code: run.ended.exit_code, results: run.report.results.clone() }
+    }
+
+    /// Whether it exited 0 and reported no failure.
     pub fn is_green(&self) -> bool {
         !self.results.as_ref().is_some_and(Results::has_failure) && self.exit_code == 0
     }

@@ -4,11 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 use super::{
-    BASELINE, Baseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern, Policy, SEAL, Seal, shell,
+    Addenda, BASELINE, Baseline, FullBaseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern,
+    Policy, SEAL, Seal, shell,
 };
+use crate::format::Edition;
 use crate::git::{Id, Objects};
 use crate::text::{self, MAX_TYPED_BYTES};
 use crate::{Digest, Error, RepoPath, Result, files};
+
+/// Turns the bytes of a typed file into text.
+type Decode = fn(&RepoPath, &[u8]) -> Result<String>;
 
 /// The tree that an envelope is read from.
 #[derive(Clone, Copy)]
@@ -22,11 +27,16 @@ impl SealedTree<'_> {
         Ok(self.objects.entry(self.id, path)?.is_some())
     }
 
-    fn text(&self, path: &RepoPath) -> Result<Option<String>> {
-        self.objects
-            .file(self.id, path, MAX_TYPED_BYTES)?
-            .map(|bytes| text::decode_as_first_release(path, &bytes))
-            .transpose()
+    fn text(&self, path: &RepoPath, decode: Decode) -> Result<Option<String>> {
+        let bytes = self.objects.file(self.id, path, MAX_TYPED_BYTES)?;
+        bytes.map(|bytes| decode(path, &bytes)).transpose()
+    }
+
+    /// The envelope's baseline, if it has one. The inner error says why it cannot be parsed.
+    pub(crate) fn baseline(&self, folder: &RepoPath) -> Result<Option<Result<FullBaseline>>> {
+        let path = folder.join(BASELINE);
+        let bytes = self.objects.file(self.id, &path, files::MAX_RECORD_BYTES)?;
+        Ok(bytes.map(|bytes| FullBaseline::parse(&path.to_string(), &bytes)))
     }
 
     /// The files and links that a pattern matches.
@@ -67,7 +77,12 @@ pub struct Exam {
 }
 
 impl Exam {
+    /// Reads the envelope in `folder`.
     pub fn read(tree: SealedTree<'_>, folder: &RepoPath) -> Result<Self> {
+        Self::read_with(tree, folder, |path, bytes| text::decode(path, bytes))
+    }
+
+    fn read_with(tree: SealedTree<'_>, folder: &RepoPath, decode: Decode) -> Result<Self> {
         let (hypothesis_path, policy_path) =
             (tree.envelope_file(folder, HYPOTHESIS)?, tree.envelope_file(folder, POLICY)?);
         let (hypothesis_file, policy_file) = (hypothesis_path.to_string(), policy_path.to_string());
@@ -75,9 +90,11 @@ impl Exam {
             Error::new(format!("{hypothesis_file} does not exist"))
                 .hint("write one with `spike-seal init`, or name another folder with --envelope")
         };
-        let hypothesis =
-            Hypothesis::parse(&hypothesis_file, &tree.text(&hypothesis_path)?.ok_or_else(absent)?)?;
-        let policy_text = match tree.text(&policy_path)? {
+        let hypothesis = Hypothesis::parse(
+            &hypothesis_file,
+            &tree.text(&hypothesis_path, decode)?.ok_or_else(absent)?,
+        )?;
+        let policy_text = match tree.text(&policy_path, decode)? {
             None if tree.has(&policy_path)? => {
                 return Err(Error::new(format!("{policy_file} is not a plain file"))
                     .hint("put a copy of the policy there"));
@@ -160,7 +177,7 @@ impl Exam {
     }
 }
 
-/// Told by its name and place, since the program under test may be a script too.
+/// Whether a script seems to run the tests. The program under test may be a script too.
 fn runs_tests(script: &RepoPath) -> bool {
     const WORDS: &[&str] = &["test", "prove", "proof", "check", "verify", "run", "mvnw", "gradlew"];
     let name = String::from_utf8_lossy(script.name()).to_lowercase();
@@ -180,7 +197,7 @@ pub struct Mismatch {
 pub struct Contract {
     exam: Exam,
     seal: Seal,
-    baseline: Option<Baseline>,
+    baseline: Option<FullBaseline>,
 }
 
 impl Contract {
@@ -204,9 +221,12 @@ impl Contract {
         if !wrong.is_empty() {
             return Ok(Err(wrong));
         }
-        let mut exam = Exam::read(tree, folder)?;
-        let baseline_path = folder.join(BASELINE);
-        let baseline = tree.objects.file(tree.id, &baseline_path, files::MAX_RECORD_BYTES)?;
+        let baseline = tree.baseline(folder)?;
+        let edition = edition_of(baseline.as_ref().and_then(|read| read.as_ref().ok()));
+        let (mut exam, misread) = match Exam::read(tree, folder) {
+            Err(_) if edition == Edition::FIRST => read_first_edition(tree, folder)?,
+            read => (read?, PathSet::default()),
+        };
         // A shell script may have hashed only the listed paths; `lock` hashes the whole envelope.
         let listed = |path: &RepoPath| {
             exam.frozen.iter().any(|pattern| pattern.path() != folder && pattern.matches(path))
@@ -224,10 +244,8 @@ impl Contract {
         let unlisted: Vec<RepoPath> =
             seal.files.keys().filter(|path| !exam.frozen.contains(path)).cloned().collect();
         exam.frozen.extend(unlisted.into_iter().map(Pattern::literal));
-        let baseline = baseline
-            .map(|bytes| Baseline::parse(&baseline_path.to_string(), &bytes))
-            .transpose()?;
-        Ok(Ok(Self { exam, seal, baseline }))
+        exam.frozen.extend(misread.iter().cloned());
+        Ok(Ok(Self { exam, seal, baseline: baseline.transpose()? }))
     }
 
     pub fn seal(&self) -> &Seal {
@@ -236,8 +254,57 @@ impl Contract {
 
     /// `None` for a seal that was not made by `lock`.
     pub fn baseline(&self) -> Option<&Baseline> {
-        self.baseline.as_ref()
+        self.baseline.as_ref().map(|baseline| &baseline.base)
     }
+
+    /// The fields that later editions added to the baseline, if there is one.
+    pub(crate) fn addenda(&self) -> Option<&Addenda> {
+        self.baseline.as_ref().map(|baseline| &baseline.addenda)
+    }
+
+    /// The rules that this seal is judged by.
+    pub(crate) fn edition(&self) -> Edition {
+        edition_of(self.baseline.as_ref())
+    }
+
+    /// A contract that freezes `tests` and allows `src` and `own.py`, for tables of rules.
+    #[cfg(test)]
+    pub(crate) fn sample(policy: &str, baseline: Option<FullBaseline>) -> Self {
+        let text = "Claim: c\nProof: p\nFrozen: tests\nAllowed: src, own.py\nKill: minute 1";
+        let hypothesis = Hypothesis::parse("", text).unwrap();
+        let paths = |listed| PathSet::parse("", listed, &|_| Ok(false)).unwrap();
+        let exam = Exam {
+            folder: RepoPath::root().join(super::DEFAULT_FOLDER),
+            policy: Policy::parse("", policy, hypothesis.kill_time()).unwrap(),
+            frozen: paths(&hypothesis.frozen),
+            allowed: paths(&hypothesis.allowed),
+            hypothesis,
+            held_out: PathSet::default(),
+            runners: BTreeSet::new(),
+            shell_text: String::new(),
+        };
+        let seal = Seal { head: String::new(), sealed_at: String::new(), files: BTreeMap::new() };
+        Self { exam, seal, baseline }
+    }
+}
+
+fn edition_of(baseline: Option<&FullBaseline>) -> Edition {
+    baseline.map_or(Edition::FIRST, |baseline| baseline.addenda.edition)
+}
+
+/// Reads an envelope that is not UTF-8 as the release that sealed it did: as Windows-1252.
+///
+/// If the file is UTF-8 with a stray byte, that garbles each accent. So the frozen paths are also
+/// given as UTF-8 spells them, to be frozen too.
+fn read_first_edition(tree: SealedTree<'_>, folder: &RepoPath) -> Result<(Exam, PathSet)> {
+    let exam =
+        Exam::read_with(tree, folder, |path, bytes| text::decode_as_first_release(path, bytes))?;
+    let as_utf8: Decode =
+        |path, bytes| text::decode(path, encoding_rs::UTF_8.decode(bytes).0.as_bytes());
+    // Only a file that really is Windows-1252 has marks that make no sense as UTF-8.
+    let meant =
+        Exam::read_with(tree, folder, as_utf8).map_or_else(|_| PathSet::default(), |it| it.frozen);
+    Ok((exam, meant))
 }
 
 impl Deref for Contract {

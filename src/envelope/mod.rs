@@ -5,19 +5,19 @@ mod contract;
 mod hypothesis;
 mod patterns;
 mod policy;
-mod results;
 mod seal;
 pub mod shell;
 pub mod table;
 
+pub(crate) use baseline::{Addenda, FullBaseline};
 pub use baseline::{Baseline, Expect, Observed};
 pub use contract::{Contract, Exam, Mismatch, SealedTree};
 pub use hypothesis::Hypothesis;
 pub use patterns::{Existing, PathSet, Pattern};
 pub use policy::{Blind, Changes, Clock, Policy, Proof, Sandbox, Setup};
-pub use results::{Counts, Outcome, Results, Test, Unloaded};
 pub use seal::Seal;
 
+pub use crate::compat::envelope::*;
 pub use crate::settings::Listed;
 
 pub const DEFAULT_FOLDER: &str = "spike_seal";

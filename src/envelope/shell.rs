@@ -1,5 +1,7 @@
 //! A rough reading of shell text: enough to see which programs and scripts it names.
 
+use crate::runners::setup::is_configurable;
+
 /// Words after which the next word is still a command.
 const LEADERS: &[&str] =
     &["if", "then", "else", "elif", "do", "while", "until", "!", "exec", "env", "time", "command"];
@@ -41,11 +43,9 @@ pub fn programs(script: &str) -> impl Iterator<Item = &str> {
 
 /// The files that the text names as a test runner's configuration.
 pub fn configs(script: &str) -> impl Iterator<Item = &str> {
-    const RUNNERS: &[&str] =
-        &["pytest", "jest", "vitest", "mocha", "make", "mvn", "tox", "nextest"];
     const FLAGS: &[&str] = &["-c", "-f", "--config", "--config-file"];
     let runs = |words: &Vec<&str>| {
-        words.iter().filter_map(|word| word.rsplit('/').next()).any(|word| RUNNERS.contains(&word))
+        words.iter().filter_map(|word| word.rsplit('/').next()).any(is_configurable)
     };
     commands(script).filter(runs).flat_map(|words| {
         let words: Vec<&str> = words.iter().flat_map(|word| word.split('=')).collect();

@@ -1,21 +1,22 @@
 //! The one supervisor for child processes, and their confinement.
 
 pub mod confine;
+pub(crate) mod env;
+mod folder_watch;
 pub mod interrupt;
 #[cfg(target_os = "linux")]
 mod shm;
 mod supervisor;
 mod warden;
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+pub use env::Env;
+pub(crate) use env::prepend;
+pub(crate) use folder_watch::FolderWatch;
 pub use supervisor::{Ended, Input, Job};
-
-/// A whole environment.
-pub type Env = BTreeMap<OsString, OsString>;
 
 pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)

@@ -4,26 +4,30 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::steering::{shadowed_module, steers_a_runner};
 use super::{Change, ChangeKind, Code, ExtraKind, Finding, Oddity, lines_changed};
 use crate::envelope::{Changes, Exam, PathSet};
+use crate::format::Edition;
+use crate::runners::files::{runs_before_folder, shadowed_module, steers_a_runner};
 use crate::{RepoPath, text};
 
 /// Where changes may land.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct PathRules {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChangeRules {
     pub frozen: PathSet,
     pub allowed: PathSet,
     /// Scripts that steer the proof, beyond the usual files.
     pub runners: BTreeSet<RepoPath>,
+    /// Says which the usual files are.
+    pub edition: Edition,
 }
 
-impl PathRules {
-    pub fn of(exam: &Exam) -> Self {
+impl ChangeRules {
+    pub fn of(exam: &Exam, edition: Edition) -> Self {
         Self {
             frozen: exam.frozen.clone(),
             allowed: exam.allowed.clone(),
             runners: exam.runners.clone(),
+            edition,
         }
     }
 
@@ -67,33 +71,62 @@ impl PathRules {
 
     /// Whether this is a file that steers the proof and is not allowed by name.
     pub fn steers(&self, path: &RepoPath) -> bool {
-        let steers = steers_a_runner(path)
+        let steers = steers_a_runner(path, self.edition)
             || self.runners.contains(path)
             || self.shadows_frozen(path)
             || self.opens_frozen_package(path);
         steers && !self.allowed.names(path)
     }
 
-    /// Python would import it in place of a frozen module.
+    /// Whether it would be loaded in place of a frozen file.
     fn shadows_frozen(&self, path: &RepoPath) -> bool {
         shadowed_module(path).is_some_and(|module| self.frozen.contains(&module))
     }
 
-    /// Python runs it before the frozen tests beside or below it.
+    /// Whether it would run before the frozen tests beside or below it, as `tests/__init__.py` does.
     fn opens_frozen_package(&self, path: &RepoPath) -> bool {
-        let folder = path.parent();
-        path.name() == b"__init__.py"
-            && folder.names().any(|name| matches!(name, b"tests" | b"test"))
-            && self.frozen.iter().any(|pattern| pattern.base().is_within(&folder))
+        runs_before_folder(path)
+            && self.frozen.iter().any(|pattern| pattern.base().is_within(&path.parent()))
     }
 
-    /// An empty `__init__.py` runs nothing.
+    /// Whether it is such a file, but new and empty, and so runs nothing.
     fn is_empty_marker(&self, change: &Change) -> bool {
         let empty = change.kind == ChangeKind::Added && change.added == 0 && !change.binary;
         empty && self.opens_frozen_package(&change.path) && !self.shadows_frozen(&change.path)
     }
+
+    /// Applies every change rule, and gives all the findings at once, the gravest first.
+    pub fn findings(&self, limits: &Changes, changes: &[Change]) -> Vec<Finding> {
+        let mut findings: Vec<Finding> =
+            changes.iter().filter_map(|change| self.check(change)).collect();
+        for link in changes.iter().filter(|change| change.oddity == Some(Oddity::EscapingLink)) {
+            findings.push(
+                Finding::new(
+                    Code::UnsafeLink,
+                    "this symlink leads out of the tree",
+                    "put the content in the tree instead",
+                )
+                .at(&link.path),
+            );
+        }
+        let untouched = self.allowed.iter().filter(|entry| {
+            limits.require_all && !changes.iter().any(|change| entry.matches(&change.path))
+        });
+        findings.extend(untouched.map(|entry| {
+            Finding::new(
+                Code::MissingPath,
+                "every allowed entry must change, and this one did not",
+                "make that change too, or turn `require_all` off",
+            )
+            .at(entry.path())
+        }));
+        findings.extend(over_budget(limits, changes));
+        findings.sort_by_key(|finding| finding.code);
+        findings
+    }
 }
 
+/// Why no allowlist can admit this. A link that escapes has a finding of its own.
 fn unfit(oddity: Oddity) -> Option<&'static str> {
     match oddity {
         Oddity::EscapingLink => None,
@@ -104,50 +137,6 @@ fn unfit(oddity: Oddity) -> Option<&'static str> {
         Oddity::Unreadable => Some("it cannot be read, so what it holds is unknown"),
         Oddity::TooDeep => Some("a folder nested past the limit"),
     }
-}
-
-/// Changes that broke no rule. Only [`admit`] makes one, and a proof cannot run without one.
-#[derive(Debug)]
-pub struct Admitted<'a>(&'a [Change]);
-
-impl Admitted<'_> {
-    pub fn changes(&self) -> &[Change] {
-        self.0
-    }
-}
-
-/// Applies every change rule, and gives all the findings at once.
-pub fn admit<'a>(
-    rules: &PathRules,
-    limits: &Changes,
-    changes: &'a [Change],
-) -> Result<Admitted<'a>, Vec<Finding>> {
-    let mut findings: Vec<Finding> =
-        changes.iter().filter_map(|change| rules.check(change)).collect();
-    for link in changes.iter().filter(|change| change.oddity == Some(Oddity::EscapingLink)) {
-        findings.push(
-            Finding::new(
-                Code::UnsafeLink,
-                "this symlink leads out of the tree",
-                "put the content in the tree instead",
-            )
-            .at(&link.path),
-        );
-    }
-    let untouched = rules.allowed.iter().filter(|entry| {
-        limits.require_all && !changes.iter().any(|change| entry.matches(&change.path))
-    });
-    findings.extend(untouched.map(|entry| {
-        Finding::new(
-            Code::MissingPath,
-            "every allowed entry must change, and this one did not",
-            "make that change too, or turn `require_all` off",
-        )
-        .at(entry.path())
-    }));
-    findings.extend(over_budget(limits, changes));
-    findings.sort_by_key(|finding| finding.code);
-    if findings.is_empty() { Ok(Admitted(changes)) } else { Err(findings) }
 }
 
 fn over_budget(limits: &Changes, changes: &[Change]) -> Vec<Finding> {

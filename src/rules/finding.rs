@@ -23,6 +23,16 @@ pub enum Code {
     Regression,
 }
 
+impl Code {
+    /// Whether it is about how the proof or the guard went, rather than about the change itself.
+    pub(crate) fn is_about_the_run(self) -> bool {
+        matches!(
+            self,
+            Self::ProofFailed | Self::ProofTimeout | Self::TestsMissing | Self::Regression
+        )
+    }
+}
+
 /// As in JSON.
 impl std::fmt::Display for Code {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

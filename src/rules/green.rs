@@ -2,33 +2,50 @@
 
 use std::collections::BTreeSet;
 
-use super::{Admitted, Code, Finding};
-use crate::envelope::{Observed, Results, Test};
+use super::{Change, Code, Finding};
+pub use crate::compat::green::*;
+use crate::envelope::{Addenda, Observed};
+use crate::runners::report::{Results, Test};
 use crate::{RepoPath, text};
 
 /// What the comparison may forgive.
-pub struct Leeway<'a> {
+pub struct Allowances<'a> {
     /// Files that the agent was allowed to change, and did. Their tests may be renamed.
     edited: BTreeSet<&'a RepoPath>,
     may_skip: &'a [String],
+    /// Failures at lock that hid no test, and so are owed no new pass.
+    failed_hooks: Option<&'a BTreeSet<String>>,
 }
 
-impl<'a> Leeway<'a> {
-    pub fn new(admitted: &'a Admitted<'_>, may_skip: &'a [String]) -> Self {
-        Self { edited: admitted.changes().iter().map(|change| &change.path).collect(), may_skip }
+impl<'a> Allowances<'a> {
+    pub(crate) fn of(
+        changes: &'a [Change],
+        may_skip: &'a [String],
+        addenda: Option<&'a Addenda>,
+    ) -> Self {
+        let edited = changes.iter().map(|change| &change.path).collect();
+        Self { edited, may_skip, failed_hooks: addenda.map(|addenda| &addenda.failed_hooks) }
     }
 
     fn is_edited(&self, test: &Test) -> bool {
         test.file.as_ref().is_some_and(|file| self.edited.contains(file))
     }
 
-    /// An entry is a whole id, its end, or either with JUnit's dots. It covers every parameter.
+    /// Whether `may_skip` lists this test: by its whole id, its end, or either with JUnit's dots.
+    /// An entry covers every parameter.
     fn may_skip(&self, id: &str) -> bool {
         let dotted = |id: &str| {
             format!(".{}", id.replace(".py::", ".").replace("::", ".").replace('/', "."))
         };
         let spellings = [dotted(id), dotted(id.split('[').next().unwrap_or(id))];
         self.may_skip.iter().any(|entry| spellings.iter().any(|id| id.ends_with(&dotted(entry))))
+    }
+
+    /// The tests that passed in `before` and do not now, less those renamed.
+    pub(super) fn lost_passes(&self, before: &Observed, now: &Observed) -> Vec<String> {
+        let nothing = Results::default();
+        let [before, now] = [before, now].map(|run| run.results.as_ref().unwrap_or(&nothing));
+        self.lost(before, now, |test| test.passed)
     }
 
     /// The tests of `before` that have fewer passes now than `owed` asks for, less those renamed.
@@ -57,7 +74,11 @@ impl<'a> Leeway<'a> {
 }
 
 /// Findings for the proof. `before` is `None` for a seal that has no baseline.
-pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_>) -> Vec<Finding> {
+pub fn judge_proof(
+    before: Option<&Observed>,
+    now: &Observed,
+    allowances: &Allowances<'_>,
+) -> Vec<Finding> {
     if !now.is_green() {
         let failed: Vec<String> = now
             .results
@@ -94,7 +115,7 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
         )];
     };
     let mut findings = Vec::new();
-    let lost = leeway.lost(before, now, |test| test.passed.saturating_add(test.failed));
+    let lost = allowances.lost(before, now, |test| test.passed.saturating_add(test.failed));
     if !lost.is_empty() {
         findings.push(
             missing(
@@ -105,10 +126,11 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
         );
     }
     let fresh = || now.tests.iter().filter(|(id, _)| !before.tests.contains_key(*id));
-    for unloaded in &before.unloaded {
+    let is_hook = |name| allowances.failed_hooks.is_some_and(|hooks| hooks.contains(name));
+    for unloaded in before.unloaded.iter().filter(|unloaded| !is_hook(&unloaded.name)) {
         let from_it = |test: &Test| match (&unloaded.file, &test.file) {
             (Some(wanted), Some(file)) => wanted == file,
-            _ => !leeway.is_edited(test) || unloaded.file.is_none(),
+            _ => !allowances.is_edited(test) || unloaded.file.is_none(),
         };
         if !fresh().any(|(_, test)| test.passed > 0 && from_it(test)) {
             let finding = missing(
@@ -120,10 +142,13 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
     }
     // The baseline never saw these tests, so it cannot vouch for their being skipped.
     let was_unloaded = |test: &Test| {
-        before.unloaded.iter().any(|unloaded| unloaded.file.is_some() && unloaded.file == test.file)
+        before.unloaded.iter().any(|unloaded| {
+            unloaded.file.is_some() && unloaded.file == test.file && !is_hook(&unloaded.name)
+        })
     };
     let unvouched = |id: &str, test: &Test| {
-        !leeway.may_skip(id) && (was_unloaded(test) || !(test.ignored || leeway.is_edited(test)))
+        !allowances.may_skip(id)
+            && (was_unloaded(test) || !(test.ignored || allowances.is_edited(test)))
     };
     let skipped: Vec<String> = fresh()
         .filter(|(id, test)| test.skipped > 0 && unvouched(id, test))
@@ -147,7 +172,11 @@ pub fn judge_proof(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
 }
 
 /// Findings for the guard: whatever passed at lock must still pass.
-pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_>) -> Vec<Finding> {
+pub fn judge_guard(
+    before: Option<&Observed>,
+    now: &Observed,
+    allowances: &Allowances<'_>,
+) -> Vec<Finding> {
     let regression = |message: String| {
         Finding::new(
             Code::Regression,
@@ -157,7 +186,7 @@ pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
     };
     let (nothing, known) = (Results::default(), before.and_then(|before| before.results.as_ref()));
     let results = now.results.as_ref().unwrap_or(&nothing);
-    let lost = leeway.lost(known.unwrap_or(&nothing), results, |test| test.passed);
+    let lost = before.map(|before| allowances.lost_passes(before, now)).unwrap_or_default();
     if !lost.is_empty() {
         return vec![
             regression(format!(
@@ -172,7 +201,7 @@ pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
         // A failure that the baseline does not explain is in a step that was not reached at lock.
         let was_red = |(id, file): (&String, Option<&RepoPath>)| {
             known.tests.contains_key(id)
-                || file.is_some_and(|file| leeway.edited.contains(file))
+                || file.is_some_and(|file| allowances.edited.contains(file))
                 || known.unloaded.iter().any(|unloaded| {
                     unloaded.name == *id || (file.is_some() && unloaded.file.as_ref() == file)
                 })
@@ -191,29 +220,13 @@ pub fn judge_guard(before: Option<&Observed>, now: &Observed, leeway: &Leeway<'_
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::envelope::{Outcome, Unloaded};
+    use crate::rules::samples::{changes, observed as run};
 
-    /// Words such as `a.py::x=P`: P passed, F failed, S skipped, I ignored, U unloaded.
-    fn run(exit_code: i32, tests: &str) -> Observed {
-        let mut results = Results::default();
-        for (id, mark) in tests.split_whitespace().map(|word| word.split_once('=').unwrap()) {
-            let file = RepoPath::new(id.split("::").next().unwrap()).ok();
-            match mark {
-                "U" => _ = results.unloaded.insert(Unloaded { name: id.into(), file }),
-                "P" => results.record(id.into(), file, Outcome::Passed),
-                "F" => results.record(id.into(), file, Outcome::Failed),
-                "I" => results.record(id.into(), file, Outcome::Ignored),
-                _ => results.record(id.into(), file, Outcome::Skipped),
-            }
-        }
-        Observed { exit_code, results: Some(results) }
-    }
-
-    type Judge = fn(Option<&Observed>, &Observed, &Leeway<'_>) -> Vec<Finding>;
+    type Judge = fn(Option<&Observed>, &Observed, &Allowances<'_>) -> Vec<Finding>;
 
     fn first_code(judge: Judge, before: &Observed, now: &Observed) -> Option<Code> {
-        let (own, may_skip) = (RepoPath::new("own.py").unwrap(), ["slow".to_owned()]);
-        judge(Some(before), now, &Leeway { edited: [&own].into(), may_skip: &may_skip })
+        let (own, may_skip) = (changes("own.py"), ["slow".to_owned()]);
+        judge(Some(before), now, &Allowances::of(&own, &may_skip, None))
             .first()
             .map(|finding| finding.code)
     }

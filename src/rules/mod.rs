@@ -1,18 +1,32 @@
-//! The judge. It opens no file and reads no clock: facts go in, and findings come out.
+//! Every finding and every ruling. It opens no file and reads no clock: facts go in, and a decision comes out.
 
 mod admit;
+mod candidate;
 mod change;
 mod classify;
+mod decision;
+pub(crate) mod fault;
 mod finding;
+mod full_verdict;
 pub mod green;
+pub(crate) mod lock;
 pub mod note;
-pub mod steering;
+#[cfg(test)]
+mod samples;
+mod trial;
 mod verdict;
 
-pub use admit::{Admitted, PathRules, admit};
+pub(crate) use admit::ChangeRules;
+pub(crate) use candidate::{Admission, AdmittedCandidate, HandIn, admit_candidate};
 pub use change::{Change, ChangeKind, Oddity, lines_changed};
 pub use classify::ExtraKind;
+pub(crate) use decision::{Decision, Subject};
 pub use finding::{Code, Finding};
+pub(crate) use full_verdict::{FullVerdict, JudgedBy};
+pub use trial::RoomWrites;
+pub(crate) use trial::TrialFacts;
 pub use verdict::{
     AgentReport, Candidate, ClockReport, Confined, Host, ProofReport, Ruling, SealInfo, Verdict,
 };
+
+pub use crate::compat::rules::*;

@@ -5,11 +5,10 @@ use std::path::Path;
 
 use crate::error::Context;
 use crate::git::Id;
-use crate::process::Job;
-use crate::proof::environment::{self, Origins};
-use crate::proof::sandbox::Sandbox;
-use crate::proof::shims;
-use crate::spike::{Project, Sealed};
+use crate::process::Ended;
+use crate::room::{Origins, ShellPlan, TreeShell};
+use crate::sandbox::Sandbox;
+use crate::store::{Project, Sealed};
 use crate::workspace::borrow;
 use crate::{Error, Result, Silent, files, text};
 
@@ -39,25 +38,24 @@ impl Metric<'_> {
         sealed.objects.check_out(tree, &root, &index, &sealed.filters)?;
         borrow::link_all(checkout, &policy.setup.borrow, &root)?;
         let origins = Origins { checkout, workspace: None };
-        let mut env = environment::for_proof(&policy.proof, origins, &root);
         files::make_dir(&shown)?;
-        shims::redirect_python(&shown, origins, &root, &mut env)?;
-        self.sandbox.furnish(&own.join("home"), &own.join("tmp"), &mut env)?;
-        let rules = self.sandbox.for_proof(&[&root, &own], &[&shown])?;
-        let job = |command| {
-            Job::shell(command, &root)
-                .env(env.clone())
-                .timeout(policy.clock.proof)
-                .confined(Some(&rules))
-        };
+        let sandbox = Some(self.sandbox);
+        let plan = ShellPlan { root: &root, private: &own, readable: &[&shown], origins, sandbox };
+        let shell = TreeShell::for_exam(policy, plan)?;
         let mut log = File::create(self.log).cannot("write", self.log)?;
-        let mut run = |what: &str, job: Job<'_>| match job.run(&mut log, &Silent)? {
-            ended if ended.succeeded() => Ok(()),
-            ended if ended.timed_out => Err(Error::new(format!("{what} ran out of time"))),
-            ended => Err(Error::new(format!("{what} exited {}", ended.exit_code))),
+        let failed = |what: &str, ended: Ended| match ended.timed_out {
+            true => Err(Error::new(format!("{what} ran out of time"))),
+            false => Err(Error::new(format!("{what} exited {}", ended.exit_code))),
         };
-        policy.setup.run.iter().try_for_each(|setup| run("the setup", job(setup)))?;
-        run("it", job(self.command).stdout(File::create(&output).cannot("write", &output)?))?;
+        if let Some(ended) = shell.set_up(&mut log, &Silent)? {
+            return failed("the setup", ended);
+        }
+        let (env, ()) = shell.redirected(&shown, |_| Ok(()))?;
+        let stdout = File::create(&output).cannot("write", &output)?;
+        let ended = shell.command(self.command).env(env).stdout(stdout).run(&mut log, &Silent)?;
+        if !ended.succeeded() {
+            return failed("it", ended);
+        }
         number(&String::from_utf8_lossy(&files::tail(&output, 4096)?))
     }
 }

@@ -20,8 +20,8 @@ pub use journal::{Journal, Outcome, Row};
 pub use plan::Plan;
 pub use report::{Report, Summary};
 
-use crate::spike::Project;
-use crate::store::Confinement;
+use crate::sandbox::ExtraPaths;
+use crate::store::Project;
 use crate::{Digest, Error, Progress, RepoPath, Result, files, text};
 use journal::{Inputs, Shelf};
 use plan::Checkpoint;
@@ -29,7 +29,7 @@ use plan::Checkpoint;
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub command: Vec<OsString>,
-    pub given: Confinement,
+    pub given: ExtraPaths,
     pub envelope: RepoPath,
     pub branch: Option<String>,
     /// The revision to start from, in place of HEAD.

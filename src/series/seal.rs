@@ -5,11 +5,11 @@ use std::sync::Mutex;
 use super::journal::Turn;
 use super::plan::Checkpoint;
 use super::{Series, draft, tally};
-use crate::envelope::{Exam, Expect, SealedTree};
+use crate::envelope::{Exam, SealedTree};
 use crate::format::{Moment, Version};
 use crate::git::{Filters, Id};
-use crate::proof::sandbox::{Sandbox, Site};
-use crate::spike::lock::{self, ALREADY_PASSES, Stamp, Terms};
+use crate::judge::{self, SealOptions, SealedDraft};
+use crate::sandbox::Sandbox;
 use crate::store::fresh_id;
 use crate::{Error, Progress, RepoPath, Result, files, text};
 
@@ -19,13 +19,7 @@ const KEPT_OUTPUT: usize = 64 << 10;
 impl Series<'_> {
     /// What the agent's code is given, wherever it runs.
     pub(super) fn sandbox(&self, exam: &Exam) -> Result<Sandbox> {
-        let (checkout, protected) =
-            (Some(self.project.repo.root.as_path()), self.project.protected()?);
-        Sandbox::plan(
-            Some(exam),
-            &self.request.given,
-            Site { checkout, protected, after_agent: true },
-        )
+        self.project.sandbox(exam, &self.request.given, &self.project.repo.root)
     }
 
     /// The tests of the checkpoints that were carried forward.
@@ -62,7 +56,7 @@ impl Series<'_> {
         let draft = draft::draft(plan, checkpoint, source, &earlier, folder)?;
         let stamp =
             self.stamp(SealedTree { objects: &objects, id: draft.tree }, tip, checkpoint)?;
-        let results = stamp.baseline.proof.results.as_ref();
+        let results = stamp.baseline.base.proof.results.as_ref();
         if results.is_some_and(|results| !tally::ran(results, &draft.test, self.passing())) {
             let problem = format!("the proof ran no test of {}", draft.test);
             return Err(Error::at(&plan.name, checkpoint.line, problem).hint(
@@ -92,19 +86,19 @@ impl Series<'_> {
     }
 
     /// Seals the tree as red, or as green if it is.
-    fn stamp(&self, tree: SealedTree<'_>, head: Id, checkpoint: &Checkpoint) -> Result<Stamp> {
+    fn stamp(
+        &self,
+        tree: SealedTree<'_>,
+        head: Id,
+        checkpoint: &Checkpoint,
+    ) -> Result<SealedDraft> {
         let exam = Exam::read(tree, &self.request.envelope)?;
         let filters = &Filters::capture(&self.project.repo, tree.objects, tree.id)?;
         let sandbox = self.sandbox(&exam)?;
         let held = Held { output: Mutex::default(), progress: self.progress };
-        let stamp = |expect| {
-            let terms = Terms { head, expect, filters, sandbox: Some(&sandbox) };
-            lock::stamp(self.project, tree, &exam, terms, &held)
-        };
-        let stamp = stamp(Expect::Red).or_else(|error| match error.message == ALREADY_PASSES {
-            true => stamp(Expect::Green),
-            false => Err(error),
-        });
+        let (sandbox, passed_before) = (Some(&sandbox), self.passing());
+        let options = SealOptions { head, expect: None, filters, sandbox, passed_before };
+        let stamp = judge::seal_tree(self.project, tree, &exam, options, &held);
         let log = self.journal.file(checkpoint.number, "seal.log");
         files::write(&log, held.output.into_inner().unwrap_or_default())?;
         stamp.inspect_err(|_| self.progress.output(&files::tail(&log, 4000).unwrap_or_default()))

@@ -6,7 +6,8 @@ use super::{Plan, Request};
 use crate::format::{Moment, Version};
 use crate::git::{Id, Repo};
 use crate::process::confine;
-use crate::spike::{self, Project};
+use crate::spike;
+use crate::store::Project;
 use crate::{Error, Progress, RepoPath, Result, files, text};
 
 /// Refuses what can be refused before anything is written, and gives the commit to start from.

@@ -1,8 +1,8 @@
 //! What the test reports say about a checkpoint's own test, and about the earlier ones.
 
-use crate::envelope::Results;
-use crate::rules::{Code, Finding, Ruling, Verdict};
-use crate::{RepoPath, text};
+use crate::RepoPath;
+use crate::rules::Verdict;
+use crate::runners::report::Results;
 
 /// Whether the proof ran `test`, as far as its report can tell. `passing` passed without it.
 ///
@@ -18,26 +18,6 @@ pub fn ran(results: &Results, test: &RepoPath, passing: Option<u64>) -> bool {
         || results.cut_short
         || !results.unloaded.is_empty()
         || tried().any(|found| found.file.as_ref() == Some(test))
-}
-
-/// Fails a pass in which tests have gone missing that the baseline could not list.
-///
-/// A new test that does not compile keeps the earlier ones out of the baseline, so `verify` cannot
-/// miss them. But `passing` passed without the new test, and so more than that must pass with it.
-pub fn require_growth(verdict: &mut Verdict, sealed: Option<&Results>, passing: Option<u64>) {
-    let now = verdict.proof.as_ref().and_then(|proof| proof.passed);
-    let Some(before) = passing.filter(|_| verdict.verdict == Ruling::Pass) else { return };
-    let all_listed = sealed.is_some_and(|sealed| sealed.counts().passed >= before);
-    if all_listed || now.is_some_and(|now| now > before) {
-        return;
-    }
-    let now = now.map_or("there is no report".to_owned(), |now| format!("{now} did"));
-    verdict.findings.push(Finding::new(
-        Code::TestsMissing,
-        format!("{} passed without the new test, and with it {now}", text::count(before as usize, "test")),
-        "every earlier test must still run; the seal could not list them, so `show` lacks this finding",
-    ));
-    (verdict.verdict, verdict.exit_code) = (Ruling::Fail, Ruling::Fail.exit_code());
 }
 
 /// How many tests passed before this checkpoint's change and do not now, if a report tells.

@@ -6,6 +6,7 @@ use super::journal::{Row, Turn};
 use super::metric::Metric;
 use super::plan::Checkpoint;
 use super::{Series, tally};
+use crate::agent::RunOptions;
 use crate::envelope::Expect;
 use crate::error::Context;
 use crate::format::Moment;
@@ -13,8 +14,8 @@ use crate::git::Id;
 use crate::process::interrupt;
 use crate::rules::{Code, Ruling, Verdict};
 use crate::spike::verify::Submission;
-use crate::spike::{self, Project, Sealed, Selector, run, ship};
-use crate::store::{Ending, Record};
+use crate::spike::{self, run, ship};
+use crate::store::{Ending, Project, Record, Sealed, Selector};
 use crate::{Error, Progress, Result, files};
 
 impl Series<'_> {
@@ -26,7 +27,7 @@ impl Series<'_> {
         let verdict = if baseline.is_some_and(|baseline| baseline.expect == Expect::Green) {
             None
         } else {
-            let request = run::Request {
+            let request = RunOptions {
                 command: self.request.command.clone(),
                 blind: true,
                 confinement: Some(self.request.given.clone()),
@@ -36,13 +37,13 @@ impl Series<'_> {
                 confine_setup: true,
                 ..Default::default()
             };
-            let verdict = run::run(self.project, &sealed, &request, self.progress);
+            let verdict = run::run_agent(self.project, &sealed, &request, self.progress);
             // The hint would be about a spike, and it is the series that must be taken up again.
             let resumable = |error: Error| match interrupt::requested() {
                 true => error.hint("run the same command again to go on"),
                 false => error,
             };
-            Some(verdict.map_err(resumable)?)
+            Some(verdict.map_err(resumable)?.base)
         };
         let seconds = Moment::now().since(turn.started_at).as_millis() as f64 / 1000.0;
         self.finish(turn, &sealed, verdict, seconds)
@@ -67,7 +68,7 @@ impl Series<'_> {
         &mut self,
         turn: Turn,
         sealed: &Sealed,
-        mut verdict: Option<Verdict>,
+        verdict: Option<Verdict>,
         seconds: f64,
     ) -> Result<()> {
         let tree = verdict.as_ref().map_or(sealed.tree, |verdict| verdict.candidate.tree);
@@ -82,9 +83,6 @@ impl Series<'_> {
         let leads_out = findings.any(|finding| finding.code == Code::UnsafeLink);
         let metric = if leads_out { None } else { self.measure(&turn, sealed, tree)? };
         let baseline = sealed.valid()?.baseline().and_then(|known| known.proof.results.as_ref());
-        if let Some(verdict) = &mut verdict {
-            tally::require_growth(verdict, baseline, self.passing());
-        }
         let (tip, passing, regressions) = match &verdict {
             None => {
                 (turn.seal, baseline.map(|results| results.counts().passed), baseline.map(|_| 0))
@@ -207,7 +205,7 @@ impl Series<'_> {
         if submission.clock.is_some_and(|clock| clock.finding().is_some()) {
             return Ok(None);
         }
-        submission.verify(self.progress).map(Some)
+        Ok(Some(submission.judge_here(self.progress)?.base))
     }
 }
 

@@ -2,16 +2,17 @@
 
 use serde::Serialize;
 
-use super::Project;
-use super::suggest::suggest;
+pub use crate::compat::init::*;
 use crate::envelope::{BASELINE, HYPOTHESIS, POLICY, SEAL};
+use crate::runners::suggest::suggest;
+use crate::store::Project;
 use crate::text::shell_word;
 use crate::{Error, RepoPath, Result, files, process};
 
 pub const PROVE: &str = "prove.sh";
 
 #[derive(Debug, Clone, Default)]
-pub struct Request {
+pub struct InitOptions {
     pub claim: Option<String>,
     pub proof: Option<String>,
     pub freeze: Vec<String>,
@@ -33,11 +34,12 @@ pub struct Written {
     pub allowed: Vec<String>,
 }
 
-pub fn init(project: &Project, folder: &RepoPath, request: &Request) -> Result<Written> {
+/// Writes an envelope in `folder`, with a suggested proof unless one is given.
+pub fn init(project: &Project, folder: &RepoPath, options: &InitOptions) -> Result<Written> {
     let root = &project.repo.root;
     let files = [HYPOTHESIS, PROVE, POLICY].map(|name| folder.join(name));
     if let Some(taken) =
-        files.iter().find(|file| files::exists(&file.under(root))).filter(|_| !request.force)
+        files.iter().find(|file| files::exists(&file.under(root))).filter(|_| !options.force)
     {
         return Err(Error::new(format!("{taken} already exists")).hint(
             "pass --force to start the next spike, or --envelope DIR for a second envelope",
@@ -57,24 +59,28 @@ pub fn init(project: &Project, folder: &RepoPath, request: &Request) -> Result<W
             .map(|entry| entry_from_root(project, &inner, &entry))
             .collect()
     };
-    let frozen = from_root(&request.freeze, &["tests", "test", "src/test"])?;
+    let frozen = from_root(&options.freeze, &["tests", "test", "src/test"])?;
     let allowed = from_root(
-        &request.allow,
+        &options.allow,
         &[if project.dir.join("src/main").is_dir() { "src/main" } else { "src" }],
     )?;
-    let typed_from_root = request
+    let frozen_paths: Vec<RepoPath> = frozen.iter().map(RepoPath::new).collect::<Result<_>>()?;
+    let is_ignored = |path: &RepoPath| project.repo.is_ignored(&path.under(root));
+    let suggestion = suggest(root, &inner, &frozen_paths, &is_ignored)?;
+    let typed_from_root = options
         .freeze
         .iter()
         .any(|entry| root.join(entry).exists() && !project.dir.join(entry).exists());
-    let enter = if inner.is_root() || typed_from_root {
-        String::new()
-    } else {
-        format!("cd {}\n", shell_word(&format!("./{inner}")))
+    let (proof, run_in) = match (&options.proof, &suggestion) {
+        (Some(proof), _) if !typed_from_root => (Some(proof.clone()), inner),
+        (None, Some(found)) => (found.proof.clone(), found.folder.clone()),
+        (proof, _) => (proof.clone(), RepoPath::root()),
     };
-    let suggestion = suggest(if typed_from_root { root } else { &project.dir }, &request.freeze);
-    let proof =
-        request.proof.clone().or_else(|| suggestion.as_ref().map(|found| found.proof.clone()));
-    let claim = request
+    let enter = match run_in.is_root() {
+        true => String::new(),
+        false => format!("cd {}\n", shell_word(&format!("./{run_in}"))),
+    };
+    let claim = options
         .claim
         .as_deref()
         .unwrap_or("the frozen tests pass.")
@@ -94,13 +100,11 @@ pub fn init(project: &Project, folder: &RepoPath, request: &Request) -> Result<W
         proof.as_deref().unwrap_or(&missing)
     );
     let mut policy = include_str!("../../spike_seal_template/policy.toml").to_owned();
-    if let Some(borrow) = suggestion.as_ref().and_then(|found| found.borrow) {
-        let path = serde_json::Value::from(if typed_from_root {
-            borrow.to_owned()
-        } else {
-            inner.join(borrow).to_string()
-        });
-        policy = policy.replace("# borrow = [\".venv\"]  ", &format!("borrow = [{path}]"));
+    let borrowed = suggestion.iter().flat_map(|found| &found.borrow);
+    let borrowed: Vec<String> = borrowed.map(|path| serde_json::json!(path).to_string()).collect();
+    if !borrowed.is_empty() {
+        let borrow = format!("borrow = [{}]", borrowed.join(", "));
+        policy = policy.replace("# borrow = [\".venv\"]  ", &borrow);
     }
     for (file, content) in
         files.iter().zip([hypothesis(&claim, &call, &frozen, &allowed), script, policy])
@@ -108,7 +112,9 @@ pub fn init(project: &Project, folder: &RepoPath, request: &Request) -> Result<W
         files::replace(&file.under(root), content)?;
     }
     [SEAL, BASELINE].iter().try_for_each(|name| files::remove(&folder.join(name).under(root)))?;
-    let suggested_for = suggestion.filter(|_| request.proof.is_none()).map(|found| found.language);
+    let suggested_for = suggestion
+        .filter(|_| options.proof.is_none() && proof.is_some())
+        .map(|found| found.language);
     Ok(Written {
         envelope: folder.clone(),
         files: files.to_vec(),

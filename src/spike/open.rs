@@ -3,18 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Project, Sealed, Spike, close};
 use crate::error::Context;
 use crate::files::{self, Lock};
 use crate::format::{Moment, Version};
 use crate::git::Standalone;
-use crate::process::Job;
-use crate::proof::environment::{self, Origins};
-use crate::proof::sandbox::Sandbox;
-use crate::store::{Layout, Record, State, fresh_id};
+use crate::room::{Origins, ShellPlan, TreeShell};
+use crate::sandbox::Sandbox;
+use crate::store::{Layout, Project, Record, Sealed, Spike, State, Store, fresh_id};
 use crate::workspace::blind::{self, Disguise};
 use crate::workspace::{Snapshot, borrow};
-use crate::{Error, Progress, RepoPath, Result, text};
+use crate::{Error, Progress, RepoPath, Result, agent, text};
 
 /// Opens a workspace to work in by hand, or with an agent that is not confined.
 pub fn open(
@@ -34,19 +32,20 @@ pub fn open(
     }
     let layout =
         if blind || contract.policy.blind.is_some() { Layout::Blind } else { Layout::Worktree };
-    let record = Opening::begin(project, &sealed, layout, dir, None, progress)?.start()?.record;
+    let record =
+        NewWorkspace::begin(project, &sealed, layout, dir, None, progress)?.start()?.record;
     Ok((record, sealed))
 }
 
 /// A workspace that has not been handed over yet. Dropping it removes every trace.
-pub(super) struct Opening<'a> {
+pub(super) struct NewWorkspace<'a> {
     project: &'a Project,
     pub record: Record,
     /// Gone once the spike has started.
     lock: Option<Lock>,
 }
 
-impl<'a> Opening<'a> {
+impl<'a> NewWorkspace<'a> {
     pub fn begin(
         project: &'a Project,
         sealed: &Sealed,
@@ -83,12 +82,12 @@ impl<'a> Opening<'a> {
             id,
         };
         let lock = Some(Lock::exclusive(&store.spike_dir(&record.id).join("lock"))?);
-        let mut opening = Self { project, record, lock };
-        store.save(&opening.record)?;
-        opening.record.scratch.iter().try_for_each(|dir| make_private(dir))?;
+        let mut new = Self { project, record, lock };
+        store.save(&new.record)?;
+        new.record.scratch.iter().try_for_each(|dir| make_private(dir))?;
         progress.step(&format!("checking out the seal {}", sealed.info.commit.short()));
-        opening.fill(sealed, setup_in, progress)?;
-        Ok(opening)
+        new.fill(sealed, setup_in, progress)?;
+        Ok(new)
     }
 
     fn fill(
@@ -146,36 +145,20 @@ impl<'a> Opening<'a> {
         progress: &dyn Progress,
     ) -> Result<()> {
         let (policy, root) = (&sealed.valid()?.policy, &self.record.workspace.clone());
-        let Some(setup) = &policy.setup.run else { return Ok(()) };
-        progress.step(&format!("setup: {setup}"));
-        let mut env = environment::for_proof(
-            &policy.proof,
-            Origins { checkout: Some(&self.record.repo.root), workspace: None },
-            root,
-        );
-        let confine = |sandbox: &Sandbox| {
-            let private = self.private_folder()?;
-            sandbox.furnish(&private.join("home"), &private.join("tmp"), &mut env)?;
-            sandbox.for_proof(&[root, &private], &[])
-        };
-        let confinement = sandbox.map(confine).transpose()?;
-        match Job::shell(setup, root)
-            .env(env)
-            .confined(confinement.as_ref())
-            .timeout(policy.clock.proof)
-            .run(&mut std::io::sink(), progress)?
-        {
-            ended if ended.succeeded() => Ok(()),
-            ended => Err(Error::new(format!(
-                "the setup exited {} after {}",
-                ended.exit_code,
-                text::duration(ended.elapsed)
-            ))
-            .hint("it worked at lock; see its output for what this host now lacks")),
+        if policy.setup.run.is_none() {
+            return Ok(());
         }
+        let private = &self.private_folder()?;
+        let origins = Origins { checkout: Some(&self.record.repo.root), workspace: None };
+        let plan = ShellPlan { root, private, readable: &[], origins, sandbox };
+        let failed = TreeShell::for_exam(policy, plan)?.set_up(&mut std::io::sink(), progress)?;
+        let Some(ended) = failed else { return Ok(()) };
+        let (exit_code, elapsed) = (ended.exit_code, text::duration(ended.elapsed));
+        Err(Error::new(format!("the setup exited {exit_code} after {elapsed}"))
+            .hint("it worked at lock; see its output for what this host now lacks"))
     }
 
-    /// A folder with a name that says nothing, removed with the spike.
+    /// Makes a temporary folder whose name reveals nothing. It is removed with the spike.
     pub fn private_folder(&mut self) -> Result<PathBuf> {
         let folder = unused_temporary(self.project);
         self.record.scratch.push(folder.clone());
@@ -192,11 +175,11 @@ impl<'a> Opening<'a> {
     }
 }
 
-impl Drop for Opening<'_> {
+impl Drop for NewWorkspace<'_> {
     fn drop(&mut self) {
         if self.lock.is_some() {
             // If this fails too, the next command finds the record and tries again.
-            _ = close::finish(&self.project.store, self.record.clone());
+            _ = self.project.store.finish_closing(self.record.clone());
         }
     }
 }
@@ -231,7 +214,7 @@ fn place(
     } else {
         dir.clone()
     };
-    match crate::store::Store::around(&workspace) {
+    match Store::around(&workspace) {
         Ok(Some((_, other))) => refuse(
             &format!("belongs to the spike {}", other.id),
             "kill that spike first, or name another folder",
@@ -242,11 +225,11 @@ fn place(
 
 fn unused_temporary(project: &Project) -> PathBuf {
     let temporary = files::resolve(&std::env::temp_dir());
-    let telling = temporary.starts_with(&project.repo.root)
+    let revealing = temporary.starts_with(&project.repo.root)
         || temporary.starts_with(project.store.home())
-        || super::agent::is_telling(temporary.as_os_str());
+        || agent::names_this_tool(temporary.as_os_str());
     let name: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
-    if telling || !temporary.is_dir() { files::resolve(Path::new("/tmp")) } else { temporary }
+    if revealing || !temporary.is_dir() { files::resolve(Path::new("/tmp")) } else { temporary }
         .join(format!("tmp{name}"))
 }
 

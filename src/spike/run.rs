@@ -3,129 +3,97 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use super::agent::Agent;
-use super::open::Opening;
+use super::open::NewWorkspace;
 use super::verify::Submission;
-use super::{Project, Sealed, card, leftovers, preflight};
+use crate::agent::shared_memory::Shm;
+use crate::agent::{Agent, RunOptions, card, preflight};
+pub use crate::compat::run::*;
 use crate::error::Context;
-use crate::process::Input;
-use crate::proof::sandbox::{Sandbox, Site};
-use crate::rules::{AgentReport, Verdict};
-use crate::store::{AGENT_LOG, Confinement, Layout};
-use crate::{Error, Progress, Result, text};
+use crate::process::{Ended, Input};
+use crate::rules::{AgentReport, FullVerdict};
+use crate::store::{AGENT_LOG, Layout, Project, Sealed};
+use crate::{Error, Progress, Result, files, format, judge, text};
 
-#[derive(Debug, Clone, Default)]
-pub struct Request {
-    pub command: Vec<OsString>,
-    /// The task, in place of the card.
-    pub task: Option<Vec<u8>>,
-    pub blind: bool,
-    /// `None` to run without confinement.
-    pub confinement: Option<Confinement>,
-    /// Sentinels beyond those of the policy.
-    pub sentinels: Vec<std::path::PathBuf>,
-    /// Give the agent the terminal.
-    pub interactive: bool,
-    /// What the card asks for in place of the claim, which is only one line.
-    pub brief: Option<String>,
-    /// Variables of the caller's that the agent must not have.
-    pub withheld: Vec<OsString>,
-    /// The sealed tree holds an agent's unreviewed work, so the workspace's setup is confined too.
-    pub confine_setup: bool,
-}
-
-/// Refuses a command that names no program, for a caller with much to do before `run`.
-pub fn locate_agent(command: &[OsString]) -> Result<std::path::PathBuf> {
+/// Refuses a command that names no program, for a caller with much to do before the run.
+pub fn locate_agent(command: &[OsString]) -> Result<PathBuf> {
     Agent::locate(command)
 }
 
-pub fn run(
+/// Runs an agent in a new workspace, and files the verdict on its work.
+pub(crate) fn run_agent(
     project: &Project,
     sealed: &Sealed,
-    request: &Request,
+    options: &RunOptions,
     progress: &dyn Progress,
-) -> Result<Verdict> {
+) -> Result<FullVerdict> {
     let contract = sealed.valid()?;
-    let sentinels = preflight::sentinels(project, contract, request)?;
+    let sentinels = preflight::sentinels(project, contract, options)?;
     preflight::warn_of_links(&sentinels, progress);
-    let plan = |extra| {
-        Sandbox::plan(
-            Some(contract),
-            extra,
-            Site {
-                checkout: Some(&project.repo.root),
-                protected: project.protected()?,
-                after_agent: true,
-            },
-        )
-    };
-    let sandbox = request.confinement.as_ref().map(plan).transpose()?;
-    let program = Agent::locate(&request.command)?;
-    let blind = request.blind || contract.policy.blind.is_some();
-    let layout = if blind {
-        Layout::Blind
-    } else if sandbox.is_some() {
-        Layout::Private
-    } else {
-        Layout::Worktree
+    let plan = |extra| project.sandbox(contract, extra, &project.repo.root);
+    let sandbox = options.confinement.as_ref().map(plan).transpose()?;
+    let (sandbox, program) = (sandbox.as_ref(), Agent::locate(&options.command)?);
+    let blind = options.blind || contract.policy.blind.is_some();
+    let layout = match (blind, sandbox) {
+        (true, _) => Layout::Blind,
+        (false, Some(_)) => Layout::Private,
+        (false, None) => Layout::Worktree,
     };
 
-    let setup_in = sandbox.as_ref().filter(|_| request.confine_setup);
-    let mut opening = Opening::begin(project, sealed, layout, None, setup_in, progress)?;
-    opening.record.confinement = request.confinement.clone();
-    let private = opening.private_folder()?;
-    let agent = Agent::prepare(
-        project,
-        sealed,
-        &opening.record,
-        &private,
-        &program,
-        sandbox.as_ref(),
-        request,
-    )?;
-    if let Some((sandbox, rules)) = sandbox.as_ref().zip(agent.confinement.as_ref()) {
-        preflight::probe(project, sealed, &opening.record, sandbox, rules, &sentinels)?;
-        preflight::confirm_baseline(project, sealed, &opening.record, sandbox, progress)?;
+    let setup_in = sandbox.filter(|_| options.confine_setup);
+    let mut new = NewWorkspace::begin(project, sealed, layout, None, setup_in, progress)?;
+    new.record.confinement = options.confinement.clone();
+    let private = new.private_folder()?;
+    let agent = Agent::prepare(project, sealed, &new.record, &private, &program, sandbox, options)?;
+    if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
+        preflight::probe(project, sealed, &new.record, sandbox, rules, &sentinels)?;
+        judge::confirm_sandbox(project, sealed, &new.record.global_excludes, sandbox, progress)?;
     }
 
-    let mut spike = opening.start()?;
+    let mut spike = new.start()?;
     let (id, limit) = (spike.record.id.clone(), card::agent_time(&contract.policy.clock));
     let how = if sandbox.is_some() { "confined" } else { "NOT confined" };
-    progress.step(&format!(
-        "running the agent, {how}, {} (spike {id})",
-        limit.map_or("with no time limit".to_owned(), |limit| format!(
-            "for up to {}",
-            text::duration(limit)
-        ))
-    ));
-    let log_file = project.store.spike_dir(&id).join(AGENT_LOG);
-    let mut log = File::create(&log_file).cannot("write", &log_file)?;
-    let input =
-        if request.interactive { Input::Terminal } else { Input::Bytes(agent.task.clone()) };
-    if request.interactive {
-        writeln!(log, "(the agent had the terminal, so its output was not logged)")
-            .cannot("write", &log_file)?;
-    }
-    let shared = agent.confinement.as_ref().is_some_and(|rules| !rules.has_own_shm());
-    let before = shared.then(leftovers::Shm::look).transpose()?;
-    let ended =
-        agent.job(&spike.record.workspace).input(input).timeout(limit).run(&mut log, progress);
+    let time = limit.map_or("with no time limit".to_owned(), |limit| {
+        format!("for up to {}", text::duration(limit))
+    });
+    progress.step(&format!("running the agent, {how}, {time} (spike {id})"));
+    let ended = supervise(&agent, options, limit, &project.store.spike_dir(&id), progress);
     // Its home may hold copies of credentials, and nothing there may outlast it.
-    crate::files::remove(&private)?;
-    before.map_or(Ok(()), |before| before.note_changes(&project.store.spike_dir(&id)))?;
-    let kept = |error: Error| {
+    files::remove(&private)?;
+    let ended = ended.map_err(|error: Error| {
         error.hint(format!("the workspace is kept: `spike-seal verify --id {id}` judges it, and `spike-seal kill --id {id}` removes it"))
-    };
-    let ended = ended.map_err(kept)?;
-    let seconds = ended.elapsed.as_millis() as f64 / 1000.0;
+    })?;
     spike.record.agent = Some(AgentReport {
         exit_code: ended.exit_code,
         stopped: ended.timed_out,
         confined: sandbox.is_some(),
         blind,
-        seconds,
+        seconds: format::seconds(ended.elapsed),
     });
     project.store.save(&spike.record)?;
-    Submission::of_spike(project.clone(), spike, None)?.verify(progress)
+    Submission::of_spike(project.clone(), spike, None)?.judge_here(progress)
+}
+
+/// Runs the agent to its end, and keeps its log and what it left in shared memory.
+fn supervise(
+    agent: &Agent,
+    options: &RunOptions,
+    limit: Option<std::time::Duration>,
+    spike_dir: &Path,
+    progress: &dyn Progress,
+) -> Result<Ended> {
+    let log_file = spike_dir.join(AGENT_LOG);
+    let mut log = File::create(&log_file).cannot("write", &log_file)?;
+    let input =
+        if options.interactive { Input::Terminal } else { Input::Bytes(agent.task.clone()) };
+    if options.interactive {
+        writeln!(log, "(the agent had the terminal, so its output was not logged)")
+            .cannot("write", &log_file)?;
+    }
+    let shared = agent.confinement().is_some_and(|rules| !rules.has_own_shm());
+    let before = shared.then(Shm::look).transpose()?;
+    let ended = agent.job().input(input).timeout(limit).run(&mut log, progress);
+    before.map_or(Ok(()), |before| before.note_changes(spike_dir))?;
+    ended
 }

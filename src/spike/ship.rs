@@ -2,13 +2,12 @@
 
 use serde::Serialize;
 
-use super::close::{self, Closed};
-use super::{Project, Sealed, Selector};
+use super::kill::{self, Closed};
 use crate::envelope::SEAL;
 use crate::error::Context;
 use crate::git::{Id, Repo};
 use crate::rules::{Ruling, Verdict};
-use crate::store::{ATTESTATION, Ending, Record, State};
+use crate::store::{ATTESTATION, Ending, Project, Record, Sealed, Selector, State};
 use crate::{Error, Progress, Result, files, text};
 
 /// The trailer that holds the verdict, on the commit whose tree was proved and whose parent is the seal.
@@ -37,12 +36,12 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     let mut spike =
         project.hold(&project.choose(selector)?.ok_or_else(|| selector.none_open())?.id, true)?;
     let verdict = passing(project, &spike.record, selector)?;
-    let verdict = signed_twin(project, verdict, &spike.record, selector, progress)?;
+    let verdict = prefer_signed(project, verdict, &spike.record, selector, progress)?;
     spike.record.repo = destination(project, &spike.record, progress)?;
     let repo = spike.record.repo.clone();
     let changing = store.changing_checkout()?;
     let head = repo.head()?;
-    close::save_unverified(project, &mut spike)?;
+    kill::save_unverified(project, &mut spike)?;
     // A `ship` that was killed may already have moved the branch.
     let landed =
         spike.record.shipped_as.filter(|&commit| repo.is_ancestor(commit, head) == Ok(true));
@@ -72,7 +71,7 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
         progress.warn("the branch has moved since the seal, so the merged result is not what was proved; run the tests on it");
     }
     Ok(Shipped {
-        closed: close::close(project, spike, Ending::Shipped)?,
+        closed: kill::close(project, spike, Ending::Shipped)?,
         verdict_id: verdict.id,
         commit,
         branch: repo.branch()?,
@@ -98,7 +97,7 @@ fn destination(project: &Project, record: &Record, progress: &dyn Progress) -> R
 }
 
 /// A signed pass on the same tree, so that verifying again does not lose the signature.
-fn signed_twin(
+fn prefer_signed(
     project: &Project,
     chosen: Verdict,
     record: &Record,

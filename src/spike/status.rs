@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::verify::with_scan;
-use super::{Project, Sealed, Selector};
 use crate::format::Moment;
 use crate::git::Id;
-use crate::rules::{Change, Finding, PathRules, Ruling};
-use crate::store::{Record, State};
+use crate::rules::{Change, ChangeRules, Finding, Ruling};
+use crate::store::{Project, Record, Sealed, Selector, State};
 use crate::{Progress, RepoPath, Result};
 
 #[derive(Debug, Serialize)]
@@ -31,7 +29,7 @@ pub struct Status {
     pub problem: Option<String>,
 }
 
-/// From a workspace, that spike alone.
+/// Describes each open spike or, from a workspace, that spike alone.
 pub fn status(
     project: &Project,
     selector: &Selector,
@@ -63,10 +61,11 @@ pub fn status(
 fn one(project: &Project, record: Record) -> Result<Status> {
     let sealed = Sealed::import(&project.store, &record.repo, record.seal, &record.envelope)?;
     let contract = sealed.valid()?;
-    let scanned = with_scan(&project.store, &record, &sealed, |scan| scan.glance());
+    let scanned = project.store.with_scan(&record, &sealed, |scan| scan.glance());
     let (problem, changes) =
         (scanned.as_ref().err().map(ToString::to_string), scanned.unwrap_or_default());
-    let (rules, used) = (PathRules::of(contract), Moment::now().since(record.opened_at));
+    let (rules, used) =
+        (ChangeRules::of(contract, contract.edition()), Moment::now().since(record.opened_at));
     Ok(Status {
         seconds_left: contract
             .policy

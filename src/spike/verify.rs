@@ -3,21 +3,24 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::judge::Case;
-use super::{Project, Sealed, Selector, Spike};
+use crate::agent::shared_memory;
+pub use crate::compat::verify::*;
 use crate::error::Context;
-use crate::format::Moment;
+use crate::format::{self, Moment};
 use crate::git::{Id, Repo};
-use crate::proof::environment::Origins;
-use crate::proof::sandbox::{Sandbox, Site};
-use crate::rules::{ClockReport, Verdict};
-use crate::store::{AGENT_LOG, Draft, Layout, Record, State, Store};
+use crate::judge::Judge;
+use crate::room::Origins;
+use crate::rules::{ClockReport, FullVerdict};
+use crate::store::{
+    AGENT_LOG, Draft, Layout, Project, Record, Sealed, Selector, Spike, State, candidates_of,
+};
 use crate::workspace::blind::Disguise;
 use crate::workspace::{Scan, Scanned, Snapshot, borrow};
 use crate::{Error, Progress, RepoPath, Result};
 
+/// Which seal and which candidate are meant. By default, those of the one open spike.
 #[derive(Debug, Clone, Default)]
-pub struct Request {
+pub struct VerifyOptions {
     pub selector: Selector,
     pub seal: Option<String>,
     pub candidate: Option<String>,
@@ -34,13 +37,10 @@ pub struct Submission {
     pub global_excludes: String,
 }
 
-pub fn verify(dir: &Path, request: &Request, progress: &dyn Progress) -> Result<Verdict> {
-    Submission::find(dir, request)?.verify(progress)
-}
-
 impl Submission {
-    pub fn find(dir: &Path, request: &Request) -> Result<Self> {
-        let Request { selector, seal, candidate } = request;
+    /// Hands in the candidate that `options` means, as seen from `dir`.
+    pub fn find(dir: &Path, options: &VerifyOptions) -> Result<Self> {
+        let VerifyOptions { selector, seal, candidate } = options;
         // With the seal named, a lost record is no obstacle.
         let project = Project::find(dir)
             .or_else(|error| if seal.is_some() { Project::checkout(dir) } else { Err(error) })?;
@@ -82,14 +82,13 @@ impl Submission {
         let writing = project.store.writing_objects()?;
         let candidate = match commit {
             Some((repo, commit)) => from_commit(&sealed, repo, commit, &record.global_excludes)?,
-            None => with_scan(&project.store, record, &sealed, |scan| scan.candidate())?,
+            None => project.store.with_scan(record, &sealed, |scan| scan.candidate())?,
         };
         sealed.objects.keep(&candidates_of(&record.id), candidate.tree)?;
         drop(writing);
         // After the scan, since a file may have been written while it ran.
         let now = Moment::now();
-        let since_open =
-            |moment: Moment| moment.since(record.opened_at).as_millis() as f64 / 1000.0;
+        let since_open = |moment: Moment| format::seconds(moment.since(record.opened_at));
         let clock = ClockReport {
             handed_in: since_open(project.store.hand_in(&record.id, candidate.tree, now)?),
             elapsed: since_open(now),
@@ -167,29 +166,22 @@ impl Submission {
     }
 
     /// Judges here, and files the verdict.
-    pub fn verify(&self, progress: &dyn Progress) -> Result<Verdict> {
+    pub(crate) fn judge_here(&self, progress: &dyn Progress) -> Result<FullVerdict> {
         let (project, record) = (&self.project, self.record());
-        let checkout = Some(record.map_or(&project.repo, |record| &record.repo).root.as_path());
-        let confined = record
-            .and_then(|record| record.confinement.as_ref())
-            .zip(self.sealed.contract.as_ref().ok());
-        let plan = |(extra, contract): (_, &crate::envelope::Contract)| {
-            Sandbox::plan(
-                Some(contract),
-                extra,
-                Site { checkout, protected: project.protected()?, after_agent: true },
-            )
-        };
-        let sandbox = confined.map(plan).transpose()?;
+        let checkout = record.map_or(&project.repo, |record| &record.repo).root.as_path();
+        let confined = record.and_then(|record| record.confinement.as_ref());
+        let sandbox = confined.zip(self.sealed.contract.as_ref().ok());
+        let sandbox =
+            sandbox.map(|(extra, exam)| project.sandbox(exam, extra, checkout)).transpose()?;
         let draft = project.store.draft()?;
-        let case = Case {
+        let judge = Judge {
             sealed: &self.sealed,
             candidate: &self.candidate,
             candidate_commit: self.candidate_commit,
             clock: self.clock,
             global_excludes: &self.global_excludes,
             origins: Origins {
-                checkout,
+                checkout: Some(checkout),
                 workspace: record.map(|record| record.workspace.as_path()),
             },
             sandbox: sandbox.as_ref(),
@@ -197,17 +189,18 @@ impl Submission {
             log: &draft.proof_log(),
         };
         let writing = project.store.writing_objects()?;
-        let verdict = case.judge(progress)?;
+        let verdict = judge.verdict(progress)?;
         drop(writing);
-        self.file(draft, verdict)
+        self.file_verdict(draft, verdict)
     }
 
     /// Adds what the spike's record knows to a verdict on this submission, and files it.
-    pub fn file(&self, draft: Draft, mut verdict: Verdict) -> Result<Verdict> {
-        let store = &self.project.store;
+    pub(crate) fn file_verdict(&self, draft: Draft, mut full: FullVerdict) -> Result<FullVerdict> {
+        let (store, verdict) = (&self.project.store, &mut full.base);
         if let Some(record) = self.record() {
             (verdict.spike, verdict.agent) = (Some(record.id.clone()), record.agent.clone());
             let lent: Vec<RepoPath> = record.borrowed.keys().cloned().collect();
+            // One that can no longer be read has changed too.
             let now = borrow::fingerprints(&record.repo.root, &lent).unwrap_or_default();
             let altered =
                 record.borrowed.iter().filter(|(path, then)| now.get(*path) != Some(then));
@@ -216,7 +209,7 @@ impl Submission {
                     "the borrowed path {path} has changed since `open`, and the proof trusts it"
                 )
             }));
-            verdict.warnings.extend(super::leftovers::warning(&store.spike_dir(&record.id))?);
+            verdict.warnings.extend(shared_memory::warning(&store.spike_dir(&record.id))?);
             let log = store.spike_dir(&record.id).join(AGENT_LOG);
             if log.exists() {
                 let kept = draft.dir().join(AGENT_LOG);
@@ -225,7 +218,7 @@ impl Submission {
                     .cannot("keep", &log)?;
             }
         }
-        store.file(draft, verdict)
+        store.file_verdict(draft, full)
     }
 }
 
@@ -278,39 +271,4 @@ fn from_commit(sealed: &Sealed, repo: &Repo, commit: Id, global_excludes: &str) 
         sealed.objects.tree_of(commit)?,
         &sealed.ignore_rule(global_excludes)?,
     )
-}
-
-/// The group of refs that keeps a spike's candidates.
-pub(super) fn candidates_of(spike: &str) -> String {
-    format!("candidates/{spike}")
-}
-
-/// Sets up the scan of a spike's workspace, from its record alone.
-pub(super) fn with_scan<T>(
-    store: &Store,
-    record: &Record,
-    sealed: &Sealed,
-    scan: impl FnOnce(&Scan<'_>) -> Result<T>,
-) -> Result<T> {
-    let root = &record.workspace;
-    if !root.is_dir() {
-        return Err(Error::new(format!("the workspace {} is gone", root.display()))
-            .hint("its verdicts are kept: `ship` one that passed, or `kill` the spike"));
-    }
-    let lost = |error: Error| {
-        error
-            .during("the spike's record is lost")
-            .hint("save what you need from the workspace, then run `spike-seal kill --purge`")
-    };
-    let snapshot = &Snapshot::load(&store.spike_dir(&record.id).join("snapshot")).map_err(lost)?;
-    let ignore = &sealed.ignore_rule(&record.global_excludes)?;
-    scan(&Scan {
-        sealed: sealed.tree(),
-        root,
-        snapshot,
-        ignore,
-        filters: &sealed.filters,
-        autocrlf: record.autocrlf,
-        disguise: &record.disguise,
-    })
 }

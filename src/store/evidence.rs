@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::{Store, fresh_id};
 use crate::error::Context;
-use crate::rules::Verdict;
 use crate::rules::note::Note;
+use crate::rules::{FullVerdict, Verdict};
 use crate::{Error, Result, files, text};
 
 pub const PROOF_LOG: &str = "proof.log";
@@ -57,7 +57,8 @@ impl Store {
     }
 
     /// Numbers the verdict, and files it with the logs in `draft`.
-    pub fn file(&self, draft: Draft, mut verdict: Verdict) -> Result<Verdict> {
+    pub(crate) fn file_verdict(&self, draft: Draft, mut full: FullVerdict) -> Result<FullVerdict> {
+        let verdict = &mut full.base;
         let tally = self.seal_dir(verdict.seal.commit).join("verdicts");
         files::make_dir(&tally)?;
         let prefix = verdict.spike.clone().unwrap_or_else(fresh_id);
@@ -73,15 +74,20 @@ impl Store {
         verdict.evidence_dir = self.evidence().join(&verdict.id);
         let exit = verdict.proof.as_ref().map_or(verdict.exit_code.into(), |proof| proof.exit_code);
         files::write(&draft.dir().join("exit"), format!("{exit}\n"))?;
-        files::write(&draft.dir().join("note.txt"), Note::of(&verdict).to_string())?;
-        files::write_json(&draft.dir().join(VERDICT), &verdict)?;
+        files::write(&draft.dir().join("note.txt"), Note::of(verdict).to_string())?;
+        files::write_json(&draft.dir().join(VERDICT), &full)?;
         files::make_dir(&self.evidence())?;
-        fs::rename(draft.dir(), &verdict.evidence_dir).cannot("write", &verdict.evidence_dir)?;
-        Ok(verdict)
+        fs::rename(draft.dir(), &full.evidence_dir).cannot("write", &full.evidence_dir)?;
+        Ok(full)
     }
 
     /// The verdicts whose id starts with `prefix`, oldest first.
     pub fn verdicts(&self, prefix: &str) -> Result<Vec<Verdict>> {
+        Ok(self.full_verdicts(prefix)?.into_iter().map(|full| full.base).collect())
+    }
+
+    /// The same, with the fields that later releases added.
+    pub(crate) fn full_verdicts(&self, prefix: &str) -> Result<Vec<FullVerdict>> {
         let wanted = |dir: &PathBuf| {
             dir.file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
@@ -89,12 +95,11 @@ impl Store {
         let read = |dir: PathBuf| {
             let damaged =
                 |error: Error| error.hint("restore that evidence folder, or move it away");
-            Ok(Verdict {
-                evidence_dir: dir.clone(),
-                ..files::read_json(&dir.join(VERDICT)).map_err(damaged)?
-            })
+            let mut full: FullVerdict = files::read_json(&dir.join(VERDICT)).map_err(damaged)?;
+            full.base.evidence_dir = dir;
+            Ok(full)
         };
-        let mut verdicts: Vec<Verdict> = files::list(&self.evidence())?
+        let mut verdicts: Vec<FullVerdict> = files::list(&self.evidence())?
             .into_iter()
             .filter(wanted)
             .map(read)
@@ -104,8 +109,8 @@ impl Store {
     }
 
     /// The verdict with this id, or the latest of the one spike whose id starts so.
-    pub fn verdict(&self, id: &str) -> Result<Verdict> {
-        let mut found = self.verdicts(id)?;
+    pub(crate) fn find_verdict(&self, id: &str) -> Result<FullVerdict> {
+        let mut found = self.full_verdicts(id)?;
         if let Some(exact) = found.iter().position(|verdict| verdict.id == id) {
             return Ok(found.swap_remove(exact));
         }

@@ -11,6 +11,7 @@ use crate::error::Context;
 use crate::format::{Moment, Version};
 use crate::git::{Id, Repo};
 use crate::rules::AgentReport;
+use crate::sandbox::ExtraPaths;
 use crate::workspace::blind::Disguise;
 use crate::{Digest, Error, RepoPath, Result, files};
 
@@ -35,7 +36,7 @@ pub struct Record {
     pub borrowed: BTreeMap<RepoPath, Digest>,
     pub disguise: Disguise,
     /// Set if the agent was confined, and so the proof must be.
-    pub confinement: Option<Confinement>,
+    pub confinement: Option<ExtraPaths>,
     pub agent: Option<AgentReport>,
     /// The commit that `ship` is moving, or has moved, the branch to.
     pub shipped_as: Option<Id>,
@@ -72,22 +73,14 @@ pub enum Layout {
     Blind,
 }
 
-/// Paths that belong to this machine, beyond those that the policy gives.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Confinement {
-    pub read: Vec<PathBuf>,
-    pub write: Vec<PathBuf>,
-    pub home: Vec<PathBuf>,
-}
-
 /// Leads from a workspace's path to its record, without trusting anything in the workspace.
 #[derive(Serialize, Deserialize)]
-struct Signpost {
+struct WorkspaceEntry {
     store: PathBuf,
     spike: String,
 }
 
-fn signpost(home: &Path, workspace: &Path) -> PathBuf {
+fn workspace_entry(home: &Path, workspace: &Path) -> PathBuf {
     home.join("workspaces").join(Digest::of(workspace.as_os_str().as_encoded_bytes()).short())
 }
 
@@ -105,11 +98,11 @@ impl Store {
 
     pub fn save(&self, record: &Record) -> Result<()> {
         files::write_json(&self.spike_dir(&record.id).join(RECORD), record)?;
-        let post = signpost(&self.home, &record.workspace);
+        let entry = workspace_entry(&self.home, &record.workspace);
         match record.state {
             State::Opening => files::write_json(
-                &post,
-                &Signpost { store: self.dir.clone(), spike: record.id.clone() },
+                &entry,
+                &WorkspaceEntry { store: self.dir.clone(), spike: record.id.clone() },
             ),
             _ => Ok(()),
         }
@@ -133,7 +126,7 @@ impl Store {
 
     /// Moves a spike whose workspace is gone out of the list of open ones.
     pub fn close(&self, record: &Record) -> Result<()> {
-        files::remove(&signpost(&self.home, &record.workspace))?;
+        files::remove(&workspace_entry(&self.home, &record.workspace))?;
         let (open, closed) = (self.spike_dir(&record.id), self.closed_dir(&record.id));
         if record.state == State::Opening {
             return files::remove(&open);
@@ -147,8 +140,10 @@ impl Store {
     /// The spike whose workspace holds `dir`, if there is one.
     pub fn around(dir: &Path) -> Result<Option<(Self, Record)>> {
         let home = home()?;
-        let Some(post) =
-            dir.ancestors().map(|folder| signpost(&home, folder)).find(|post| post.exists())
+        let Some(entry) = dir
+            .ancestors()
+            .map(|folder| workspace_entry(&home, folder))
+            .find(|entry| entry.exists())
         else {
             return match dir.starts_with(home.join("work")) {
                 true => Err(lost(&Error::new(format!(
@@ -158,9 +153,9 @@ impl Store {
                 false => Ok(None),
             };
         };
-        let post: Signpost = files::read_json(&post).map_err(|error| lost(&error))?;
-        let store = Self { home, dir: post.store };
-        store.record(&post.spike).map(|record| Some((store, record)))
+        let entry: WorkspaceEntry = files::read_json(&entry).map_err(|error| lost(&error))?;
+        let store = Self { home, dir: entry.store };
+        store.record(&entry.spike).map(|record| Some((store, record)))
     }
 
     /// When this candidate tree was first handed in: `now`, unless it has been before.

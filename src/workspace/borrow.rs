@@ -1,33 +1,20 @@
 //! Ignored paths of the original checkout, lent to a workspace or a room.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Snapshot, is_cache};
+pub use crate::compat::borrow::*;
+use crate::sandbox::borrowed_source;
 use crate::{Digest, Error, RepoPath, Result, files};
 
 /// Tools write here, so each borrower has its own.
 const NODE_CACHES: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest"];
 
-/// Where a borrowed path really is. A host that lacks it cannot judge.
-pub fn source(checkout: Option<&Path>, path: &RepoPath) -> Result<PathBuf> {
-    const INSTEAD: &str = "have `run` under [setup] make it instead of borrowing it";
-    let Some(root) = checkout else {
-        return Err(Error::new(format!(
-            "the borrowed path {path} has no checkout here to lend it"
-        ))
-        .hint(format!("replay from inside a checkout that has it; for --host, {INSTEAD}")));
-    };
-    path.under(root).canonicalize().map_err(|_| {
-        Error::new(format!("the borrowed path {path} does not exist in {}", root.display()))
-            .hint(format!("create it there, or {INSTEAD}"))
-    })
-}
-
 /// Links each borrowed path into `dest`.
 pub fn link_all(checkout: Option<&Path>, borrowed: &[RepoPath], dest: &Path) -> Result<()> {
     for path in borrowed {
-        let (from, to) = (source(checkout, path)?, path.under(dest));
+        let (from, to) = (borrowed_source(checkout, path)?, path.under(dest));
         if path.ancestors().any(|folder| folder.under(dest).is_symlink()) {
             return Err(Error::new(format!("the borrowed path {path} lies behind a symlink"))
                 .hint("borrow it by its real path"));
@@ -77,7 +64,10 @@ pub fn fingerprints(checkout: &Path, borrowed: &[RepoPath]) -> Result<BTreeMap<R
     borrowed
         .iter()
         .map(|path| {
-            Ok((path.clone(), Snapshot::fingerprint(&source(Some(checkout), path)?, skip)?))
+            Ok((
+                path.clone(),
+                Snapshot::fingerprint(&borrowed_source(Some(checkout), path)?, skip)?,
+            ))
         })
         .collect()
 }

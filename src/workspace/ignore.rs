@@ -9,22 +9,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::envelope::{PathSet, SealedTree};
 use crate::error::Context;
 use crate::git::LARGE_BLOB;
+use crate::runners::files::is_cache;
 use crate::{RepoPath, Result};
-
-/// Left by running tests or opening a folder, in projects that may not think to ignore them.
-const CACHES: &[&str] = &[
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".hypothesis",
-    ".coverage",
-    ".DS_Store",
-];
-
-pub fn is_cache(name: &[u8]) -> bool {
-    CACHES.iter().any(|cache| cache.as_bytes() == name)
-}
 
 /// Gives the sealed content of an ignore file.
 type SealedFile<'a> = dyn Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a;

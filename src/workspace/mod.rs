@@ -8,6 +8,8 @@ mod scan;
 mod snapshot;
 
 pub use changes::{describe, follow_link};
-pub use ignore::{IgnoreRule, is_cache};
+pub use ignore::IgnoreRule;
 pub use scan::{Scan, Scanned, Unlisted};
 pub use snapshot::{Difference, Snapshot};
+
+pub use crate::runners::files::is_cache;

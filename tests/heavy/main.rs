@@ -13,6 +13,7 @@ mod namespace;
 mod packs;
 mod projects;
 mod remote;
+mod runners;
 mod series;
 mod slurm;
 mod slurm_cluster;

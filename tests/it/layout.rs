@@ -8,10 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Folders that still hold a circle.
-const TANGLED: &[&str] = &["audit/", "cli/", "gates/paths/", "proof/", "series/", "spike/"];
-
-/// Modules that the table in `docs/architecture.md` does not list yet.
-const UNLISTED: &[&str] = &["settings"];
+const TANGLED: &[&str] = &["audit/", "cli/", "gates/paths/", "series/"];
 
 /// The segments of a path. A module's are counted from the crate's root.
 type Segments = Vec<String>;
@@ -271,8 +268,7 @@ fn imports_point_down_the_list_of_modules() {
     let row_of = |file: &str| {
         let module = top_module(file);
         let row = rows.iter().position(|row| row.contains(&format!("`{module}`")));
-        let unlisted = UNLISTED.contains(&module).then_some(rows.len() - 1);
-        row.or(unlisted).unwrap_or_else(|| panic!("docs/architecture.md does not list `{module}`"))
+        row.unwrap_or_else(|| panic!("docs/architecture.md does not list `{module}`"))
     };
     let mut upward = Vec::new();
     for (file, imports) in this_crate().graph() {

@@ -11,9 +11,8 @@ use crate::audit::hearing::{Hearing, Scratch};
 use crate::audit::unpack::unpack;
 use crate::envelope::Exam;
 use crate::error::Context;
-use crate::proof::sandbox::expand;
-use crate::rules::{Code, Verdict};
-use crate::store::Confinement;
+use crate::rules::Verdict;
+use crate::sandbox::{ExtraPaths, expand};
 use crate::{Error, Progress, Result, files, text};
 
 pub(super) const BEAT: Duration = Duration::from_secs(2);
@@ -62,7 +61,7 @@ fn judge(
     files::write(&scratch.log(), "")?;
     let verdict = hearing.judge(grants.as_ref(), line)?;
     let absent: Vec<_> = request.extra.read.iter().filter(|path| !path.exists()).collect();
-    if !absent.is_empty() && verdict.findings.iter().any(|found| found.code >= Code::ProofFailed) {
+    if !absent.is_empty() && verdict.findings.iter().any(|found| found.code.is_about_the_run()) {
         let absent = text::some_of(absent.iter().map(|path| path.display()), 10);
         return Err(Error::new(format!(
             "the proof failed, and this host lacks what `run --read` gave it: {absent}"
@@ -85,7 +84,7 @@ fn judge(
 /// Those of the policy's paths, and of `extra`, that this host has. The seal is the user's own, and so is this account.
 ///
 /// Many are there only for the agent, such as its credentials, so one that is absent stops nothing.
-fn grants(exam: &Exam, extra: &Confinement, progress: &dyn Progress) -> Confinement {
+fn grants(exam: &Exam, extra: &ExtraPaths, progress: &dyn Progress) -> ExtraPaths {
     let present = |typed: &[String], extra: &[PathBuf], under: Option<PathBuf>| {
         let mut found = Vec::new();
         for text in typed.iter().cloned().chain(extra.iter().map(|path| path.display().to_string()))
@@ -98,7 +97,7 @@ fn grants(exam: &Exam, extra: &Confinement, progress: &dyn Progress) -> Confinem
         found
     };
     let asked = &exam.policy.sandbox;
-    Confinement {
+    ExtraPaths {
         read: present(&asked.read, &extra.read, None),
         write: present(&asked.write, &extra.write, None),
         home: present(&asked.home, &extra.home, std::env::home_dir()),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::hearing::Facts;
 use crate::error::Context;
 use crate::rules::Verdict;
-use crate::store::Confinement;
+use crate::sandbox::ExtraPaths;
 use crate::{Error, Result, files};
 
 /// Tells our lines from whatever a login script prints.
@@ -26,7 +26,7 @@ pub struct Request {
     pub confine: bool,
     /// What `run` gave the confined agent beyond the policy.
     #[serde(default)]
-    pub extra: Confinement,
+    pub extra: ExtraPaths,
     /// The length of the bundle that follows.
     pub bytes: u64,
 }

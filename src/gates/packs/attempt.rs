@@ -6,9 +6,10 @@ use super::matrix::Pack;
 use super::quarantine::{Quarantine, Row};
 use super::{Attempt, Objection, PackResult, Project, Status, chain, report};
 use crate::error::Context;
+use crate::format::Edition;
 use crate::process::{Env, Job};
-use crate::proof::environment::Origins;
-use crate::proof::report::{Collector, Locator, Traces};
+use crate::runners::report::{Collector, Locator, Traces};
+use crate::runners::setup::{self, Launch};
 use crate::{Progress, Result, text};
 
 pub fn make(
@@ -37,8 +38,10 @@ pub fn make(
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
     let [reports, helpers, log] =
         ["reports", "helpers", "log"].map(|name| scratch.path().join(name));
-    let origins = Origins { checkout: None, workspace: None };
-    let collector = Collector::new(&reports, &helpers, origins, root, &mut env)?;
+    let launch = &mut Launch { root, other_copies: &[], helpers: &helpers, env: &mut env };
+    setup::redirect(launch)?;
+    // Quarantine files name tests by the ids of this edition.
+    let collector = Collector::new(&reports, launch, Edition::FIRST)?;
     let mut output = File::create(&log).cannot("write", &log)?;
     let job =
         Job::new(["/bin/sh", flags, &pack.command], root).env(env).timeout(Some(pack.timeout));

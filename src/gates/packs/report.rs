@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Attempt;
-use crate::envelope::Results;
 use crate::process::Ended;
-use crate::proof::report::Report;
+use crate::runners::report::{Report, Results};
 
 /// `quarantined` is the name in each of the pack's rows.
 pub fn attempt<'a>(

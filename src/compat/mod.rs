@@ -1,0 +1,29 @@
+//! The names of released library items that have since been moved, renamed or reshaped.
+//!
+//! Each module here is re-exported from the released path, and nothing else in the crate uses it.
+
+pub mod proof;
+mod report;
+pub mod rules;
+pub mod spike;
+mod trial;
+
+pub mod borrow {
+    pub use crate::sandbox::borrowed_source as source;
+}
+
+pub mod envelope;
+
+pub mod green {
+    pub use crate::rules::green::Allowances as Leeway;
+}
+
+pub mod init {
+    pub use crate::spike::init::InitOptions as Request;
+}
+
+pub mod lock;
+pub mod run;
+
+pub mod store;
+pub mod verify;

@@ -1,0 +1,135 @@
+//! The one judge. A sealed commit and a candidate tree go in, here, on another host, or in an audit.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{context, host, versions};
+use crate::format::Moment;
+use crate::git::Id;
+use crate::room::{Origins, Pool};
+use crate::rules::{
+    Admission, AdmittedCandidate, Candidate, Change, ClockReport, Decision, FullVerdict, HandIn,
+    Host, Oddity, Subject, TrialFacts, admit_candidate,
+};
+use crate::sandbox::{Sandbox, named_programs};
+use crate::store::Sealed;
+use crate::workspace::{self, Scanned};
+use crate::{Error, Progress, Result};
+
+/// A seal, a candidate, and a place to run the proof.
+pub struct Judge<'a> {
+    pub sealed: &'a Sealed,
+    /// The ignore rule has already been applied to it.
+    pub candidate: &'a Scanned,
+    pub candidate_commit: Option<Id>,
+    /// The one input that is a recorded fact, and not derived from the two trees.
+    pub clock: Option<ClockReport>,
+    pub global_excludes: &'a str,
+    pub origins: Origins<'a>,
+    pub sandbox: Option<&'a Sandbox>,
+    pub pool: &'a Pool,
+    /// The proof's output is appended here.
+    pub log: &'a Path,
+}
+
+impl Judge<'_> {
+    /// Gives the verdict, running the proof if the rules admit the candidate.
+    pub(crate) fn verdict(&self, progress: &dyn Progress) -> Result<FullVerdict> {
+        let changes = self.changes()?;
+        let candidate = match self.admit(&changes) {
+            Admission::Admitted(candidate) => candidate,
+            Admission::Decided(decision) => return Ok(self.without_a_proof(*decision, &changes)),
+        };
+        let contract = candidate.contract();
+        let tools =
+            contract.baseline().map_or_else(|| named_programs(contract), |it| it.tools.clone());
+        std::thread::scope(|scope| {
+            let host = scope.spawn(|| versions::host(&tools));
+            let decision = self.try_in_a_room(candidate, progress)?;
+            let host =
+                host.join().map_err(|_| Error::new("cannot ask the tools for their versions"))?;
+            Ok(decision.into_verdict(self.subject(&changes, host)))
+        })
+    }
+
+    /// Gives the verdict if the rules settle it without running anything, and `None` if the proof must.
+    pub(crate) fn verdict_without_running(&self) -> Result<Option<FullVerdict>> {
+        let changes = self.changes()?;
+        Ok(match self.admit(&changes) {
+            Admission::Admitted(_) => None,
+            Admission::Decided(decision) => Some(self.without_a_proof(*decision, &changes)),
+        })
+    }
+
+    /// How the candidate differs from the sealed tree.
+    fn changes(&self) -> Result<Vec<Change>> {
+        let mut changes = workspace::describe(self.sealed.tree(), self.candidate)?;
+        let borrowed =
+            self.sealed.contract.iter().flat_map(|contract| &contract.policy.setup.borrow);
+        for lent in borrowed {
+            // A link into a borrowed path leaves the tree as surely as any other.
+            for change in changes.iter_mut().filter(|change| change.oddity.is_none()) {
+                let target = workspace::follow_link(
+                    &self.sealed.objects,
+                    self.candidate.tree,
+                    &change.path,
+                )?;
+                change.oddity =
+                    target.filter(|target| target.is_within(lent)).map(|_| Oddity::EscapingLink);
+            }
+        }
+        Ok(changes)
+    }
+
+    fn admit<'c>(&'c self, changes: &'c [Change]) -> Admission<'c> {
+        let hand_in = HandIn { tree: self.candidate.tree, changes, clock: self.clock };
+        admit_candidate(&self.sealed.contract, hand_in)
+    }
+
+    /// Runs the setup, the proof and the guard, and has the rules decide.
+    fn try_in_a_room(
+        &self,
+        candidate: AdmittedCandidate<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Decision> {
+        let (sealed, contract) = (self.sealed, candidate.contract());
+        host::require_variables(contract)?;
+        let ignore = sealed.ignore_rule(self.global_excludes)?;
+        let context =
+            context::of_sealed(sealed, &ignore, self.origins, self.sandbox, self.log, progress)?;
+        let mut room = self.pool.take(sealed.tree(), &sealed.folder, &sealed.filters)?;
+        let mut trial = context.begin_candidate(&mut room, &candidate)?;
+        host::require_tools(contract, self.origins, &room)?;
+        let decision = if let Some(ended) = trial.failed_setup {
+            candidate.decide(TrialFacts::SetupFailed(ended))?
+        } else {
+            let proof = &trial.run_tests(&room, "proof", &contract.hypothesis.proof)?;
+            let guard = candidate.guard_after(proof).map(|it| trial.run_tests(&room, "guard", it));
+            let (guard, writes) = (guard.transpose()?, &trial.finish()?);
+            candidate.decide(TrialFacts::Ran { proof, guard: guard.as_ref(), writes })?
+        };
+        if decision.doubts_host() {
+            host::confirm_host(contract, context, &mut room)?;
+        }
+        Ok(decision)
+    }
+
+    fn without_a_proof(&self, decision: Decision, changes: &[Change]) -> FullVerdict {
+        decision.into_verdict(self.subject(changes, versions::host(&BTreeSet::new())))
+    }
+
+    fn subject<'c>(&'c self, changes: &'c [Change], host: Host) -> Subject<'c> {
+        Subject {
+            claim: self.sealed.claim(),
+            envelope: self.sealed.folder.clone(),
+            seal: self.sealed.info.clone(),
+            candidate: Candidate { tree: self.candidate.tree, commit: self.candidate_commit },
+            changes,
+            ignored: &self.candidate.ignored,
+            clock: self.clock,
+            sandbox: self.sandbox.map(|sandbox| sandbox.given.clone()),
+            host,
+            judged_at: Moment::now(),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Mistakes in an envelope that can be seen before anything runs.
+
+use crate::envelope::{BASELINE, Exam, HYPOTHESIS, Pattern, SEAL, SealedTree};
+use crate::git::Mode;
+use crate::workspace::follow_link;
+use crate::{Error, Progress, RepoPath, Result, text};
+
+/// Refuses an envelope with a mistake, and warns of what may be one.
+pub fn lint(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Result<()> {
+    lint_lists(exam, tree, progress)?;
+    lint_links(exam, tree, progress)?;
+    lint_policy(exam, tree)?;
+    for path in
+        exam.runners.iter().filter(|path| exam.is_writable(path) && !exam.allowed.names(path))
+    {
+        progress.warn(&format!("{path} seems to run the tests, so the agent may not change it unless you allow it by name"));
+    }
+    let (rule, total) = (exam.hypothesis.kill_time(), exam.policy.clock.total);
+    if let Some(rule) = rule.filter(|rule| Some(*rule) != total) {
+        let total = total.map_or("off".to_owned(), text::duration);
+        progress.warn(&format!(
+            "the kill rule says {}, and the policy's clock.total says {total}; the policy wins",
+            text::duration(rule)
+        ));
+    }
+    Ok(())
+}
+
+fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Result<()> {
+    let file = exam.folder.join(HYPOTHESIS);
+    let written_by_lock = [SEAL, BASELINE].map(|name| exam.folder.join(name));
+    for (pattern, listed) in exam.frozen.iter().zip(&exam.hypothesis.frozen) {
+        if written_by_lock.contains(pattern.path()) || !tree.matching(pattern)?.is_empty() {
+            continue;
+        }
+        if !pattern.is_glob() {
+            let hint = similar(tree, pattern.path())?.map_or(
+                "check its spelling; paths start at the repository root".to_owned(),
+                |path| format!("did you mean {path}?"),
+            );
+            return Err(Error::at(
+                &file,
+                listed.line,
+                format!("the frozen path {pattern} does not exist"),
+            )
+            .hint(hint));
+        }
+        progress
+            .warn(&format!("{file}:{}: the frozen glob {pattern} matches no file", listed.line));
+    }
+    for (pattern, listed) in exam.allowed.iter().zip(&exam.hypothesis.allowed) {
+        if exam.frozen.names(pattern.path()) {
+            return Err(Error::at(
+                &file,
+                listed.line,
+                format!("{pattern} is both frozen and allowed"),
+            )
+            .hint("keep it in one list"));
+        }
+        if !pattern.is_glob() && exam.frozen.contains(pattern.path()) {
+            progress.warn(&format!(
+                "{file}:{}: {pattern} is allowed, but it is frozen too, and frozen wins",
+                listed.line
+            ));
+        } else if !pattern.is_glob() && !tree.has(pattern.path())? {
+            let meant = similar(tree, pattern.path())?
+                .map(|path| format!("; did you mean {path}?"))
+                .unwrap_or_default();
+            progress.warn(&format!(
+                "{file}:{}: the allowed path {pattern} does not exist yet{meant}",
+                listed.line
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A file of the tree that `path` is probably a misspelling of.
+fn similar(tree: SealedTree<'_>, path: &RepoPath) -> Result<Option<String>> {
+    let all: Vec<String> = tree
+        .objects
+        .files(tree.id, &RepoPath::root())?
+        .iter()
+        .map(|file| file.0.to_string())
+        .collect();
+    let typed = path.to_string().to_lowercase();
+    let near = |known: &String| {
+        known.len().abs_diff(typed.len()) <= 2
+            && strsim::levenshtein(&known.to_lowercase(), &typed) <= 2
+    };
+    Ok(all
+        .into_iter()
+        .find(|known| near(known) || known.to_lowercase().ends_with(&format!("/{typed}"))))
+}
+
+/// Refuses a frozen link to a file that the agent may change, since it would freeze nothing.
+fn lint_links(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Result<()> {
+    for pattern in exam.frozen.iter() {
+        let below = tree.objects.files(tree.id, &pattern.base())?.into_iter();
+        for (link, _) in
+            below.filter(|(path, entry)| entry.mode == Mode::Link && pattern.matches(path))
+        {
+            let Some(target) = follow_link(tree.objects, tree.id, &link)? else {
+                progress.warn(&format!(
+                    "the frozen link {link} leads out of the tree, and what is there is not sealed"
+                ));
+                continue;
+            };
+            let behind = tree.matching(&Pattern::literal(target.clone()))?;
+            // A link to the sources, as some test layouts have, is not a test.
+            if behind == [target.clone()]
+                && exam.is_writable(&target)
+                && !exam.allowed.names(&target)
+            {
+                return Err(Error::new(format!(
+                    "the frozen link {link} leads to {target}, which the agent may change"
+                ))
+                .hint(format!("freeze {target} too, or allow it by name if it is no test")));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn lint_policy(exam: &Exam, tree: SealedTree<'_>) -> Result<()> {
+    let wrong = |problem: String, hint: &str| {
+        Err(Error::new(format!("{}/policy.toml: {problem}", exam.folder)).hint(hint))
+    };
+    for path in &exam.policy.setup.borrow {
+        if tree.has(path)? {
+            return wrong(
+                format!("the borrowed path {path} is tracked"),
+                "borrow only ignored paths; a room has the tracked ones already",
+            );
+        }
+    }
+    for pattern in exam.held_out.iter() {
+        if tree.matching(pattern)?.is_empty() {
+            return wrong(
+                format!("the held-out path {pattern} matches no file"),
+                "check its spelling",
+            );
+        }
+    }
+    let Some(blind) = &exam.policy.blind else { return Ok(()) };
+    for (sealed, visible) in &blind.rename {
+        if !tree.objects.entry(tree.id, sealed)?.is_some_and(|entry| entry.mode.is_file())
+            || exam.held_out.contains(sealed)
+        {
+            return wrong(
+                format!("{sealed} cannot be renamed: it is not a file that the agent sees"),
+                "rename a frozen test that is not held out",
+            );
+        }
+        let vacated = exam.held_out.contains(visible) || blind.rename.contains_key(visible);
+        if (tree.has(visible)? && !vacated)
+            || blind.rename.values().filter(|other| *other == visible).count() > 1
+        {
+            return wrong(
+                format!("{sealed} cannot be shown as {visible}, which is taken"),
+                "choose another name",
+            );
+        }
+    }
+    Ok(())
+}

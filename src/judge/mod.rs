@@ -1,0 +1,13 @@
+//! Gathers the facts for one verdict or one baseline, and hands them to `rules`.
+
+mod baseline;
+mod case;
+mod context;
+mod host;
+mod lint;
+mod seal;
+pub mod versions;
+
+pub use case::Judge;
+pub use host::confirm_sandbox;
+pub use seal::{SealOptions, SealedDraft, seal_tree};

@@ -1,0 +1,346 @@
+//! A clean folder that holds the sealed tree, and what setup and the build made of it.
+//!
+//! A room is put right before each use rather than after, so a crash cannot leave a wrong one in use.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::envelope::SealedTree;
+use crate::files::{self, Lock};
+use crate::format::{Moment, Version};
+use crate::git::{Delta, Filters, Id, Standalone};
+use crate::runners::files::{is_cache, is_package_folder, is_stale_output};
+use crate::workspace::{Difference, IgnoreRule, Snapshot, Unlisted, blind};
+use crate::{RepoPath, Result};
+
+/// Says what a room holds. A room without one is rebuilt.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RoomRecord {
+    schema: Version<1>,
+    tree: Id,
+    envelope: RepoPath,
+    /// Ignored paths that the sealed tree's own run made. Copies are under `kept/`.
+    kept: BTreeSet<RepoPath>,
+    seeded_at: Moment,
+}
+
+impl RoomRecord {
+    fn file(room: &Path) -> PathBuf {
+        room.join("room.json")
+    }
+
+    pub fn read(room: &Path) -> Option<Self> {
+        files::read_json(&Self::file(room)).ok()
+    }
+
+    pub fn erase(room: &Path) -> Result<()> {
+        files::remove(&Self::file(room))
+    }
+
+    pub fn idle(room: &Path) -> Option<Duration> {
+        files::age(&Self::file(room))
+    }
+
+    pub fn fits(&self, tree: Id, envelope: &RepoPath) -> bool {
+        self.tree == tree && self.envelope == *envelope
+    }
+}
+
+/// A room, held by one command.
+pub struct Room<'a> {
+    dir: PathBuf,
+    sealed: SealedTree<'a>,
+    filters: &'a Filters,
+    record: RoomRecord,
+    /// The room as it should be between proofs.
+    expected: Snapshot,
+    /// Whether it is known to match `expected`.
+    clean: bool,
+    temporary: bool,
+    _lock: Lock,
+}
+
+impl<'a> Room<'a> {
+    pub(super) fn enter(
+        dir: PathBuf,
+        lock: Lock,
+        temporary: bool,
+        sealed: SealedTree<'a>,
+        envelope: &RepoPath,
+        filters: &'a Filters,
+    ) -> Result<Self> {
+        let fitting = RoomRecord::read(&dir).filter(|record| {
+            record.fits(sealed.id, envelope)
+                && dir.join("tree").is_dir()
+                && dir.join("index").is_file()
+        });
+        let found =
+            fitting.and_then(|record| Some((record, Snapshot::load(&dir.join("snapshot")).ok()?)));
+        let fresh = found.is_none();
+        let (record, expected) = found.unwrap_or_else(|| {
+            let record = RoomRecord {
+                schema: Version,
+                tree: sealed.id,
+                envelope: envelope.clone(),
+                kept: BTreeSet::new(),
+                seeded_at: Moment::now(),
+            };
+            (record, Snapshot::of_names([]))
+        });
+        let mut room =
+            Self { dir, sealed, filters, record, expected, clean: false, temporary, _lock: lock };
+        if fresh {
+            room.build()?;
+        } else {
+            // The record's time says when the room was last used.
+            _ = std::fs::File::open(RoomRecord::file(&room.dir))
+                .and_then(|file| file.set_modified(std::time::SystemTime::now()));
+        }
+        Ok(room)
+    }
+
+    fn build(&mut self) -> Result<()> {
+        RoomRecord::erase(&self.dir)?;
+        files::remove(&self.dir)?;
+        let filled = self.sealed.objects.check_out(
+            self.sealed.id,
+            &self.root(),
+            &self.dir.join("index"),
+            self.filters,
+        );
+        filled.inspect_err(|_| _ = files::remove(&self.dir))?;
+        self.record.kept.clear();
+        self.expected = Snapshot::take(&self.root())?;
+        self.save()
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.clean = true;
+        self.expected.save(&self.dir.join("snapshot"))?;
+        files::write_json(&RoomRecord::file(&self.dir), &self.record)
+    }
+
+    /// Where the tree is.
+    pub fn root(&self) -> PathBuf {
+        self.dir.join("tree")
+    }
+
+    /// A folder beside the tree for one proof's reports and temporary files.
+    pub(crate) fn scratch(&self) -> PathBuf {
+        self.dir.join("scratch")
+    }
+
+    /// The sealed commit's objects, for a proof that may not read the store's.
+    pub fn own_objects(&self) -> PathBuf {
+        self.dir.join("objects")
+    }
+
+    pub fn has_kept_output(&self) -> bool {
+        !self.record.kept.is_empty()
+    }
+
+    /// Undoes whatever the last proof did.
+    pub fn reset(&mut self) -> Result<()> {
+        if self.clean {
+            return Ok(());
+        }
+        // A room that cannot be mended, however that came about, is made anew.
+        self.mend().or_else(|_| self.build())
+    }
+
+    fn mend(&mut self) -> Result<()> {
+        let root = self.root();
+        let found = self.expected.compare(&root)?;
+        let touched = outermost(found.paths());
+        if touched.iter().any(RepoPath::is_root) {
+            return self.build();
+        }
+        let mut tracked = Vec::new();
+        for path in &touched {
+            files::remove(&path.under(&root))?;
+            tracked.extend(self.sealed.objects.files(self.sealed.id, path)?);
+        }
+        self.sealed.objects.check_out_files(self.sealed.id, &tracked, &root, self.filters)?;
+        for path in &touched {
+            // A kept link may lead anywhere, and nothing below one is ours.
+            let copies = self.dir.join("kept");
+            if files::exists(&path.under(&copies))
+                && !path.ancestors().any(|folder| folder.under(&copies).is_symlink())
+            {
+                files::copy(&path.under(&copies), &path.under(&root))?;
+            }
+        }
+        self.expected.refresh(&root, &touched)?;
+        self.clean = true;
+        // Unsaved, these paths are only mended again next time, which is cheaper while they are few.
+        if touched.len() > 32 { self.expected.save(&self.dir.join("snapshot")) } else { Ok(()) }
+    }
+
+    /// After a run of the sealed tree itself: keeps the ignored files that it made, and undoes the rest.
+    pub fn keep_output(&mut self, ignore: &IgnoreRule<'_>) -> Result<()> {
+        let (root, copies) = (self.root(), self.dir.join("kept"));
+        let found = self.expected.compare(&root)?;
+        let new = Unlisted::find(&root, &found.new, ignore)?;
+        let mut made = new.ignored.clone();
+        made.extend(
+            self.record
+                .kept
+                .iter()
+                .filter(|kept| found.paths().any(|path| path.is_within(kept)))
+                .cloned(),
+        );
+        made.retain(|path| {
+            !path.is_git_internal() && !ignore.is_borrowed(path) && !is_cache(path.name())
+        });
+        let made = outermost(&made);
+        RoomRecord::erase(&self.dir)?;
+        for path in &made {
+            remove_stale(&path.under(&root))?;
+            files::remove(&path.under(&copies))?;
+            if files::exists(&path.under(&root)) {
+                files::copy(&path.under(&root), &path.under(&copies))?;
+            }
+        }
+        self.record.kept = outermost(self.record.kept.iter().chain(&made))
+            .into_iter()
+            .filter(|path| files::exists(&path.under(&copies)))
+            .collect();
+        self.record.seeded_at = Moment::now();
+        // Undo the rest first: accepting a path accepts its folder's list of entries too.
+        let related =
+            |path: &RepoPath| made.iter().any(|kept| kept.is_within(path) || path.is_within(kept));
+        let strays =
+            found.new.iter().chain(&new.files).chain(&new.ignored).filter(|path| !related(path));
+        strays.into_iter().try_for_each(|path| files::remove(&path.under(&root)))?;
+        self.expected.refresh(&root, &made)?;
+        self.mend()?;
+        self.save()
+    }
+
+    /// Makes this the room of `tree`, which differs only by the files that `lock` wrote.
+    pub fn rebase(&mut self, tree: Id) -> Result<()> {
+        self.reset()?;
+        RoomRecord::erase(&self.dir)?;
+        let deltas = self.sealed.objects.diff(self.sealed.id, tree)?;
+        self.write(tree, &deltas)?;
+        self.sealed.objects.advance_index(&self.dir.join("index"), &deltas)?;
+        files::remove(&self.own_objects())?;
+        (self.sealed.id, self.record.tree) = (tree, tree);
+        self.expected.refresh(&self.root(), deltas.iter().map(|delta| &delta.path))?;
+        self.save()
+    }
+
+    /// Removes kept output for the coming proof, and says what it removed.
+    ///
+    /// With `spare_caches`, folders whose tool tracks its own inputs (CACHEDIR.TAG) stay.
+    pub(super) fn drop_kept(&mut self, spare_caches: bool) -> Result<Vec<RepoPath>> {
+        let root = self.root();
+        let spared =
+            |path: &RepoPath| spare_caches && path.under(&root).join("CACHEDIR.TAG").exists();
+        let dropped: Vec<RepoPath> =
+            self.record.kept.iter().filter(|path| !spared(path)).cloned().collect();
+        self.clean = false;
+        dropped.iter().try_for_each(|path| files::remove(&path.under(&root))).map(|()| dropped)
+    }
+
+    /// Puts the candidate's files in place.
+    pub(super) fn write(&mut self, tree: Id, deltas: &[Delta]) -> Result<()> {
+        let root = self.root();
+        self.clean = false;
+        // Some build tools compare whole seconds, and must see that these files are newer.
+        while self.has_kept_output()
+            && tree != self.sealed.id
+            && self.record.seeded_at.is_in_this_second()
+        {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        for delta in deltas
+            .iter()
+            .filter(|delta| !delta.path.ancestors().any(|folder| folder.under(&root).is_symlink()))
+        {
+            match delta.new {
+                Some(_) => files::remove(&delta.path.under(&root))?,
+                None => blind::take_out(&root, &delta.path)?,
+            }
+        }
+        let written: Vec<_> =
+            deltas.iter().filter_map(|delta| Some((delta.path.clone(), delta.new?))).collect();
+        self.sealed.objects.check_out_files(tree, &written, &root, self.filters)
+    }
+
+    /// Gives the tree a repository whose HEAD is the candidate, for proofs that ask git.
+    pub(super) fn add_git(
+        &self,
+        first: Id,
+        head: Id,
+        deltas: &[Delta],
+        confined: bool,
+        borrowed: &[RepoPath],
+    ) -> Result<()> {
+        let objects = self.sealed.objects;
+        let shared = if confined { self.own_objects() } else { objects.dir().join("objects") };
+        let marker = self.own_objects().join(first.to_string());
+        if confined && !marker.exists() {
+            files::remove(&shared)?;
+            objects.export(&objects.objects_of(first, None)?, &shared)?;
+            files::write(&marker, "")?;
+        }
+        let (work_tree, index) = (&self.root(), &self.dir.join("index"));
+        objects.write_standalone(
+            &Standalone {
+                work_tree,
+                first,
+                head,
+                index,
+                shared_objects: Some(&shared),
+                excluded: borrowed,
+            },
+            deltas,
+        )
+    }
+
+    /// A snapshot of the room now, given all that was changed since the reset.
+    pub(super) fn snapshot_with<'p>(
+        &self,
+        changed: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Result<Snapshot> {
+        let mut snapshot = self.expected.clone();
+        snapshot.refresh(&self.root(), changed).map(|()| snapshot)
+    }
+
+    pub(super) fn since(&self, snapshot: &Snapshot) -> Result<Difference> {
+        snapshot.compare(&self.root())
+    }
+}
+
+impl Drop for Room<'_> {
+    fn drop(&mut self) {
+        // What cannot be removed now is swept by a later command.
+        _ = files::remove(&if self.temporary { self.dir.clone() } else { self.scratch() });
+    }
+}
+
+/// Those of `paths` that lie within no other.
+fn outermost<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<RepoPath> {
+    let all: BTreeSet<&RepoPath> = paths.into_iter().collect();
+    all.iter()
+        .filter(|path| !path.ancestors().any(|folder| all.contains(&folder)))
+        .map(|&path| path.clone())
+        .collect()
+}
+
+/// Removes the build output at or below `path` that must never be kept.
+fn remove_stale(path: &Path) -> Result<()> {
+    if path.is_symlink() || !path.is_dir() {
+        return Ok(());
+    }
+    match path.file_name().map(|name| name.as_encoded_bytes()) {
+        Some(name) if is_stale_output(name) => files::remove(path),
+        // Installed packages are not built from the candidate, and may use such names for code.
+        Some(name) if is_package_folder(name) => Ok(()),
+        _ => files::list(path)?.iter().try_for_each(|child| remove_stale(child)),
+    }
+}

@@ -1,0 +1,13 @@
+//! Rooms, the clean copies in which proofs run, and the one way to run a command in a tree.
+
+mod environment;
+mod folder;
+mod pool;
+mod shell;
+mod trial;
+
+pub use environment::{Origins, proof_env};
+pub use folder::Room;
+pub use pool::Pool;
+pub use shell::{ShellPlan, TreeShell};
+pub use trial::{Trial, TrialContext};

@@ -1,0 +1,119 @@
+//! The one way to run in a tree: a room, a workspace or a scratch copy.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::environment::{Origins, proof_env};
+use crate::envelope::Policy;
+use crate::process::confine::Confinement;
+use crate::process::{Ended, Env, Job};
+use crate::runners::setup::{self, Launch};
+use crate::sandbox::Sandbox;
+use crate::{Progress, Result, files};
+
+/// Where commands are to run.
+#[derive(Clone, Copy)]
+pub struct ShellPlan<'a> {
+    pub root: &'a Path,
+    /// A folder outside the tree, for the commands' `tmp` and, if they are confined, their `home`.
+    pub private: &'a Path,
+    /// Further paths that a confined command may read.
+    pub readable: &'a [&'a Path],
+    pub origins: Origins<'a>,
+    pub sandbox: Option<&'a Sandbox>,
+}
+
+/// A tree with the environment, the confinement and the time limit of the commands that run in it.
+pub struct TreeShell {
+    root: PathBuf,
+    other_copies: Vec<PathBuf>,
+    env: Env,
+    confinement: Option<Confinement>,
+    timeout: Option<Duration>,
+    setup: Option<String>,
+}
+
+impl TreeShell {
+    /// For the exam's own commands: the setup, the proof, the guard and a metric.
+    pub fn for_exam(policy: &Policy, plan: ShellPlan<'_>) -> Result<Self> {
+        let env = proof_env(&policy.proof, plan.origins, plan.root);
+        let confine =
+            |sandbox: &Sandbox| sandbox.for_proof(&[plan.root, plan.private], plan.readable);
+        let shell = Self::new(plan, env, confine)?;
+        Ok(Self { timeout: policy.clock.proof, setup: policy.setup.run.clone(), ..shell })
+    }
+
+    /// For an agent, which has an environment of its own and may also read `programs`.
+    pub fn for_agent(env: Env, programs: &BTreeSet<PathBuf>, plan: ShellPlan<'_>) -> Result<Self> {
+        let (home, tmp) = (plan.private.join("home"), plan.private.join("tmp"));
+        Self::new(plan, env, |sandbox| {
+            sandbox.for_agent(&[plan.root, &home, &tmp], plan.readable, programs)
+        })
+    }
+
+    fn new(
+        plan: ShellPlan<'_>,
+        mut env: Env,
+        confine: impl FnOnce(&Sandbox) -> Result<Confinement>,
+    ) -> Result<Self> {
+        let tmp = plan.private.join("tmp");
+        files::make_dir(&tmp)?;
+        env.entry("TMPDIR".into()).or_insert(tmp.clone().into());
+        env.insert("PWD".into(), plan.root.into());
+        if let Some(sandbox) = plan.sandbox {
+            sandbox.furnish(&plan.private.join("home"), &tmp, &mut env)?;
+        }
+        Ok(Self {
+            root: plan.root.to_owned(),
+            other_copies: plan.origins.iter().map(Path::to_owned).collect(),
+            env,
+            confinement: plan.sandbox.map(confine).transpose()?,
+            timeout: None,
+            setup: None,
+        })
+    }
+
+    pub fn confinement(&self) -> Option<&Confinement> {
+        self.confinement.as_ref()
+    }
+
+    /// Runs the policy's setup, if it has one. Returns how it ended if it failed.
+    pub fn set_up(&self, log: &mut dyn Write, progress: &dyn Progress) -> Result<Option<Ended>> {
+        let Some(setup) = &self.setup else { return Ok(None) };
+        progress.step(&format!("setup: {setup}"));
+        let ended = self.command(setup).run(log, progress)?;
+        Ok((!ended.succeeded()).then_some(ended))
+    }
+
+    /// An environment in which the project is loaded from this tree, even if it is installed from
+    /// another. The scripts for that go in `helpers`, and `more` may add to both.
+    pub fn redirected<T>(
+        &self,
+        helpers: &Path,
+        more: impl FnOnce(&mut Launch<'_>) -> Result<T>,
+    ) -> Result<(Env, T)> {
+        let other_copies: Vec<&Path> = self.other_copies.iter().map(PathBuf::as_path).collect();
+        let mut env = self.env.clone();
+        let mut launch =
+            Launch { root: &self.root, other_copies: &other_copies, helpers, env: &mut env };
+        setup::redirect(&mut launch)?;
+        more(&mut launch).map(|added| (env, added))
+    }
+
+    /// A job for a line of shell.
+    pub fn command(&self, command: &str) -> Job<'_> {
+        self.equip(Job::shell(command, &self.root))
+    }
+
+    /// A job for a program and its arguments.
+    pub fn program(&self, argv: &[OsString]) -> Job<'_> {
+        self.equip(Job::new(argv, &self.root))
+    }
+
+    fn equip<'a>(&'a self, job: Job<'a>) -> Job<'a> {
+        job.env(self.env.clone()).timeout(self.timeout).confined(self.confinement())
+    }
+}

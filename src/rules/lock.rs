@@ -1,0 +1,154 @@
+//! Whether runs of the sealed tree make an exam that can be sealed. A refusal is an error.
+
+use std::collections::BTreeSet;
+
+use super::{RoomWrites, fault};
+use crate::envelope::{Exam, Expect, Observed};
+use crate::{Error, RepoPath, Result, text};
+
+/// The message of the error for a proof that is green when it should be red.
+pub const ALREADY_PASSES: &str =
+    "the proof already passes, so it cannot show that anything was fixed";
+
+/// Refuses a setup or a proof that writes where it must not. Gives a warning, if there is one.
+pub fn check_writes(
+    exam: &Exam,
+    by_setup: &RoomWrites,
+    by_all: &RoomWrites,
+) -> Result<Option<String>> {
+    if by_setup.paths().next().is_some() {
+        let paths = text::some_of(by_setup.paths(), 5);
+        return Err(Error::new(format!("the setup writes files that are not ignored: {paths}"))
+            .hint("add what it makes to .gitignore and commit that, and have it leave tracked files alone"));
+    }
+    let (frozen, others): (BTreeSet<&RepoPath>, _) =
+        by_all.paths().partition(|path| exam.frozen.contains(path));
+    let frozen: Vec<&RepoPath> = frozen.into_iter().chain(&by_all.moved_folders).collect();
+    if !frozen.is_empty() {
+        let paths = text::some_of(frozen, 5);
+        return Err(Error::new(format!("the proof writes to frozen paths: {paths}"))
+            .hint("have it write elsewhere, or add what it makes to .gitignore and commit that"));
+    }
+    let is_stray = |path: &&RepoPath| by_all.created.contains(path) && !exam.allowed.contains(path);
+    let strays: Vec<&RepoPath> = others.into_iter().filter(is_stray).collect();
+    Ok((!strays.is_empty()).then(|| {
+        format!(
+            "the proof leaves {}, which is neither ignored nor allowed: an agent that runs the tests will fail with an extra path",
+            text::some_of(strays, 3)
+        )
+    }))
+}
+
+/// Refuses a proof that is not the expected colour, or whose failing test the agent may change.
+/// Gives a warning, if there is one.
+pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Option<String>> {
+    match (expect, proof.is_green()) {
+        (Expect::Red, true) => {
+            return Err(Error::new(ALREADY_PASSES)
+                .hint("add a failing test, or use `lock --expect green` for a refactoring"));
+        }
+        (Expect::Green, false) => {
+            return Err(Error::new(format!("the proof should pass, and gave {proof}"))
+                .hint("mend it first, or leave out `--expect green`"));
+        }
+        _ => {}
+    }
+    let Some(results) = &proof.results else {
+        return Ok(Some(
+            "the proof wrote no test report, so it will be judged by its exit code alone; write JUnit XML to \"$SPIKE_SEAL_JUNIT\" to have it judged test by test".to_owned(),
+        ));
+    };
+    let mut placed = results.failures().filter_map(|(test, file)| Some((test, file?)));
+    if let Some((test, file)) = placed.find(|(_, file)| exam.is_writable(file)) {
+        let message = format!("the failing test {test} is in {file}, which the agent may change");
+        return Err(
+            Error::new(message).hint("freeze that file, or move the test to one that is frozen")
+        );
+    }
+    if expect == Expect::Red && !results.has_failure() {
+        let exit_code = proof.exit_code;
+        return Ok(Some(format!(
+            "no test failed: the proof is red only because it exited {exit_code}"
+        )));
+    }
+    let unplaced: Vec<&String> =
+        results.failures().filter(|failure| failure.1.is_none()).map(|failure| failure.0).collect();
+    Ok((!unplaced.is_empty()).then(|| {
+        let tests = text::some_of(unplaced, 3);
+        format!("cannot tell which file holds {tests}; make sure that it is frozen")
+    }))
+}
+
+/// Refuses a proof whose run `number` differs from its first.
+pub fn check_repeat(first: &Observed, again: &Observed, number: u64) -> Result<()> {
+    let Some(which) = fault::difference(first, again) else { return Ok(()) };
+    let message =
+        format!("the proof is flaky: run 1 gave {first}, and run {number} gave {again}{which}");
+    Err(Error::new(message)
+        .hint("make it give the same result each time; a coin cannot judge a fix"))
+}
+
+/// Marks as failed each test of the guard that differs in a second run, so that it binds no one.
+/// Gives the warning that says so.
+pub fn drop_flaky(guard: &mut Observed, again: &Observed) -> Option<String> {
+    let flaky = guard.disagreement(again).filter(|tests| !tests.is_empty())?;
+    let tests = text::some_of(&flaky, 5);
+    for id in flaky {
+        let test = guard.results.get_or_insert_default().tests.entry(id).or_default();
+        (test.passed, test.failed) = (0, 1);
+    }
+    Some(format!("these tests of the guard are flaky, and will not count: {tests}"))
+}
+
+/// The warning for a guard that is red and cannot say which of its tests are.
+pub fn check_guard(guard: &Observed) -> Option<String> {
+    let unlisted = guard.results.as_ref().is_none_or(|results| results.cut_short);
+    (unlisted && !guard.is_green()).then(|| {
+        "the guard failed without listing all its tests, so after the fix it must exit 0".to_owned()
+    })
+}
+
+/// How many tests must pass, if the proof lists fewer than the `known` that passed without the new one.
+///
+/// A new test that does not compile keeps the earlier ones out of the baseline.
+pub fn min_passed(proof: &Observed, known: Option<u64>) -> Option<u64> {
+    let listed = proof.results.as_ref().map(|results| results.counts().passed);
+    known.filter(|known| listed.is_none_or(|listed| listed < *known)).map(|known| known + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::envelope::Contract;
+    use crate::rules::samples::observed;
+
+    #[test]
+    fn only_a_frozen_test_of_the_expected_colour_can_be_sealed() {
+        let exam = Contract::sample("", None);
+        for (proof, expect, expected) in [
+            (observed(1, "tests/a::x=F"), Expect::Red, "fine"),
+            (observed(0, "tests/a::x=P"), Expect::Green, "fine"),
+            (observed(0, "tests/a::x=P"), Expect::Red, "refused"),
+            (observed(0, "tests/a::x=F"), Expect::Green, "refused"),
+            (observed(1, "src/a::x=F"), Expect::Red, "refused"),
+            (observed(1, "tests/a::x=P"), Expect::Red, "warned"),
+            (observed(1, ""), Expect::Red, "warned"),
+        ] {
+            let checked = check_proof(&exam, &proof, expect);
+            let found = checked.map_or("refused", |warning| warning.map_or("fine", |_| "warned"));
+            assert_eq!(found, expected, "{proof}");
+        }
+    }
+
+    #[test]
+    fn a_count_is_owed_only_where_earlier_tests_are_unlisted() {
+        for (proof, known, expected) in [
+            ("a::x=P b::y=F", Some(1), None),
+            ("b=U", Some(1), Some(2)),
+            ("", Some(3), Some(4)),
+            ("b=U", None, None),
+        ] {
+            assert_eq!(min_passed(&observed(1, proof), known), expected, "{proof}");
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! All that is known of test runners: one file an ecosystem, and the code that asks each in turn.
+//!
+//! To add a runner, write a file that defines `ECOSYSTEM`, and name it in the list below.
+
+mod ecosystem;
+pub mod files;
+pub mod report;
+pub mod setup;
+pub mod suggest;
+mod survey;
+
+use ecosystem::Ecosystem;
+
+use crate::format::Edition;
+
+macro_rules! ecosystems {
+    ($($name:ident,)*) => {
+        $(mod $name;)*
+        const ALL: &[&Ecosystem] = &[$(&$name::ECOSYSTEM),*];
+    };
+}
+
+ecosystems! {
+    python,
+    rust,
+    go,
+    node,
+    jvm,
+    other,
+}
+
+/// The ecosystems that a seal of this edition knows.
+fn known_to(edition: Edition) -> impl Iterator<Item = &'static Ecosystem> {
+    ALL.iter().copied().filter(move |ecosystem| ecosystem.since <= edition)
+}

@@ -1,0 +1,212 @@
+//! Making one command's runners report, and reading all that they left.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::events::Events;
+use super::junit::{self, MAX_REPORT_BYTES};
+use super::locate::Locator;
+use super::output::Readers;
+use super::tally::{Report, Tally};
+use super::{search, watch};
+use crate::error::Context;
+use crate::format::Edition;
+use crate::path::MAX_DEPTH;
+use crate::process::Ended;
+use crate::runners::ecosystem::{Finished, Launch, ReportFile};
+use crate::runners::files::is_package_folder;
+use crate::runners::{known_to, setup};
+use crate::{Digest, Error, RepoPath, Result, files};
+
+/// A command that has run, and what its runners reported.
+#[derive(Debug, Clone)]
+pub struct CommandRun {
+    pub ended: Ended,
+    pub report: Report,
+}
+
+/// The folder that one command's reports go to.
+pub struct Collector {
+    dir: PathBuf,
+    edition: Edition,
+    /// The file system's time when it was made.
+    since: (i64, i64),
+    /// Why a version of a report was overwritten before it could be saved.
+    lost: OnceLock<Error>,
+}
+
+/// Where to look when the command has ended.
+pub struct Traces<'a> {
+    pub log: &'a Path,
+    /// Where the command's own output begins in the log.
+    pub log_offset: u64,
+    pub exit_code: i32,
+    pub locator: &'a Locator<'a>,
+    /// Files and folders below the locator's root in which the command may have left reports.
+    pub written: &'a [RepoPath],
+}
+
+impl Collector {
+    /// Makes `dir`, which the command must be able to write, and has its runners report there.
+    pub fn new(dir: &Path, launch: &mut Launch<'_>, edition: Edition) -> Result<Self> {
+        for (variable, folder) in
+            [("SPIKE_SEAL_REPORTS", "reports"), ("SPIKE_SEAL_EVENTS", "events")]
+        {
+            files::make_dir(&dir.join(folder))?;
+            launch.env.insert(variable.into(), dir.join(folder).into());
+        }
+        launch.env.insert("SPIKE_SEAL_JUNIT".into(), dir.join("junit.xml").into());
+        setup::instrument(launch, dir, edition)?;
+        let made = dir.metadata().cannot("read", dir)?;
+        let since = (made.ctime(), made.ctime_nsec());
+        Ok(Self { dir: dir.to_owned(), edition, since, lost: OnceLock::new() })
+    }
+
+    /// The files that a second call of a runner would overwrite.
+    fn rewritten(&self) -> Vec<PathBuf> {
+        let names = known_to(self.edition).flat_map(|ecosystem| ecosystem.rewritten_reports);
+        ["junit.xml"].iter().chain(names).map(|name| self.dir.join(name)).collect()
+    }
+
+    /// Calls `run`, saving each report before it can be overwritten.
+    pub fn watching<T>(&self, run: impl FnOnce() -> T) -> T {
+        let (result, saved) = watch::during(&self.rewritten(), &self.dir.join("earlier"), run);
+        if let Err(error) = saved {
+            self.lost.get_or_init(|| error);
+        }
+        result
+    }
+
+    /// Reads the command's output and reports.
+    ///
+    /// The command could write to all of them, so one that cannot be read makes the report
+    /// malformed: a fail for the candidate, and not an error.
+    pub fn finish(self, traces: &Traces<'_>) -> Result<Report> {
+        let Traces { log, log_offset, exit_code, locator, written } = *traces;
+        let mut output = files::open_regular(log).cannot("read", log)?;
+        output.seek(SeekFrom::Start(log_offset)).cannot("read", log)?;
+        let mut gathered = Gathered {
+            command: Finished { exit_code, dir: &self.dir, locator },
+            readers: Readers::new(self.edition),
+            tally: Tally::default(),
+            events: Events::default(),
+            seen: BTreeSet::new(),
+        };
+        gathered.readers.read_output(output, locator, &mut gathered.tally)?;
+        if let Err(error) = self.read_reports(&mut gathered, written) {
+            gathered.tally.malformed(error.message);
+        }
+        let Gathered { command, mut readers, mut tally, .. } = gathered;
+        search::place_by_name(&mut tally.results, locator, self.edition)?;
+        for reader in &mut readers.all {
+            if let Err(error) = reader.finish(&command, &mut tally) {
+                tally.malformed(error.message);
+            }
+        }
+        tally.results.cut_short |= tally.stopped_early && exit_code != 0 && tally.has_report();
+        Ok(tally.into_report())
+    }
+
+    fn read_reports(&self, gathered: &mut Gathered<'_>, written: &[RepoPath]) -> Result<()> {
+        if let Some(error) = self.lost.get() {
+            return Err(error.clone().during("the versions of the report could not all be kept"));
+        }
+        for file in files::list(&self.dir.join("events"))? {
+            gathered
+                .add_events(&file)
+                .map_err(|error| error.during("the record of a test runner"))?;
+        }
+        let mut reports = Vec::new();
+        for reader in &gathered.readers.all {
+            reports.extend(reader.reports(&gathered.command)?);
+        }
+        let mut handed_in = self.rewritten();
+        for folder in ["earlier", "reports"] {
+            self.find_fresh_xml(&self.dir.join(folder), 0, &mut handed_in)?;
+        }
+        let from_root = |path| ReportFile { path, base: RepoPath::root() };
+        reports.extend(handed_in.into_iter().map(from_root));
+        reports.iter().try_for_each(|report| gathered.add_junit(report))?;
+        if gathered.tally.has_report() && !gathered.readers.reports_in_tree() {
+            return Ok(());
+        }
+        let mut left = Vec::new();
+        for path in written {
+            self.find_fresh_xml(&path.under(gathered.command.locator.root()), 0, &mut left)?;
+        }
+        // These were not handed to us, so XML of another kind is just a file, well-formed or not.
+        for path in left {
+            let mut head = Vec::new();
+            let read =
+                files::open_unlinked(&path).and_then(|it| it.take(1 << 16).read_to_end(&mut head));
+            if read.map(|_| junit::starts_like_a_report(&head)).cannot("read", &path)? {
+                gathered.add_junit(&from_root(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the XML files at or below `path` that were written while the command ran.
+    fn find_fresh_xml(&self, path: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
+        let Some(about) = files::if_present(path.symlink_metadata()).cannot("read", path)? else {
+            return Ok(());
+        };
+        if !about.is_dir() {
+            let is_xml = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("xml"));
+            let is_fresh = (about.ctime(), about.ctime_nsec()) >= self.since;
+            found.extend((about.is_file() && is_xml && is_fresh).then(|| path.to_owned()));
+            return Ok(());
+        }
+        if is_package_folder(path.file_name().unwrap_or_default().as_encoded_bytes()) {
+            return Ok(());
+        }
+        if depth == MAX_DEPTH {
+            return Err(Error::new(format!(
+                "reports are nested past the limit of {MAX_DEPTH} folders"
+            )));
+        }
+        files::list(path)?.iter().try_for_each(|child| self.find_fresh_xml(child, depth + 1, found))
+    }
+}
+
+/// What has been read of one command so far.
+struct Gathered<'a> {
+    command: Finished<'a>,
+    readers: Readers,
+    tally: Tally,
+    events: Events,
+    /// Of the JUnit reports, so that a copy of one is not counted twice.
+    seen: BTreeSet<Digest>,
+}
+
+impl Gathered<'_> {
+    fn add_events(&mut self, file: &Path) -> Result<()> {
+        let Finished { exit_code, locator, .. } = self.command;
+        self.events.read(&read_if_present(file)?, exit_code, locator, &mut self.tally)
+    }
+
+    /// Adds one report, unless it is absent, empty, or a copy of one already added.
+    fn add_junit(&mut self, ReportFile { path, base }: &ReportFile) -> Result<()> {
+        let name = path.file_name().unwrap_or_default().display();
+        let named = |error: Error| error.during(format_args!("the report {name}"));
+        let bytes = read_if_present(path).map_err(named)?;
+        if bytes.is_empty() || !self.seen.insert(Digest::of(&bytes)) {
+            return Ok(());
+        }
+        let Some(cases) = junit::parse(&bytes).map_err(named)? else { return Ok(()) };
+        self.tally.runner_reported();
+        let entries = self.readers.read_junit(&cases, base, self.command.locator)?;
+        let new = entries.into_iter().filter(|entry| !self.events.already_reported(entry));
+        new.for_each(|entry| entry.add_to(&mut self.tally));
+        Ok(())
+    }
+}
+
+fn read_if_present(file: &Path) -> Result<Vec<u8>> {
+    let read =
+        files::open_unlinked(file).and_then(|file| files::read_up_to(file, MAX_REPORT_BYTES));
+    Ok(files::if_present(read).context("cannot be read")?.unwrap_or_default())
+}

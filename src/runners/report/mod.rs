@@ -1,0 +1,21 @@
+//! Gathering what the test runners of one command reported: in their output, as events, or as JUnit XML.
+
+mod collect;
+mod entry;
+mod events;
+pub mod junit;
+mod locate;
+mod output;
+mod results;
+mod search;
+mod tally;
+mod watch;
+
+pub use collect::{Collector, CommandRun, Traces};
+pub use entry::{Entry, Kind};
+pub use locate::{Locator, only};
+pub use output::Readers;
+#[cfg(test)]
+pub use output::read_sample;
+pub use results::{Counts, Outcome, Results, Test, Unloaded};
+pub use tally::{Report, Tally};

@@ -1,0 +1,43 @@
+//! Preparing a tree and a command's environment, for every ecosystem in turn.
+
+use std::path::Path;
+
+pub use super::ecosystem::Launch;
+use super::{ALL, known_to};
+use crate::Result;
+use crate::format::Edition;
+
+/// Makes a borrowed path, which has just been linked into a tree, work from there.
+pub fn adapt_borrowed(link: &Path) -> Result<()> {
+    ALL.iter().try_for_each(|ecosystem| (ecosystem.adapt_borrowed)(link))
+}
+
+/// Makes a command load the project from its own tree, even where it is installed from another.
+pub fn redirect(launch: &mut Launch<'_>) -> Result<()> {
+    ALL.iter().try_for_each(|ecosystem| (ecosystem.redirect)(launch))
+}
+
+/// Makes the runners that this edition knows report each test, into `dir`.
+pub fn instrument(launch: &mut Launch<'_>, dir: &Path, edition: Edition) -> Result<()> {
+    known_to(edition).try_for_each(|ecosystem| (ecosystem.instrument)(launch, dir, edition))
+}
+
+/// The caller's variables that say where a toolchain is.
+pub fn variables() -> impl Iterator<Item = &'static str> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.variables).copied()
+}
+
+/// Programs that are safe to ask for their version, and the argument that asks.
+pub fn versions() -> impl Iterator<Item = (&'static str, &'static str)> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.versions).copied()
+}
+
+/// Whether this program takes a config file after `-c`, `-f`, `--config` or `--config-file`.
+pub fn is_configurable(program: &str) -> bool {
+    ALL.iter().any(|ecosystem| ecosystem.configurable.contains(&program))
+}
+
+/// The way out, if a confined run's log shows that `config`, above the room, led a tool astray.
+pub fn explain_denial(config: &Path, log: &str) -> Option<String> {
+    ALL.iter().find_map(|ecosystem| (ecosystem.explain_denial)(config, log))
+}

@@ -1,0 +1,66 @@
+//! The tree that `lock` is to seal: HEAD, with the envelope and the frozen paths as they are on disk.
+
+use std::collections::BTreeSet;
+
+use crate::envelope::{BASELINE, Exam, HYPOTHESIS, POLICY, SEAL, SealedTree};
+use crate::git::{Id, Objects};
+use crate::store::Project;
+use crate::workspace::is_cache;
+use crate::{Error, RepoPath, Result, files, text};
+
+/// Returns that tree, its exam, and the paths that were taken from disk.
+pub fn draft(
+    project: &Project,
+    objects: &Objects,
+    folder: &RepoPath,
+) -> Result<(Id, Exam, Vec<RepoPath>)> {
+    let repo = &project.repo;
+    let is_file = |path: &RepoPath| {
+        path.under(&repo.root).symlink_metadata().is_ok_and(|found| !found.is_dir())
+    };
+    let import = |paths: &BTreeSet<RepoPath>| {
+        let tree = repo.draft_tree(&paths.iter().cloned().collect::<Vec<_>>())?;
+        objects.import(repo, tree)?;
+        objects.edit(tree, &[SEAL, BASELINE].map(|name| (folder.join(name), None)).into())
+    };
+    let is_litter =
+        |path: &RepoPath| path.names().any(is_cache) || files::is_partial(path.as_path());
+    let dirty: Vec<RepoPath> =
+        repo.dirty_paths()?.into_iter().filter(|path| !is_litter(path)).collect();
+    // These are sealed even where an ignore rule would hide them.
+    let mut paths: BTreeSet<RepoPath> = [HYPOTHESIS, POLICY, super::init::PROVE]
+        .iter()
+        .map(|name| folder.join(name))
+        .filter(is_file)
+        .collect();
+    paths.extend(dirty.iter().filter(|path| path.is_within(folder)).cloned());
+    if repo.is_ignored(&folder.join(HYPOTHESIS).under(&repo.root))? {
+        let inside = files::list(&folder.under(&repo.root))?;
+        paths.extend(
+            inside
+                .iter()
+                .filter_map(|file| RepoPath::below(&repo.root, file))
+                .filter(|path| is_file(path) && !is_litter(path)),
+        );
+    }
+    let exam = Exam::read(SealedTree { objects, id: import(&paths)? }, folder)?;
+
+    let strays: Vec<&RepoPath> = dirty
+        .iter()
+        .filter(|path| {
+            !exam.frozen.contains(path)
+                && !exam.policy.setup.borrow.iter().any(|lent| path.is_within(lent))
+        })
+        .collect();
+    if !strays.is_empty() {
+        return Err(Error::new(format!(
+            "the tree has uncommitted changes outside the envelope and the frozen paths: {}",
+            text::some_of(strays, 5)
+        ))
+        .hint("commit or stash them, so that the seal says what the agent starts from"));
+    }
+    paths.extend(dirty.into_iter().filter(|path| exam.frozen.contains(path)));
+    paths.extend(exam.frozen.iter().map(|pattern| pattern.path().clone()).filter(is_file));
+    let tree = import(&paths)?;
+    Ok((tree, Exam::read(SealedTree { objects, id: tree }, folder)?, paths.into_iter().collect()))
+}
