@@ -1,5 +1,6 @@
 //! What an ecosystem's file says about its test runners.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::report::{Entry, Locator, Tally};
@@ -158,6 +159,9 @@ pub trait Reader {
     fn end_of_output(&mut self, _locator: &Locator<'_>, _tally: &mut Tally) -> Result<()> {
         Ok(())
     }
+
+    /// Takes the names of the runners that have written events.
+    fn reported_by_events(&mut self, _runners: &BTreeSet<String>) {}
 
     /// The reports that `instrument` asked for. One that does not exist is passed over.
     fn reports(&self, _command: &Finished<'_>) -> Result<Vec<ReportFile>> {

@@ -120,7 +120,8 @@ impl Collector {
                 .map_err(|error| error.during("the record of a test runner"))?;
         }
         let mut reports = Vec::new();
-        for reader in &gathered.readers.all {
+        for reader in &mut gathered.readers.all {
+            reader.reported_by_events(&gathered.events.runners);
             reports.extend(reader.reports(&gathered.command)?);
         }
         let mut handed_in = self.rewritten();

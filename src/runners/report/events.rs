@@ -1,6 +1,6 @@
 //! The events that our hooks inside a runner write as its tests end: one file a call, one JSON object a line.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -57,9 +57,13 @@ enum OutcomeName {
     Ignored,
 }
 
-/// The tests that were reported as events, by their own title, with their file and outcome.
+/// What has been reported as events.
 #[derive(Default)]
-pub struct Events(HashMap<String, Vec<(Option<RepoPath>, Outcome)>>);
+pub struct Events {
+    pub runners: BTreeSet<String>,
+    /// By their own title, with their file and outcome.
+    tests: HashMap<String, Vec<(Option<RepoPath>, Outcome)>>,
+}
 
 impl Events {
     /// Adds one call of a runner to the tally. `exit_code` is the whole command's.
@@ -89,7 +93,7 @@ impl Events {
                     let file = place(file);
                     let name: Vec<_> = name.iter().map(|part| locator.without_root(part)).collect();
                     let title = name.last().cloned().unwrap_or_default();
-                    self.0.entry(title).or_default().push((file.clone(), outcome));
+                    self.tests.entry(title).or_default().push((file.clone(), outcome));
                     let id: Vec<_> = file.iter().map(RepoPath::to_string).chain(name).collect();
                     tally.test(id.join("::"), file, outcome);
                 }
@@ -110,6 +114,7 @@ impl Events {
                 Event::End => ended = true,
             }
         }
+        self.runners.insert(runner.clone());
         match (started, ended) {
             (false, _) => {}
             (true, true) => tally.runner_reported(),
@@ -124,7 +129,7 @@ impl Events {
         // Reporters put the suites' titles in front of the test's own.
         let name = &entry.name;
         let ends = name.match_indices(' ').map(|(at, _)| &name[at + 1..]).take(100);
-        let mut same_title = ends.chain([&**name]).filter_map(|end| self.0.get(end)).flatten();
+        let mut same_title = ends.chain([&**name]).filter_map(|end| self.tests.get(end)).flatten();
         same_title.any(|(file, known)| {
             (entry.file.is_none() || entry.file == *file)
                 && (outcome != Outcome::Failed || *known == Outcome::Failed)

@@ -21,6 +21,8 @@ pub struct TestCase {
     pub(crate) outcome: Outcome,
     /// The `message` of its failure, error or skip.
     pub(crate) message: String,
+    /// Whether it is marked as yet to be done, even if it then failed.
+    pub(crate) todo: bool,
 }
 
 /// Whether a file that starts with these bytes was meant as a report, however it goes on.
@@ -115,11 +117,14 @@ impl TestCase {
             file: attribute(tag, "file")?,
             outcome,
             message: String::new(),
+            todo: false,
         })
     }
 
     fn mark(&mut self, outcome: Outcome, tag: &BytesStart<'_>) -> Result<()> {
         self.outcome = outcome;
+        self.todo |=
+            outcome == Outcome::Skipped && attribute(tag, "type")?.as_deref() == Some("todo");
         self.message = crate::text::shorten(&attribute(tag, "message")?.unwrap_or_default(), 100);
         Ok(())
     }
