@@ -1,9 +1,17 @@
 //! JavaScript and TypeScript: Jest, Vitest, Mocha, node:test, tape and AVA.
 
-use super::ecosystem::{Ecosystem, Reader};
-use super::report::{Entry, Kind, Locator, Outcome};
-use super::survey::{Suggestion, Survey, has_extension};
-use crate::{RepoPath, Result, files, text};
+mod junit;
+mod steps;
+mod suggest;
+
+use std::path::Path;
+
+use super::ecosystem::{Ecosystem, Launch};
+use super::survey::has_extension;
+use crate::format::Edition;
+use crate::process::prepend;
+use crate::text::shell_word;
+use crate::{Result, files};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     config: &[
@@ -34,82 +42,59 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     variables: &["NVM_DIR", "VOLTA_HOME"],
     versions: &[("node", "--version"), ("npm", "--version")],
     is_test: |path| has_extension(path, EXTENSIONS),
-    suggest,
+    suggest: suggest::suggest,
+    instrument,
     cannot_start: &[
         "npm error Missing script:",
         "npm ERR! Missing script:",
+        "npm error npx canceled",
+        "npm ERR! canceled",
+        "npm error could not determine executable",
+        "npm ERR! could not determine executable",
+        "error Command \"",
+        "Usage Error: Couldn't find a script",
+        "CACError: ",
+        "failed to load config from",
         "No tests found",
         "No test files found",
         "Could not find '",
         "node: bad option:",
     ],
     absences: &["Cannot find module", "Cannot find package", "ENOENT"],
-    reader: |_| Some(Box::new(Node)),
+    reader: |edition| Some(Box::new(junit::Reports::new(edition))),
     searched: EXTENSIONS,
     ..Ecosystem::DEFAULT
 };
 
 const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"];
 
-fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
-    let Some(folder) = survey.nearest(&["package.json"]) else { return Ok(None) };
-    let manifest = survey.read(&folder.join("package.json")).unwrap_or_default();
-    let proof = if manifest.contains("\"vitest\"") {
-        r#"npx --no-install vitest run --reporter=default --reporter=junit --outputFile.junit="${SPIKE_SEAL_JUNIT:-/dev/null}""#
-    } else if manifest.contains("\"jest-junit\"") {
-        r#"JEST_JUNIT_OUTPUT_FILE="${SPIKE_SEAL_JUNIT:-/dev/null}" npx --no-install jest --reporters=default --reporters=jest-junit"#
-    } else if manifest.contains("\"mocha\"") {
-        r#"npx --no-install mocha --reporter xunit --reporter-option output="${SPIKE_SEAL_JUNIT-}""#
-    } else if manifest.contains("\"jest\"") {
-        "npm test"
-    } else {
-        r#"node --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="${SPIKE_SEAL_JUNIT:-/dev/null}""#
-    };
-    let borrow = Some(folder.join("node_modules")).filter(|packages| survey.has(packages));
-    Ok(Some(Suggestion {
-        borrow: borrow.into_iter().collect(),
-        ..Suggestion::new("Node", folder, proof)
-    }))
-}
+/// The hooks, by file name. `preload.cjs` loads the others.
+const HOOKS: &[(&str, &str)] = &[
+    ("preload.cjs", include_str!("node/preload.cjs")),
+    ("report.cjs", include_str!("node/report.cjs")),
+    ("source.cjs", include_str!("node/source.cjs")),
+    ("script.cjs", include_str!("node/script.cjs")),
+    ("ava.cjs", include_str!("node/ava.cjs")),
+    ("jest.cjs", include_str!("node/jest.cjs")),
+    ("mocha.cjs", include_str!("node/mocha.cjs")),
+    ("node-test.cjs", include_str!("node/node-test.cjs")),
+    ("tape.cjs", include_str!("node/tape.cjs")),
+    ("vitest.cjs", include_str!("node/vitest.cjs")),
+    ("yarn.cjs", include_str!("node/yarn.cjs")),
+];
 
-struct Node;
-
-impl Reader for Node {
-    /// Node gives every test the class "test", so only its suites tell tests apart.
-    fn read_junit(
-        &mut self,
-        entries: &mut Vec<Entry>,
-        _: &RepoPath,
-        locator: &Locator<'_>,
-    ) -> Result<()> {
-        for entry in entries.iter_mut().filter(|entry| entry.case.class == "test") {
-            if entry.name != "test" {
-                entry.scope = entry.suites(locator);
-            }
-            // Node reports a file as a test of its own only when the file reported no tests.
-            let Some(script) = script_named(entry, locator)? else { continue };
-            entry.kind = match entry.case.outcome {
-                Outcome::Failed if uses_node_test(locator, &script) => Kind::Unloaded,
-                Outcome::Passed if uses_node_test(locator, &script) => Kind::Test(Outcome::Skipped),
-                outcome => Kind::WholeFile(outcome),
-            };
-            (entry.name, entry.file) = (script.to_string(), Some(script));
-        }
-        Ok(())
+/// Has every Node process load our hooks.
+fn instrument(launch: &mut Launch<'_>, _: &Path, edition: Edition) -> Result<()> {
+    if edition == Edition::FIRST {
+        return Ok(());
     }
-}
-
-/// The script that a case outside any suite is named after, if it is.
-fn script_named(entry: &Entry, locator: &Locator<'_>) -> Result<Option<RepoPath>> {
-    let extension = entry.name.rsplit_once('.').map(|(_, extension)| extension);
-    let runnable = extension.is_some_and(|it| EXTENSIONS.contains(&it) && !it.ends_with('x'));
-    match runnable && entry.case.suites.is_empty() {
-        true => locator.file(&RepoPath::root(), &entry.name),
-        false => Ok(None),
-    }
-}
-
-fn uses_node_test(locator: &Locator<'_>, file: &RepoPath) -> bool {
-    let content = files::read(&file.under(locator.root()), text::MAX_TYPED_BYTES);
-    content.is_ok_and(|content| memchr::memmem::find(&content, b"node:test").is_some())
+    // Coverage tools and compilers leave alone what is in a `node_modules`.
+    let folder = launch.helpers.join("node_modules/spike-seal");
+    HOOKS.iter().try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
+    let path =
+        folder.join("preload.cjs").to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+    let option = format!("--require \"{path}\"");
+    prepend(launch.env, "NODE_OPTIONS", &option, " ");
+    launch.env.insert("SPIKE_SEAL_BIN".into(), launch.helpers.join("bin").into());
+    launch.wrap(&["node"], &include_str!("node/node.sh").replace("@PRELOAD@", &shell_word(&option)))
 }

@@ -1,5 +1,8 @@
 //! Each test runner, really run, on the reports that are easy to misread.
 
+mod node;
+mod node_commands;
+
 use std::path::PathBuf;
 
 use crate::support::{Ran, Scene};

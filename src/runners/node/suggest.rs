@@ -1,0 +1,463 @@
+//! The proof for a JavaScript package: its own test script, less the checks around the runner.
+
+use serde_json::Value;
+
+use super::steps::{self, Step, program_name, unquoted};
+use crate::runners::survey::{Suggestion, Survey, argument, has_extension};
+use crate::{RepoPath, Result};
+
+/// A runner that our hooks can follow, and the signs that a project uses it.
+struct Runner {
+    /// Its package and program, and its key in `package.json`.
+    name: &'static str,
+    /// Other programs that run it.
+    aliases: &'static [&'static str],
+    /// What its tests may import.
+    module: &'static str,
+    /// Its config files, without their extension.
+    config: &'static [&'static str],
+    /// How to call it where no script does.
+    command: &'static str,
+}
+
+const NODE_TEST: &str = "node:test";
+const RUNNERS: &[Runner] = &[
+    Runner {
+        name: "jest",
+        aliases: &[],
+        module: "@jest/globals",
+        config: &["jest.config"],
+        command: "jest",
+    },
+    Runner {
+        name: "vitest",
+        aliases: &[],
+        module: "vitest",
+        config: &["vitest.config", "vitest.workspace"],
+        command: "vitest run",
+    },
+    Runner {
+        name: "mocha",
+        aliases: &["_mocha", "ts-mocha"],
+        module: "mocha",
+        config: &[".mocharc"],
+        command: "mocha",
+    },
+    Runner { name: "ava", aliases: &[], module: "ava", config: &["ava.config"], command: "ava" },
+    Runner { name: "tape", aliases: &[], module: "tape", config: &[], command: "tape" },
+    Runner {
+        name: NODE_TEST,
+        aliases: &["borp"],
+        module: NODE_TEST,
+        config: &[],
+        command: "node --test",
+    },
+];
+const CONFIG_EXTENSIONS: &[&str] =
+    &["js", "cjs", "mjs", "ts", "cts", "mts", "json", "jsonc", "yml", "yaml"];
+
+/// Tools whose `test` command runs Jest, and watches unless told not to.
+const AROUND_JEST: &[&str] = &["react-scripts", "craco", "react-app-rewired", "tsdx", "dts"];
+
+/// The programs, packages and modules of runners that we cannot follow.
+const OTHER_RUNNERS: &[&str] = &[
+    "karma",
+    "jasmine",
+    "uvu",
+    "tap",
+    "qunit",
+    "lab",
+    "@hapi/lab",
+    "bun",
+    "bun:test",
+    "deno",
+    "ng",
+    "playwright",
+    "@playwright/test",
+    "cypress",
+    "wtr",
+    "web-test-runner",
+    "cucumber-js",
+    "testem",
+];
+
+/// Programs that check or print, and make nothing that a test needs.
+const CHECKS: &[&str] = &[
+    "xo",
+    "eslint",
+    "prettier",
+    "standard",
+    "semistandard",
+    "ts-standard",
+    "biome",
+    "oxlint",
+    "oxfmt",
+    "tslint",
+    "jshint",
+    "jscs",
+    "stylelint",
+    "markdownlint",
+    "remark",
+    "dprint",
+    "cspell",
+    "eclint",
+    "evalmd",
+    "tsd",
+    "tstyche",
+    "dtslint",
+    "flow",
+    "attw",
+    "publint",
+    "knip",
+    "size-limit",
+    "echo",
+    "date",
+    "exit",
+];
+
+/// Parts of the name of a script that only checks.
+const CHECK_SCRIPTS: &[&str] =
+    &["lint", "format", "fmt", "prettier", "typecheck", "type-check", "spell", "audit"];
+
+/// Flags that keep a runner from ending, or from trying every test.
+const UNWANTED_FLAGS: &[&str] = &["--watch", "--watchAll", "--bail", "--fail-fast"];
+
+/// The most frozen tests that are read for what they import.
+const MAX_READ: usize = 50;
+
+pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
+    let texts: Vec<String> =
+        survey.tests.iter().take(MAX_READ).filter_map(|test| survey.read(test)).collect();
+    let imported = |module: &str| texts.iter().any(|text| imports(text, module));
+    let wanted = RUNNERS.iter().find(|runner| imported(runner.module));
+    let mut packages: Vec<Package<'_>> =
+        survey.upwards().filter_map(|folder| Package::read(survey, folder, wanted)).collect();
+    if packages.is_empty() && wanted.is_some_and(|runner| runner.name == NODE_TEST) {
+        packages.push(Package { survey, folder: RepoPath::root(), manifest: Value::Null, wanted });
+    }
+    let Some(nearest) = packages.first() else { return Ok(None) };
+    // A member of a workspace may leave its tests to the package above it.
+    let speaking = packages.iter().find_map(|package| Some((package, package.proof()?)));
+    let (package, proof) =
+        speaking.unwrap_or_else(|| (nearest, wanted.and_then(|runner| nearest.bare(runner))));
+    // Yarn's Plug'n'Play has no folder of packages to borrow.
+    let unsure = OTHER_RUNNERS.iter().any(|other| imported(other))
+        || survey.nearest(&[".pnp.cjs", ".pnp.js"]).is_some();
+    let installed = survey.upwards().map(|folder| folder.join("node_modules"));
+    Ok(Some(Suggestion {
+        language: "Node",
+        folder: package.folder.clone(),
+        proof: proof.filter(|_| !unsure).map(|proof| package.with_programs_on_path(proof)),
+        borrow: installed.filter(|packages| survey.has(packages)).collect(),
+    }))
+}
+
+fn imports(text: &str, module: &str) -> bool {
+    let spellings =
+        ["require(", "from "].map(|how| ['\'', '"'].map(|q| format!("{how}{q}{module}{q}")));
+    spellings.iter().flatten().any(|spelling| text.contains(spelling))
+}
+
+struct Package<'a> {
+    survey: &'a Survey<'a>,
+    folder: RepoPath,
+    manifest: Value,
+    /// The runner that the frozen tests import.
+    wanted: Option<&'static Runner>,
+}
+
+impl<'a> Package<'a> {
+    fn read(
+        survey: &'a Survey<'a>,
+        folder: RepoPath,
+        wanted: Option<&'static Runner>,
+    ) -> Option<Self> {
+        let manifest = serde_json::from_str(&survey.read(&folder.join("package.json"))?).ok()?;
+        Some(Self { survey, folder, manifest, wanted })
+    }
+
+    /// `None` if the package says nothing of its tests, and `Some(None)` if we cannot be sure of them.
+    fn proof(&self) -> Option<Option<String>> {
+        let scripts = &self.manifest["scripts"];
+        let names = scripts.as_object().into_iter().flat_map(|scripts| scripts.keys());
+        // Another script counts only for tests that say which runner they need.
+        let others = names.filter(|name| self.wanted.is_some() && name.starts_with("test"));
+        let mut candidates = ["test"].into_iter().chain(others.map(String::as_str));
+        if let Some(proof) =
+            candidates.find_map(|name| self.up_to_runner(steps::of_script(scripts, name)?))
+        {
+            return Some(Some(proof));
+        }
+        let runner = self.only_runner();
+        let unknown = |step: &Step| !self.is_check(step) && self.runner_of(step).is_none();
+        match steps::of_script(scripts, "test") {
+            Some(steps) if steps.iter().any(|step| OTHER_RUNNERS.contains(&step.program())) => {
+                Some(self.wanted.and_then(|runner| self.bare(runner)))
+            }
+            // The script runs the tests in a way of its own, and knows their flags best.
+            Some(steps) if steps.iter().any(unknown) => Some(runner.map(|_| "npm test".to_owned())),
+            None if scripts["test"].is_string() => Some(runner.map(|_| "npm test".to_owned())),
+            _ => runner.map(|runner| self.bare(runner)),
+        }
+    }
+
+    /// The steps that prepare and run the tests. `None` if none of them is a runner that we know.
+    fn up_to_runner(&self, mut steps: Vec<Step>) -> Option<String> {
+        let runs_them = |step: &Step| match (self.runner_of(step), self.wanted) {
+            (Some(runner), Some(wanted)) => {
+                runner.name == wanted.name || [runner.name, wanted.name] == [NODE_TEST, "tape"]
+            }
+            (Some(_), None) => true,
+            (None, _) => self.runs_frozen_file(step),
+        };
+        steps.truncate(steps.iter().rposition(runs_them)? + 1);
+        let prepares = |step: &Step| {
+            self.runner_of(step).is_none()
+                && !self.is_check(step)
+                && !OTHER_RUNNERS.contains(&step.program())
+        };
+        let kept = steps.iter().filter(|step| runs_them(step) || prepares(step));
+        Some(kept.map(|step| self.spell(step)).collect::<Vec<_>>().join(" && "))
+    }
+
+    fn runner_of(&self, step: &Step) -> Option<&'static Runner> {
+        let name = match step.program() {
+            "node" | "tsx" if step.has("--test") => NODE_TEST,
+            "node" | "tsx" | "ts-node" | "babel-node" => {
+                let mut installed =
+                    step.words[1..].iter().filter(|it| it.contains("node_modules/"));
+                program_name(installed.next_back()?)
+            }
+            program if AROUND_JEST.contains(&program) && step.has("test") => "jest",
+            program => program,
+        };
+        RUNNERS.iter().find(|runner| runner.name == name || runner.aliases.contains(&name))
+    }
+
+    /// Whether the step runs a frozen test, or the folder of them, as a program.
+    fn runs_frozen_file(&self, step: &Step) -> bool {
+        let names_test = |word: &String| {
+            let path =
+                self.folder.join(unquoted(word).trim_start_matches("./").trim_end_matches('/'));
+            let tests = || self.survey.tests.iter();
+            let is_index = path.name().starts_with(b"index.") && self.wanted.is_some();
+            tests().any(|test| {
+                *test == path
+                    || test.parent() == if is_index { path.parent() } else { path.clone() }
+            })
+        };
+        ["node", "tsx", "ts-node", "babel-node"].contains(&step.program())
+            && step.words[1..].iter().any(names_test)
+    }
+
+    fn is_check(&self, step: &Step) -> bool {
+        let emits_nothing = || {
+            let config = self.survey.read(&self.folder.join("tsconfig.json")).unwrap_or_default();
+            let config: String = config.split_whitespace().collect();
+            step.has("--noEmit") || (step.words.len() == 1 && config.contains("\"noEmit\":true"))
+        };
+        CHECKS.contains(&step.program())
+            || (["tsc", "vue-tsc"].contains(&step.program()) && emits_nothing())
+            || step.scripts.iter().any(|name| CHECK_SCRIPTS.iter().any(|part| name.contains(part)))
+    }
+
+    /// The step as shell text.
+    fn spell(&self, step: &Step) -> String {
+        let mut words = step.words.clone();
+        if let Some(runner) = self.runner_of(step) {
+            // A number after `--bail` is its value, and the two stay together.
+            let has_value =
+                |at: usize| step.words.get(at + 1).is_some_and(|it| it.parse::<u32>().is_ok());
+            let wanted =
+                |(at, word): &(usize, String)| !UNWANTED_FLAGS.contains(&&**word) || has_value(*at);
+            words = words.into_iter().enumerate().filter(wanted).map(|(_, word)| word).collect();
+            if step.program() == "vitest" && !step.has("run") && !step.has("--run") {
+                let replaces = words.get(1).is_some_and(|word| word == "watch" || word == "dev");
+                words.splice(1..1 + usize::from(replaces), ["run".to_owned()]);
+            } else if runner.name == "jest" && AROUND_JEST.contains(&step.program()) {
+                words.push("--watchAll=false".to_owned());
+            }
+        }
+        let instrumenter = if self.loads_through_nyc(step) { &step.instrumenter[..] } else { &[] };
+        [&step.variables, instrumenter, &words].concat().join(" ")
+    }
+
+    /// Whether nyc is told to load something, such as a compiler, that the tests may need.
+    fn loads_through_nyc(&self, step: &Step) -> bool {
+        let files = [".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js"];
+        let configs = files.iter().filter_map(|name| self.survey.read(&self.folder.join(name)));
+        let given = [self.manifest["nyc"].to_string(), step.instrumenter.join(" ")];
+        configs.chain(given).any(|text| text.contains("require") || text.contains("extends"))
+    }
+
+    /// The one runner that the tests, the config files or else the dependencies point to.
+    fn only_runner(&self) -> Option<&'static Runner> {
+        let depends = |name: &str| {
+            ["devDependencies", "dependencies"]
+                .iter()
+                .any(|list| !self.manifest[list][name].is_null())
+        };
+        let only = |fits: &dyn Fn(&Runner) -> bool| {
+            let mut found = RUNNERS.iter().filter(|runner| fits(runner));
+            found.next().filter(|_| found.next().is_none())
+        };
+        match self.wanted {
+            Some(runner) => Some(runner)
+                .filter(|it| self.configures(it) || depends(it.name) || it.name == NODE_TEST),
+            None => only(&|runner| self.configures(runner)).or_else(|| {
+                only(&|runner| depends(runner.name))
+                    .filter(|_| !OTHER_RUNNERS.iter().any(|other| depends(other)))
+            }),
+        }
+    }
+
+    fn configures(&self, runner: &Runner) -> bool {
+        let has = |stem: &&str| {
+            CONFIG_EXTENSIONS
+                .iter()
+                .any(|end| self.survey.has(&self.folder.join(format!("{stem}.{end}"))))
+        };
+        !self.manifest[runner.name].is_null() || runner.config.iter().any(has)
+    }
+
+    /// The runner's own command. Those that would not find the frozen tests are given them.
+    fn bare(&self, runner: &Runner) -> Option<String> {
+        let tests = &self.survey.tests;
+        if !["mocha", "tape", NODE_TEST].contains(&runner.name) {
+            return Some(runner.command.to_owned());
+        }
+        // Nothing says how other files are to be compiled.
+        let runnable = tests.iter().all(|test| has_extension(test, &["js", "cjs", "mjs"]));
+        let files: Vec<_> = tests.iter().map(|test| argument(test, &self.folder)).collect();
+        let command = format!("{} {}", runner.command, files.join(" "));
+        (runnable || self.configures(runner)).then(|| command.trim_end().to_owned())
+    }
+
+    /// Gives the proof the `PATH` that npm would. Unlike npx, a shell tells a missing program by its
+    /// exit code, and asks no registry for it.
+    fn with_programs_on_path(&self, proof: String) -> String {
+        let needs_none =
+            !proof.contains("&&") && ["node ", "npm "].iter().any(|it| proof.starts_with(it));
+        if needs_none {
+            return proof;
+        }
+        let above = self.folder.ancestors().rev().enumerate();
+        let installed = above.filter(|(_, folder)| self.survey.has(&folder.join("node_modules")));
+        let depths = [0].into_iter().chain(installed.map(|(at, _)| at + 1));
+        let folders: String =
+            depths.map(|up| format!("$PWD/{}node_modules/.bin:", "../".repeat(up))).collect();
+        format!("export PATH=\"{folders}$PATH\"; {proof}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::runners::suggest::for_project;
+
+    const PATH: &str = r#"export PATH="$PWD/node_modules/.bin:$PATH"; "#;
+
+    /// The proof for a package with these fields, whose `test/a.js` is frozen.
+    fn proof(fields: &str, test: &str, others: &[(&str, &str)]) -> Option<String> {
+        let manifest = format!("{{{fields}}}");
+        let project = [&[("package.json", &*manifest), ("test/a.js", test)], others].concat();
+        Some(for_project(&project, &["test/a.js"])?.proof?.replace(PATH, ""))
+    }
+
+    #[test]
+    fn the_runner_is_taken_from_the_test_script() {
+        for (scripts, expected) in [
+            (r#""test": "xo && ava && tsd""#, Some("ava")),
+            (r#""test": "npm run t:j && npm run lint", "t:j": "jest", "lint": "a""#, Some("jest")),
+            (
+                r#""pretest": "npm run -s lint", "lint": "a", "test": "nyc tape 't/*.js'""#,
+                Some("tape 't/*.js'"),
+            ),
+            (
+                r#""pretest": "npm run build", "build": "tsc", "test": "c8 -r lcov ava""#,
+                Some("tsc && ava"),
+            ),
+            (r#""test": "tsc --noEmit; pnpm u --dom", "u": "vitest""#, Some("vitest run --dom")),
+            (
+                r#""test": "cross-env TZ=UTC npm run u -- -i", "u": "A='b c' jest""#,
+                Some("TZ=UTC A='b c' jest -i"),
+            ),
+            (
+                r#""test": "run-s lint test:*", "lint": "a", "test:u": "mocha --bail t""#,
+                Some("mocha t"),
+            ),
+            (r#""test": "nyc --require esm mocha""#, Some("nyc --require esm mocha")),
+            (r#""test": "jest --bail 2 --watch""#, Some("jest --bail 2")),
+            (r#""test": "tape test/*.js | tap-spec""#, Some("tape test/*.js")),
+            (
+                r#""test": "node --x node_modules/jest/bin/jest.js""#,
+                Some("node --x node_modules/jest/bin/jest.js"),
+            ),
+            (r#""test": "standard && node --import tsx --test""#, Some("node --import tsx --test")),
+            (r#""test": "node ./test/a.js""#, Some("node ./test/a.js")),
+            (r#""test": "react-scripts test""#, Some("react-scripts test --watchAll=false")),
+            (r#""test": "npm run b && mocha", "b": "a > b""#, Some("npm run b -- && mocha")),
+            (r#""test": "karma start""#, None),
+            (r#""test": "bun test""#, None),
+            (r#""test": "make check""#, None),
+            (r#""test": "npm test""#, None),
+            (r#""test": "jest 'a""#, None),
+            ("", None),
+        ] {
+            let found = proof(&format!("\"scripts\": {{{scripts}}}"), "", &[]);
+            assert_eq!(found.as_deref(), expected, "{scripts}");
+        }
+    }
+
+    #[test]
+    fn without_a_script_the_tests_config_and_dependencies_decide() {
+        let unset = r#""scripts": {"test": "echo \"Error: no test specified\" && exit 1"}"#;
+        let both = r#""devDependencies": {"jest": "1", "vitest": "1"}"#;
+        for (fields, test, config, expected) in [
+            (both, "", "x", None),
+            (both, "", "vitest.config.ts", Some("vitest run")),
+            (both, "import { it } from 'vitest'", "jest.config.js", Some("vitest run")),
+            (unset, "", ".mocharc.yml", Some("mocha test/a.js")),
+            (unset, "require('node:test')", "x", Some("node --test test/a.js")),
+            (r#""devDependencies": {"mocha": "1", "karma": "1"}"#, "", "x", None),
+            (
+                r#""scripts": {"test": "gulp"}, "devDependencies": {"ava": "1"}"#,
+                "",
+                "x",
+                Some("npm test"),
+            ),
+            (r#""scripts": {"test": "jasmine"}, "devDependencies": {"ava": "1"}"#, "", "x", None),
+            (r#""scripts": {"test": "jest"}"#, "import '' from \"@playwright/test\"", "x", None),
+            (
+                r#""scripts": {"test": "jest", "test:e": "ava -s"}"#,
+                "require('ava')",
+                "x",
+                Some("ava -s"),
+            ),
+            (r#""scripts": {"test": "jest"}"#, "", ".pnp.cjs", None),
+        ] {
+            assert_eq!(
+                proof(fields, test, &[(config, "")]).as_deref(),
+                expected,
+                "{fields} {test}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_member_of_a_workspace_uses_its_own_script_or_else_the_roots() {
+        let project = [
+            ("package.json", r#"{"scripts": {"test": "jest"}}"#),
+            ("node_modules/x", ""),
+            ("p/a/package.json", r#"{"scripts": {"test": "ava"}}"#),
+            ("p/a/node_modules/x", ""),
+            ("p/b/package.json", "{}"),
+        ];
+        let own = for_project(&project, &["p/a/a.test.js"]).unwrap();
+        let borrowed: Vec<_> = own.borrow.iter().map(ToString::to_string).collect();
+        assert_eq!(borrowed, ["p/a/node_modules", "node_modules"]);
+        assert_eq!(own.folder.to_string(), "p/a");
+        assert!(own.proof.unwrap().ends_with(r#":$PWD/../../node_modules/.bin:$PATH"; ava"#));
+        let shared = for_project(&project, &["p/b/b.test.js"]).unwrap();
+        assert!(shared.folder.is_root() && shared.proof.unwrap().ends_with("; jest"));
+    }
+}
