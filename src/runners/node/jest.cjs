@@ -8,7 +8,7 @@ const { Report, expectReport } = require('./report.cjs');
  * @property {string} testFilePath
  * @property {unknown} [testExecError]
  * @property {{ added: number }} [snapshot]
- * @property {{ ancestorTitles: string[], title: string, fullName: string, status: string }[]} testResults
+ * @property {{ ancestorTitles?: string[], title: string, fullName: string, status: string }[]} testResults
  */
 
 /**
@@ -27,7 +27,7 @@ let seesResults = false;
 function record(run, { testFilePath: file, testExecError, testResults, snapshot }) {
   const { report, filter } = run;
   run.files++;
-  for (const { ancestorTitles, title, fullName, status } of testResults) {
+  for (const { ancestorTitles = [], title, fullName, status } of testResults) {
     const name = [...ancestorTitles, title];
     if (status === 'passed' || status === 'failed') report.test(file, name, status);
     else if (filter.test(fullName)) report.test(file, name, 'skipped');
@@ -103,7 +103,8 @@ function replaceExport(module, name, value) {
 exports.patch = (module) => {
   const { addResult, makeEmptyAggregatedTestResult, runCLI } = module.exports;
   if (module.id.includes('/jest-cli/build/')) {
-    if (/\/jest(\.js)?$/.test(process.argv[1])) expectReport('Jest');
+    module.require('@jest/core');
+    if (seesResults && /\/jest(\.js)?$/.test(process.argv[1])) expectReport('Jest');
   } else if (runCLI) {
     module.require('@jest/test-result');
     replaceExport(module, 'runCLI', wrapRun(runCLI));

@@ -1,4 +1,4 @@
-// Mocha 6 and later. With --parallel, each worker reports the files that it runs.
+// Mocha 3 and later. With --parallel, each worker reports the files that it runs.
 'use strict';
 
 const { Report, expectReport, isMissing } = require('./report.cjs');
@@ -162,10 +162,10 @@ function sessionOf(mocha) {
 }
 
 /** @param {any} Mocha The class. */
-function patchMocha({ prototype, Suite, Runner }) {
+function patchMocha({ prototype, Suite }) {
   const { loadFiles, loadFilesAsync, run } = prototype;
   const { addTest } = Suite.prototype;
-  if (!loadFiles || !run || !addTest || !Runner.constants) return;
+  if (!loadFiles || !run || !addTest || !Suite.prototype.isPending) return;
   Suite.prototype.addTest = function (/** @type {Runnable} */ test) {
     const result = addTest.call(this, test);
     session?.declare(test);

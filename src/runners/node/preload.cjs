@@ -58,7 +58,7 @@ function watchModules(onBegin) {
         configurable: true,
       });
       if (runner) attempt(() => require(runner.hook).patch(this));
-      else if (onBegin) onBegin(this);
+      else if (onBegin) attempt(() => onBegin(this));
     },
   });
 }

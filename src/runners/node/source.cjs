@@ -39,10 +39,24 @@ function isMarkedToSkip(file, name) {
   return name.some((title) => titles.has(title));
 }
 
-/** @param {string} text */
+/**
+ * The titles that are marked wherever they stand. One that also heads a plain test may be either.
+ * @param {string} text
+ */
 function markedTitles(text) {
-  const marks = SKIP_MARKS.flatMap((mark) => [...text.matchAll(new RegExp(mark, 'g'))]);
-  return new Set(marks.map((mark) => (mark[1] ?? mark[2] ?? mark[3]).replace(/\\(.)/g, '$1')));
+  /** @param {string} pattern */
+  const titlesByPlace = (pattern) =>
+    [...text.matchAll(new RegExp(pattern, 'g'))].map((found) => {
+      const written = found[1] ?? found[2] ?? found[3];
+      return { place: found.index + found[0].indexOf('('), title: written.replace(/\\(.)/g, '$1') };
+    });
+  const marks = SKIP_MARKS.flatMap(titlesByPlace);
+  const places = new Set(marks.map((mark) => mark.place));
+  const titles = new Set(marks.map((mark) => mark.title));
+  for (const { place, title } of titlesByPlace(String.raw`\(\s*${TITLE}\s*,`)) {
+    if (!places.has(place)) titles.delete(title);
+  }
+  return titles;
 }
 
 /**

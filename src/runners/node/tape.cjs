@@ -103,6 +103,7 @@ function loadFile(file, load) {
 exports.patch = (module) => {
   const original = module.exports;
   if (module.id.endsWith('/import-or-require.js')) {
+    watchLoading();
     module.exports = (/** @type {string} */ file) => loadFile(file, () => original(file));
     return;
   }
@@ -124,11 +125,12 @@ exports.patch = (module) => {
   };
 };
 
-/**
- * Follows tape's own program. Returns a listener for modules that begin to load.
- * @param {string} program
- */
-exports.watchProgram = (program) => {
+let watchesLoading = false;
+
+/** Reports a failure of tape's own program before any test is declared. */
+function watchLoading() {
+  if (watchesLoading) return;
+  watchesLoading = true;
   /** @type {unknown} */
   let uncaught;
   let drained = false;
@@ -141,7 +143,15 @@ exports.watchProgram = (program) => {
     if (isMissing(uncaught, given)) own.notStarted(`tape: ${String(uncaught).split('\n')[0]}`);
     else own.guard(finish)(own);
   });
-  // Before version 5.2, the program itself requires each file.
+}
+
+/**
+ * Follows tape's own program. Returns a listener for modules that begin to load.
+ * @param {string} program
+ */
+exports.watchProgram = (program) => {
+  watchLoading();
+  // In older versions, the program itself requires each file.
   return (/** @type {NodeJS.Module} */ module) => {
     if (module.id !== program) return;
     const load = module.require.bind(module);
