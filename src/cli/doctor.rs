@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::args::{Global, Grants};
 use super::ui::{BAD, Exit, GOOD, Page, STRONG, Ui};
+use crate::git::GitRequirement;
 use crate::process::confine::{self, OLDEST_ABI, TCP_ABI};
 use crate::sandbox::toolchains::Toolchains;
 use crate::sandbox::{Sandbox, SandboxSite};
@@ -45,10 +46,15 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
         |sandbox| sandbox.toolchains.clone(),
     );
     let (abi, git) = (confine::abi().ok(), git::version());
+    let git_problem = git.as_ref().ok().and_then(|reported| {
+        let needed = [GitRequirement::OLDEST, GitRequirement::ATTR_SOURCE];
+        needed.into_iter().find_map(|requirement| requirement.check(reported).err())
+    });
     let enforced = |needs: u32| abi.is_some_and(|abi| abi >= needs);
     let value = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "git": git.as_ref().ok(),
+        "git_problem": git_problem.as_ref().map(ToString::to_string),
         "home": home,
         "can_confine": sandbox.is_ok(),
         "problem": sandbox.as_ref().err().map(ToString::to_string),
@@ -59,8 +65,12 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
     });
     ui.result(Exit::Done, &value, |page| {
         page.put(STRONG, format_args!("spike-seal {}", env!("CARGO_PKG_VERSION"))).end();
-        page.field("git", git.as_ref().map_or_else(ToString::to_string, Clone::clone))
-            .field("records", home.display());
+        page.field("git", git.as_ref().map_or_else(ToString::to_string, Clone::clone));
+        if let Some(problem) = &git_problem {
+            page.field("too old", problem)
+                .field("hint", problem.hint.as_deref().unwrap_or_default());
+        }
+        page.field("records", home.display());
         for (program, needed_by) in
             OPTIONAL.iter().filter(|(program, _)| process::on_path(program).is_none())
         {

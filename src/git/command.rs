@@ -6,9 +6,11 @@ use std::io::IsTerminal;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::Id;
 use super::failure::Failure;
+use super::version::{GitRequirement, install_hint};
 use crate::process::{Env, interrupt};
 use crate::{Error, RepoPath, Result};
 
@@ -38,9 +40,21 @@ const FRUGAL: &[&str] = &[
     "core.deltaBaseCacheLimit=16m",
 ];
 
+const VERSION_FLAG: &str = "--version";
+
 /// What `git --version` says.
 pub fn version() -> Result<String> {
-    Git::user(Path::new("/")).arg("--version").line()
+    Git::user(Path::new("/")).arg(VERSION_FLAG).line()
+}
+
+/// Returns an error if the git on `PATH` is too old. It is asked once in a process.
+pub(super) fn require(requirement: GitRequirement) -> Result<()> {
+    static REPORTED: OnceLock<String> = OnceLock::new();
+    if let Some(reported) = REPORTED.get() {
+        return requirement.check(reported);
+    }
+    let reported = version()?;
+    requirement.check(REPORTED.get_or_init(|| reported))
 }
 
 #[must_use]
@@ -178,14 +192,16 @@ impl Git {
             Ok(())
         });
         let done = command.run().map_err(|cause| match self.dir.is_dir() {
-            true => Error::caused("cannot run `git`", cause)
-                .hint("install git 2.38 or later, and put it on PATH"),
+            true => Error::caused("cannot run `git`", cause).hint(install_hint()),
             false => Error::new(format!("the folder {} no longer exists", self.dir.display())),
         })?;
         if let Some(code) = done.status.code().filter(|code| expected.contains(code)) {
             return Ok((code, done.stdout));
         }
         interrupt::check()?;
+        if name != VERSION_FLAG {
+            require(GitRequirement::OLDEST)?;
+        }
         Err(Failure::of(&name, &done))
     }
 

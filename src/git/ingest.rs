@@ -6,8 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use super::command::require;
 use super::transfer::parse_listing;
-use super::{Edits, Entry, Filters, Id, LARGE_BLOB, Mode, Objects};
+use super::{Edits, Entry, Filters, GitRequirement, Id, LARGE_BLOB, Mode, Objects};
 use crate::error::Context;
 use crate::{Error, RepoPath, Result, files};
 
@@ -101,6 +102,7 @@ impl Ingest<'_> {
             .set("core.safecrlf=false")
             .set("pack.compression=0");
         if !new_attributes {
+            require(GitRequirement::ATTR_SOURCE)?;
             add = add.env("GIT_ATTR_SOURCE", self.base.to_string());
         }
         let add = add

@@ -20,6 +20,7 @@ mod smudged;
 mod standalone;
 mod transfer;
 mod tree;
+mod version;
 mod worktree;
 
 pub use command::{Git, version};
@@ -32,3 +33,4 @@ pub use repo::Repo;
 pub use smudged::Smudged;
 pub use standalone::Standalone;
 pub use tree::{Delta, Edits};
+pub(crate) use version::GitRequirement;

@@ -5,7 +5,8 @@ use std::sync::Once;
 
 use git2::{ObjectType, OdbLookupFlags};
 
-use super::{Git, Id};
+use super::command::require;
+use super::{Git, GitRequirement, Id};
 use crate::error::Context;
 use crate::{Error, Result, files};
 
@@ -21,6 +22,8 @@ impl Objects {
     /// Opens the git folder at `dir`, making it if need be. `format` is `sha1` or `sha256`.
     pub fn create(dir: &Path, format: &str) -> Result<Self> {
         if !dir.join("HEAD").exists() {
+            // Here, and whenever git fails, so that the usual command pays for no extra call.
+            require(GitRequirement::OLDEST)?;
             lay_out(dir, format, true, "ref: refs/heads/main")?;
         }
         Self::open(dir)

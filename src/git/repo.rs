@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::command::require;
 use super::failure::Cause;
-use super::{Git, Id};
+use super::{Git, GitRequirement, Id};
 use crate::{Error, RepoPath, Result, files, text};
 
 /// One checkout of a repository.
@@ -34,6 +35,8 @@ impl Repo {
         match answer.split(|&byte| byte == b'\n').collect::<Vec<_>>()[..] {
             [root, common_dir, b""] => Ok(Self { root: path(root), common_dir: path(common_dir) }),
             _ => {
+                // An old git prints a flag that it does not know as one more line.
+                require(GitRequirement::OLDEST)?;
                 Err(Error::new("the repository's path holds a line break")
                     .hint("rename its folder"))
             }

@@ -9,6 +9,7 @@ mod confined;
 mod docs;
 mod faults;
 mod gates;
+mod git_version;
 mod layout;
 mod lifecycle;
 mod locking;
