@@ -1,14 +1,13 @@
 //! A private git folder: objects of our own, out of reach of the repository's config and `git gc`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 
 use git2::{ObjectType, OdbLookupFlags};
 
 use super::command::require;
 use super::{Git, GitRequirement, Id};
 use crate::error::Context;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, process};
 
 /// Blobs past this size are never held in memory: git streams them, and they count as binary.
 pub const LARGE_BLOB: u64 = 16 << 20;
@@ -30,12 +29,7 @@ impl Objects {
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
-        static SMALL_WINDOWS: Once = Once::new();
-        // SAFETY: these set two integers, before this process has opened any pack.
-        SMALL_WINDOWS.call_once(|| unsafe {
-            _ = git2::opts::set_mwindow_size(4 << 20);
-            _ = git2::opts::set_mwindow_mapped_limit(24 << 20);
-        });
+        process::limit_mapped_packs()?;
         let repo = git2::Repository::open_bare(dir).cannot("open", dir)?;
         Ok(Self { dir: dir.to_owned(), repo })
     }

@@ -1,10 +1,12 @@
-//! Landlock: a child may touch only what it was granted. Nothing here is best effort.
+//! Confines a child with Landlock, so that it can touch only what it was granted. A rule that the
+//! kernel cannot enforce is an error.
 
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::error::Context;
 use crate::{Error, Result};
 
 /// The oldest Landlock that can refuse truncation (Linux 6.2).
@@ -48,9 +50,11 @@ pub struct Confinement {
 pub(super) struct Entry(RawFd, Option<system::OwnShm>);
 
 impl Confinement {
-    /// Every path must exist. Without `network`, TCP is refused, and UDP where the kernel can.
+    /// Builds the rules for these grants, whose paths must exist. Without `network`, TCP is
+    /// refused, and so is UDP on a kernel that can refuse it.
     ///
-    /// Each child gets an empty `/dev/shm` if it can. If not, it gets the host's when `may_share`.
+    /// Each child gets an empty `/dev/shm` if the host allows that. If not, it gets the host's own
+    /// when `may_share` is set, and none otherwise.
     pub fn new(grants: &[Grant], network: bool, may_share: bool) -> Result<Self> {
         let abi = abi()?;
         if !network && abi < TCP_ABI {
@@ -60,14 +64,15 @@ impl Confinement {
         let (shm, mut grants) = (crate::files::resolve(SHM.as_ref()), grants.to_vec());
         // A new mount would hide what was granted there.
         let in_use = grants.iter().any(|grant| grant.path.starts_with(&shm));
-        let own_shm = if in_use { None } else { system::OwnShm::new(abi) };
+        let own_shm = if in_use { Ok(None) } else { system::OwnShm::new(abi) };
+        let own_shm = own_shm.context("cannot find out whether /dev/shm can be private")?;
         if own_shm.is_none() && may_share && shm.exists() {
             grants.push(Grant { path: shm, access: Access::Unlisted });
         }
         system::ruleset(abi, &grants, network).map(|ruleset| Self { ruleset, own_shm })
     }
 
-    /// Whether what a child leaves in `/dev/shm` goes when it does.
+    /// Returns whether each child has a private `/dev/shm`, which is removed when it exits.
     pub fn has_own_shm(&self) -> bool {
         self.own_shm.is_some()
     }
@@ -95,7 +100,7 @@ impl Entry {
     }
 }
 
-/// This kernel's Landlock ABI, if it is one that we can rely on.
+/// Returns this kernel's Landlock ABI, or an error if it is older than [`OLDEST_ABI`].
 pub fn abi() -> Result<u32> {
     match system::abi() {
         Ok(abi) if abi >= OLDEST_ABI => Ok(abi),
@@ -125,8 +130,8 @@ mod system {
     pub enum OwnShm {}
 
     impl OwnShm {
-        pub fn new(_: u32) -> Option<Self> {
-            None
+        pub fn new(_: u32) -> io::Result<Option<Self>> {
+            Ok(None)
         }
 
         pub fn mount(self, _: std::os::fd::RawFd) -> io::Result<()> {

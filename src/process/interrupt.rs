@@ -1,4 +1,5 @@
-//! Ctrl-C and its relatives. They set a flag, so that children are stopped and files put back.
+//! Handles SIGINT, SIGTERM and SIGHUP by setting a flag, so that we can stop our children and
+//! restore files before we exit.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -22,6 +23,7 @@ pub fn install() -> Result<()> {
     Ok(())
 }
 
+/// `sigaction` fails only for an unknown signal, which `install` then reports.
 fn is_ignored(signal: i32) -> bool {
     // SAFETY: with no new action, `sigaction` only fills in the struct.
     unsafe {
@@ -31,16 +33,17 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
+/// Returns whether any of the three signals has arrived.
 pub fn requested() -> bool {
     KEYBOARD.load(Ordering::Relaxed) || TERMINATED.load(Ordering::Relaxed)
 }
 
-/// An error once an interrupt has arrived.
+/// Returns an error once an interrupt has arrived.
 pub fn check() -> Result<()> {
     if requested() { Err(Error::new("interrupted")) } else { Ok(()) }
 }
 
-/// Whether a signal other than Ctrl-C has arrived.
+/// Returns whether a signal other than Ctrl-C has arrived.
 pub(super) fn terminated() -> bool {
     TERMINATED.load(Ordering::Relaxed)
 }

@@ -15,6 +15,7 @@ use crate::error::Context;
 use crate::process::shm::Mounter;
 use crate::{Error, Result};
 
+/// Returns the version of Landlock that this kernel has.
 pub fn abi() -> io::Result<u32> {
     const VERSION: libc::c_uint = 1;
     // SAFETY: with no attributes and this flag, the call only reports a number.
@@ -22,6 +23,7 @@ pub fn abi() -> io::Result<u32> {
     u32::try_from(abi).map_err(|_| io::Error::last_os_error())
 }
 
+/// Builds rules that refuse all that this ABI can refuse, except what is granted.
 pub fn ruleset(abi: u32, grants: &[Grant], network: bool) -> Result<OwnedFd> {
     const FAILED: &str = "cannot build the Landlock rules";
     let abi = ABI::from(abi as i32);
@@ -61,22 +63,28 @@ fn rights(access: Access, abi: ABI) -> BitFlags<AccessFs> {
     }
 }
 
-/// How a child gets a `/dev/shm` of its own, and its rights there.
+/// A private `/dev/shm` for each child, and the Landlock rights that the child has there.
 #[derive(Clone, Copy)]
-pub struct OwnShm(&'static Mounter, u64);
+pub struct OwnShm {
+    mounter: &'static Mounter,
+    rights: u64,
+}
 
 impl OwnShm {
-    pub fn new(abi: u32) -> Option<Self> {
-        Some(Self(Mounter::on_this_host()?, rights(Access::Write, ABI::from(abi as i32)).bits()))
+    /// Returns `None` where the host cannot give one.
+    pub fn new(abi: u32) -> io::Result<Option<Self>> {
+        let rights = rights(Access::Write, ABI::from(abi as i32)).bits();
+        Ok(Mounter::on_this_host()?.map(|mounter| Self { mounter, rights }))
     }
 
-    /// The rule stays in the shared ruleset, where it names a mount that no other child can reach.
+    /// Mounts it for the calling process, and adds a rule for it to `ruleset`. Other children
+    /// share that ruleset, but gain nothing, since they cannot reach this mount.
     pub fn mount(self, ruleset: RawFd) -> io::Result<()> {
         const PATH_BENEATH: libc::c_int = 1;
         #[repr(C, packed)]
         struct Rule(u64, RawFd);
-        let folder = self.0.mount()?;
-        let rule = Rule(self.1, folder.as_raw_fd());
+        let folder = self.mounter.mount()?;
+        let rule = Rule(self.rights, folder.as_raw_fd());
         // SAFETY: `rule` has the kernel's layout, and outlives the call.
         match unsafe {
             libc::syscall(libc::SYS_landlock_add_rule, ruleset, PATH_BENEATH, &raw const rule, 0)
@@ -87,6 +95,7 @@ impl OwnShm {
     }
 }
 
+/// Drops all capabilities and puts the calling thread under `ruleset`. Async-signal-safe.
 pub fn enter(ruleset: RawFd) -> io::Result<()> {
     // With no new privileges, `exec` cannot give root its capabilities back.
     set_no_new_privs(true)?;

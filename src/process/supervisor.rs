@@ -1,6 +1,6 @@
 //! Runs one child to its end: deadline, process tree, log and exit status.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsRawFd;
@@ -23,7 +23,7 @@ pub enum Input {
     Nothing,
     Bytes(Vec<u8>),
     File(File),
-    /// Our own standard input, output and error. Nothing is logged, and Ctrl-C is the child's.
+    /// Our own standard input, output and error. Nothing is logged, and Ctrl-C goes to the child.
     Terminal,
 }
 
@@ -41,7 +41,7 @@ pub struct Job<'a> {
 /// How a child ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Ended {
-    /// As a shell reports it: 128 plus the number, for a signal.
+    /// The exit code as a shell reports it: for a fatal signal, 128 plus the signal's number.
     pub exit_code: i32,
     pub timed_out: bool,
     pub elapsed: Duration,
@@ -66,12 +66,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// A command line for `/bin/sh`.
+    /// Returns a job that runs a command line with `/bin/sh`.
     pub fn shell(command: &str, dir: &Path) -> Self {
         Self::new(["/bin/sh", "-c", command], dir)
     }
 
-    /// The child's whole environment. Without this it has ours.
+    /// Sets all of the child's environment. Without this it inherits ours.
     pub fn env(self, env: Env) -> Self {
         Self { env: Some(env), ..self }
     }
@@ -103,22 +103,23 @@ impl<'a> Job<'a> {
         let child = self.start(output_writer, lifeline_reader)?;
         let deadline = timeout.and_then(|timeout| started.checked_add(timeout));
         let (finished, wait) = mpsc::channel();
-        let (pumped, status, timed_out) = std::thread::scope(|scope| {
+        let (copied, status, timed_out) = std::thread::scope(|scope| {
             // On a thread of its own, so that a stalled reader of our output cannot stop the clock.
-            let timer = scope.spawn(move || hold(lifeline, &wait, deadline, terminal));
-            let pumped = pump(output, &child, log, progress);
-            if pumped.is_err() {
+            let timer = scope.spawn(move || hold_lifeline(lifeline, &wait, deadline, terminal));
+            let copied = copy_output(output, &child, log, progress);
+            if copied.is_err() {
+                // Stops the child. If the timer has already returned, it has done so.
                 _ = finished.send(());
             }
             let status = child.wait().map(|done| done.status);
             drop(finished);
-            (pumped, status, timer.join().unwrap_or(true))
+            (copied, status, timer.join().unwrap_or(true))
         });
         if terminal {
             interrupt::forget_keyboard();
         }
         interrupt::check()?;
-        pumped.context("cannot write the log")?;
+        copied.context("cannot write the log")?;
         let status = status.context("cannot wait for a child")?;
         let exit_code = status.code().unwrap_or(128 + status.signal().unwrap_or(0));
         Ok(Ended { exit_code, timed_out, elapsed: started.elapsed() })
@@ -153,18 +154,27 @@ impl<'a> Job<'a> {
             unsafe { command.pre_exec(prepare) };
             Ok(())
         });
-        command.start().map_err(|cause| {
-            let error = Error::caused(format_args!("cannot start `{}`", program.display()), &cause);
-            match cause.kind() {
-                io::ErrorKind::NotFound => error.hint("install it, or put its folder on PATH"),
-                _ => error,
-            }
-        })
+        command.start().map_err(|cause| start_error(program, &cause))
     }
 }
 
-/// Keeps the lifeline open until the child ends or must be stopped. Says whether time ran out.
-fn hold(
+fn start_error(program: &OsStr, cause: &io::Error) -> Error {
+    let what = format!("cannot start `{}`", program.display());
+    if let Some((step, cause)) = warden::failed_step(cause) {
+        let why = format!("{what}, as it could not be stopped again: cannot {step}");
+        return Error::caused(why, cause)
+            .hint("use a host or container that allows this, and has its own /proc mounted");
+    }
+    match cause.kind() {
+        io::ErrorKind::NotFound => {
+            Error::caused(what, cause).hint("install it, or put its folder on PATH")
+        }
+        _ => Error::caused(what, cause),
+    }
+}
+
+/// Keeps the lifeline open until the child ends or must be stopped. Returns whether time ran out.
+fn hold_lifeline(
     _lifeline: PipeWriter,
     finished: &Receiver<()>,
     deadline: Option<Instant>,
@@ -181,7 +191,8 @@ fn hold(
     false
 }
 
-fn pump(
+/// Copies what the child prints to `log` and `progress`, until the pipe closes or the child is gone.
+fn copy_output(
     mut output: PipeReader,
     child: &duct::Handle,
     log: &mut dyn Write,

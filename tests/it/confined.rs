@@ -1,8 +1,6 @@
 //! `run`: what a confined agent can and cannot reach, and that it refuses when it cannot be sure.
 
-use std::os::unix::process::CommandExt;
-
-use crate::support::{BINARY, Ran, Rows};
+use crate::support::{BINARY, Ran, Rows, seccomp};
 
 /// The agent's own checks must have passed, and so must its fix.
 #[track_caller]
@@ -200,30 +198,7 @@ fn the_network_can_be_blocked() {
 fn a_kernel_without_landlock_is_refused() {
     let rows = Rows::shell().locked();
     let without = |call: libc::c_long, args: &[&str]| {
-        let statement =
-            |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-        let mut filter = [
-            statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-            statement(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, call as u32, 1),
-            statement(
-                libc::BPF_RET | libc::BPF_K,
-                libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32,
-                0,
-            ),
-            statement(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW, 0),
-        ];
-        let install = move || {
-            let program = libc::sock_fprog { len: 4, filter: filter.as_mut_ptr() };
-            // SAFETY: two system calls, on memory that outlives them.
-            let failed = unsafe {
-                libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-                    | libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program)
-            };
-            if failed == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
-        };
-        let mut command = rows.command(BINARY, &rows.repo);
-        // SAFETY: `install` allocates nothing.
-        Ran::of(unsafe { command.args(args).pre_exec(install) })
+        Ran::of(seccomp::refuse(rows.command(BINARY, &rows.repo).args(args), call, None))
     };
     for call in [libc::SYS_landlock_create_ruleset, libc::SYS_landlock_restrict_self] {
         let ran = without(call, &["run", "--", "echo", "started"])

@@ -4,6 +4,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 use crate::support::{BINARY, Ran, Rows};
 
 fn start(rows: &Rows, args: &[&str]) -> Child {
@@ -17,8 +19,8 @@ fn start(rows: &Rows, args: &[&str]) -> Child {
 }
 
 fn signal(child: &Child, signal: i32) {
-    // SAFETY: the group is that of a child that we have not yet waited for.
-    unsafe { libc::kill(-(child.id() as i32), signal) };
+    // This fails if the child has already exited, as some tests mean it to.
+    _ = kill_process_group(Pid::from_child(child), Signal::from_named_raw(signal).unwrap());
 }
 
 #[track_caller]

@@ -35,3 +35,4 @@ mod series_carry;
 mod series_resume;
 mod sign;
 mod support;
+mod warden;

@@ -5,6 +5,8 @@ mod audit;
 pub mod mix;
 mod rows;
 mod scene;
+#[cfg(target_os = "linux")]
+pub mod seccomp;
 pub mod steps;
 
 pub use audit::documented;
