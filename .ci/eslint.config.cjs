@@ -8,6 +8,12 @@ module.exports = [
   js.configs.recommended,
   {
     languageOptions: { globals: globals.node },
-    rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
+    rules: {
+      eqeqeq: 'error',
+      'no-var': 'error',
+      'prefer-const': 'error',
+      // Old versions of Node need a name after `catch`.
+      'no-unused-vars': ['error', { caughtErrorsIgnorePattern: '^_' }],
+    },
   },
 ];

@@ -43,7 +43,7 @@ pub(super) unsafe fn close_as_exec_would() {
 /// Calls `visit` with each open descriptor after the standard three, and its flags. It may see
 /// one twice.
 fn for_each_open(mut visit: impl FnMut(RawFd, libc::c_int)) {
-    let mut visit_if_open = |fd| {
+    let visit_if_open = &mut |fd| {
         // SAFETY: this only reads a flag, and fails only for a descriptor that is not open.
         let flags = unsafe { libc::fcntl(fd, libc::F_GETFD) };
         if fd >= FIRST_AFTER_STDERR && flags != -1 {
@@ -51,7 +51,7 @@ fn for_each_open(mut visit: impl FnMut(RawFd, libc::c_int)) {
         }
     };
     #[cfg(target_os = "linux")]
-    if for_each_listed(&mut visit_if_open).is_ok() {
+    if for_each_listed(&mut *visit_if_open).is_ok() {
         return;
     }
     // SAFETY: this only reads a limit, and cannot fail.

@@ -46,7 +46,11 @@ pub fn relied_on(home: &Path) -> Vec<PathBuf> {
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
     paths.extend(std::env::split_paths(&path).filter(|folder| folder.is_absolute()));
-    paths.iter().map(|path| files::resolve(path)).filter(|path| path != "/dev/null").collect()
+    paths
+        .iter()
+        .map(|path| files::resolve(path))
+        .filter(|path| path != Path::new("/dev/null"))
+        .collect()
 }
 
 /// The credential files that exist. They stay unreadable inside any install folder.
