@@ -18,7 +18,7 @@ impl Error {
         Self { message: message.into(), hint: None }
     }
 
-    /// An error at one line of a file that a person wrote.
+    /// Makes an error at one line of a file that a person wrote.
     pub fn at(file: impl Display, line: usize, message: impl Display) -> Self {
         Self::new(format!("{file}:{line}: {message}"))
     }

@@ -49,7 +49,7 @@ fn normalize(name: impl Display, text: &str) -> Result<String> {
     }
 }
 
-/// The line, counted from 1, that holds a byte offset.
+/// Returns the line, counted from 1, that holds a byte offset.
 pub fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
@@ -59,7 +59,7 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// One line of untrusted text, with its control characters spelled out.
+/// Makes untrusted text one safe line, by spelling out its control characters.
 pub fn escape(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
@@ -94,7 +94,7 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
-/// At most `limit` characters, with an ellipsis where something was cut.
+/// Cuts text to `limit` characters, with an ellipsis where something was cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((at, _)) => format!("{}…", &text[..at]),
@@ -102,13 +102,13 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
-/// "1 file", "2 files".
+/// Formats a count with its noun: "1 file", "2 files".
 pub fn count<N: Display + PartialEq + From<u8>>(n: N, noun: &str) -> String {
     let plural = if n == N::from(1) { "" } else { "s" };
     format!("{n} {noun}{plural}")
 }
 
-/// "a, b, c and 4 more".
+/// Lists the first few items: "a, b, c and 4 more".
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
     let mut items = items.into_iter();
     let first: Vec<String> = items.by_ref().take(shown).map(|item| item.to_string()).collect();
@@ -118,7 +118,7 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> 
     }
 }
 
-/// A duration as a person would say it: "0.4s", "12s", "3m 20s", "1h 30m".
+/// Formats a duration as a person would say it: "0.4s", "12s", "3m 20s", "1h 30m".
 pub fn duration(length: Duration) -> String {
     let seconds = length.as_secs();
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
@@ -131,18 +131,18 @@ pub fn duration(length: Duration) -> String {
     }
 }
 
-/// [`duration`], of a number of seconds. Less than none is none.
+/// Formats seconds as [`duration`] does. A negative number counts as zero.
 pub fn seconds(seconds: f64) -> String {
     duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
-/// The known word that `word` most likely meant, if any is close.
+/// Returns the known word that `word` most likely meant, if any is close.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored = known.into_iter().map(|known| (strsim::jaro_winkler(word, known), known));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }
 
-/// One word for `sh`, whatever it holds.
+/// Quotes text, if it needs it, so that `sh` reads it as one word.
 pub fn shell_word(word: &str) -> String {
     let safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
     if !word.is_empty() && word.chars().all(safe) {

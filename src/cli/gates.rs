@@ -1,4 +1,4 @@
-//! `gates`: no evidence, no model call.
+//! `gates`: checks the evidence for a model call, and the call's output.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -85,12 +85,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     match args.action {
         Action::Resolve { changes, out } => resolve(&project, changes, out, ui),
         Action::Run { record } => {
-            ran(&packs::run(&project, &project.record_file(record)?, ui)?, ui)
+            report_run(&packs::run(&project, &project.record_file(record)?, ui)?, ui)
         }
         Action::Admit { record, base } => {
             let record = Record::read(&project.record_file(record)?)?;
             let objections = packs::admit(&project, &record, base.as_deref(), ui)?;
-            conclude(ui, "not admitted", &objections, admission(&record))
+            report_check(ui, "not admitted", &objections, admitted_message(&record))
         }
         Action::SelfTest => {
             let matrix = project.matrix()?;
@@ -99,14 +99,16 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
                 matrix.name,
                 text::count(matrix.packs.len(), "pack")
             );
-            conclude(
+            report_check(
                 ui,
                 "the matrix is not sound",
                 &packs::self_test(&project, &matrix, ui)?,
                 sound,
             )
         }
-        Action::Draft(changes) => drafted(&packs::draft(&project, &changes.find(&project)?)?, ui),
+        Action::Draft(changes) => {
+            report_draft(&packs::draft(&project, &changes.find(&project)?)?, ui)
+        }
         Action::InstallHook => {
             let installed = packs::install_hook(&project, ui)?;
             ui.result(Exit::Done, &installed, |page| {
@@ -122,22 +124,22 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 
 /// A result, with the verdict and the findings that every JSON object has.
 #[derive(Serialize)]
-struct Judged<'a, T> {
+struct WithVerdict<'a, T> {
     verdict: &'static str,
     findings: &'a [Objection],
     #[serde(flatten)]
     rest: T,
 }
 
-fn judged<T>(findings: &[Objection], rest: T) -> Judged<'_, T> {
-    Judged { verdict: if findings.is_empty() { "pass" } else { "fail" }, findings, rest }
+fn with_verdict<T>(findings: &[Objection], rest: T) -> WithVerdict<'_, T> {
+    WithVerdict { verdict: if findings.is_empty() { "pass" } else { "fail" }, findings, rest }
 }
 
 fn exit(objections: &[Objection]) -> Exit {
     if objections.is_empty() { Exit::Done } else { Exit::CannotJudge }
 }
 
-fn refuse(ui: &Ui, heading: &str, objections: &[Objection]) {
+fn print_objections(ui: &Ui, heading: &str, objections: &[Objection]) {
     const SHOWN: usize = 50;
     if objections.is_empty() {
         return;
@@ -162,17 +164,17 @@ fn refuse(ui: &Ui, heading: &str, objections: &[Objection]) {
     });
 }
 
-fn conclude(ui: &Ui, heading: &str, objections: &[Objection], success: String) -> Result<Exit> {
-    refuse(ui, heading, objections);
+fn report_check(ui: &Ui, heading: &str, objections: &[Objection], success: String) -> Result<Exit> {
+    print_objections(ui, heading, objections);
     let message = if objections.is_empty() { &success } else { heading };
-    ui.result(exit(objections), &judged(objections, json!({"message": message})), |page| {
+    ui.result(exit(objections), &with_verdict(objections, json!({"message": message})), |page| {
         if objections.is_empty() {
             page.put(GOOD, "PACKS PASS: ").line(message);
         }
     })
 }
 
-/// The unmapped paths that stop the gate. Under `warn` they are only mentioned.
+/// Objects to each unmapped path, or only warns of them under `unmapped: warn`.
 fn unmapped(record: &Record, ui: &Ui) -> Vec<Objection> {
     if record.unmapped_policy != Some(Unmapped::Warn) {
         return record.unmapped();
@@ -183,7 +185,7 @@ fn unmapped(record: &Record, ui: &Ui) -> Vec<Objection> {
     Vec::new()
 }
 
-/// JSON, which is YAML too, with nothing in it that could drive a terminal.
+/// Escapes the characters in JSON that could drive a terminal.
 fn safe_json(json: String) -> String {
     let is_unsafe = |c| text::is_unsafe(c) && c != '\n';
     if !json.contains(is_unsafe) {
@@ -202,20 +204,20 @@ fn resolve(project: &Project, changes: Changes, out: Option<PathBuf>, ui: &Ui) -
     file.iter().try_for_each(|file| record.write(file))?;
     let objections = unmapped(&record, ui);
     if ui.json {
-        ui.result(exit(&objections), &judged(&objections, &record), |_| {})?;
+        ui.result(exit(&objections), &with_verdict(&objections, &record), |_| {})?;
     } else {
         let json = serde_json::to_string_pretty(&record).context("cannot write JSON")?;
         ui.raw(safe_json(json + "\n").as_bytes())?;
     }
-    refuse(ui, &text::count(objections.len(), "unmapped path"), &objections);
+    print_objections(ui, &text::count(objections.len(), "unmapped path"), &objections);
     Ok(exit(&objections))
 }
 
-fn ran(record: &Record, ui: &Ui) -> Result<Exit> {
+fn report_run(record: &Record, ui: &Ui) -> Result<Exit> {
     let failures: Vec<_> = record.results.iter().filter_map(PackResult::objection).collect();
     let unowned = unmapped(record, ui);
     let exit = if unowned.is_empty() && !failures.is_empty() { Exit::Fail } else { exit(&unowned) };
-    ui.result(exit, &judged(&[&unowned[..], &failures].concat(), record), |page| {
+    ui.result(exit, &with_verdict(&[&unowned[..], &failures].concat(), record), |page| {
         record.results.iter().for_each(|result| result_line(page, result));
         let all = text::count(record.results.len(), "pack");
         match failures.len() {
@@ -240,7 +242,7 @@ fn result_line(page: &mut Page, result: &PackResult) {
     page.line(format_args!("{} {} [{seconds:.1}s]", result.id, result.summary()));
 }
 
-fn admission(record: &Record) -> String {
+fn admitted_message(record: &Record) -> String {
     let paths = text::count(record.changed.len(), "changed path");
     let since = record
         .base_name
@@ -253,7 +255,7 @@ fn admission(record: &Record) -> String {
     format!("admitted: {paths} {since}, tested by {}{forgiven}", text::some_of(&record.packs, 10))
 }
 
-fn drafted(draft: &Draft, ui: &Ui) -> Result<Exit> {
+fn report_draft(draft: &Draft, ui: &Ui) -> Result<Exit> {
     let quoted = |text: &String| safe_json(json!(text).to_string());
     let exit = ui.result(exit(&draft.findings), draft, |page| {
         if draft.is_first {
@@ -270,7 +272,7 @@ fn drafted(draft: &Draft, ui: &Ui) -> Result<Exit> {
             page.line(format_args!("    command: {}", quoted(&row.command)));
         }
     });
-    refuse(ui, "over-broad globs", &draft.findings);
+    print_objections(ui, "over-broad globs", &draft.findings);
     exit
 }
 
@@ -289,5 +291,5 @@ fn pre_push(project: &Project, remote: Option<&str>, ui: &Ui) -> Result<Exit> {
         ui.step(&checked);
         return Ok(Exit::Done);
     }
-    conclude(ui, "this push has unmapped paths", &objections, checked)
+    report_check(ui, "this push has unmapped paths", &objections, checked)
 }

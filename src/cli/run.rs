@@ -28,7 +28,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-/// The user named it, so it may be a pipe.
+/// Reads the `--task` file, which may be a pipe or `-`.
 fn read_task(file: &Path) -> Result<Vec<u8>> {
     let read = match file == Path::new("-") {
         true => files::read_up_to(std::io::stdin(), text::MAX_TYPED_BYTES),

@@ -24,7 +24,7 @@ pub struct Changes {
     pub allow_binary: bool,
 }
 
-/// `None` is "off".
+/// The time limits. `None` is "off".
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Clock {
     pub agent: Option<Duration>,
@@ -47,7 +47,8 @@ pub struct Proof {
     pub guard: Option<String>,
 }
 
-/// Paths are as typed: absolute, under `~`, or relative to the checkout.
+/// What a confined command may reach. Paths are as typed: absolute, under `~`, or relative to the
+/// checkout.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sandbox {
     pub read: Vec<String>,
@@ -69,7 +70,8 @@ const fn minutes(count: u64) -> Duration {
 }
 
 impl Policy {
-    /// `file` is the name to use in errors. `kill_time` is the kill rule's default for `clock.total`.
+    /// Parses a policy. `file` is the name to use in errors. `kill_time` is the kill rule's default
+    /// for `clock.total`.
     pub fn parse(file: &str, text: &str, kill_time: Option<Duration>) -> Result<Self> {
         let text = with_plain_booleans(text);
         let mut top = Table::parse(file, &text)?;
@@ -120,7 +122,7 @@ fn strings(table: &mut Table<'_>, key: &'static str) -> Result<Vec<String>> {
     Ok(table.get(key, Value::strings)?.unwrap_or_default())
 }
 
-/// A path below the root that is not git's own.
+/// Parses a path that must be below the root, and outside `.git`.
 fn inner_path(text: &str, wrong: Error) -> Result<RepoPath> {
     let path = RepoPath::new(text).ok().filter(|path| !path.is_root() && !path.is_git_internal());
     path.ok_or_else(|| wrong.hint("write a path relative to the repository root, without `..`"))

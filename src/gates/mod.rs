@@ -13,7 +13,7 @@ use crate::error::Context;
 use crate::process::Input;
 use crate::{Error, Result, files};
 
-/// What a wrapped command reads: a prompt that was piped to us, but never the terminal.
+/// Returns the input for a wrapped command: what was piped to us, but never the terminal.
 fn piped_input() -> Result<Input> {
     let stdin = std::io::stdin();
     if stdin.is_terminal() {

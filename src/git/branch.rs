@@ -1,4 +1,4 @@
-//! A branch that is ours to move, and that no checkout has.
+//! Reads and moves a branch that no worktree has checked out.
 
 use super::{Id, Repo};
 use crate::{Error, Result};

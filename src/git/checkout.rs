@@ -1,4 +1,4 @@
-//! From a tree to files on disk.
+//! Writes the files of a tree to disk.
 
 use std::fs::OpenOptions;
 use std::io::Write;
@@ -11,7 +11,7 @@ use crate::error::Context;
 use crate::{RepoPath, Result, files};
 
 /// Past this many files, starting git's parallel checkout is quicker than writing them here.
-const FEW: usize = 500;
+const MAX_DIRECT_FILES: usize = 500;
 
 impl Objects {
     /// Fills the empty folder `dest` with `tree`, submodules included, and writes a git index for it.
@@ -46,8 +46,8 @@ impl Objects {
         filters: &Filters,
     ) -> Result<()> {
         let attributes = self.attributes(tree, wanted.iter().map(|file| &file.0))?;
-        let verbatim =
-            wanted.len() <= FEW && !attributes.mention(&["filter", "ident", "crlf", "encoding"]);
+        let verbatim = wanted.len() <= MAX_DIRECT_FILES
+            && !attributes.contain_any(&["filter", "ident", "crlf", "encoding"]);
         let mut for_git = Vec::new();
         for file @ (path, entry) in wanted {
             match if verbatim { self.blob(entry.id, LARGE_BLOB)? } else { None } {
@@ -90,8 +90,8 @@ impl Objects {
     }
 }
 
-/// Makes the folders above `path` real ones.
-pub(super) fn make_way(dest: &Path, path: &RepoPath) -> Result<()> {
+/// Creates the folders above `path`, replacing any file or link that has one of their names.
+pub(super) fn create_parents(dest: &Path, path: &RepoPath) -> Result<()> {
     files::make_dir(dest)?;
     for folder in path.ancestors().skip(1).map(|folder| folder.under(dest)) {
         // Never through a link: it could lead anywhere.
@@ -104,7 +104,7 @@ pub(super) fn make_way(dest: &Path, path: &RepoPath) -> Result<()> {
 }
 
 fn write_file(dest: &Path, path: &RepoPath, mode: Mode, content: &[u8]) -> Result<()> {
-    make_way(dest, path)?;
+    create_parents(dest, path)?;
     let file = path.under(dest);
     if mode == Mode::Link {
         return files::link(Path::new(std::ffi::OsStr::from_bytes(content)), &file);

@@ -33,7 +33,7 @@ const REDIRECTS: &[&str] = &[
 ];
 
 /// Keeps git from mapping whole packs, or reading large files into memory.
-const FRUGAL: &[&str] = &[
+const LOW_MEMORY: &[&str] = &[
     "core.packedGitWindowSize=8m",
     "core.packedGitLimit=32m",
     "core.bigFileThreshold=16m",
@@ -42,7 +42,7 @@ const FRUGAL: &[&str] = &[
 
 const VERSION_FLAG: &str = "--version";
 
-/// What `git --version` says.
+/// Returns the output of `git --version`.
 pub fn version() -> Result<String> {
     Git::user(Path::new("/")).arg(VERSION_FLAG).line()
 }
@@ -69,7 +69,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// Git as the user has configured it, but with history as it really is: no replace refs or grafts.
+    /// Starts a call with the user's configuration, but with replace refs and grafts turned off.
     pub fn user(dir: &Path) -> Self {
         let inherited =
             std::env::vars_os().filter(|(name, _)| !REDIRECTS.iter().any(|known| name == known));
@@ -78,7 +78,7 @@ impl Git {
             .set("core.commitGraph=false")
     }
 
-    /// Git in a folder of ours, with no system or user configuration.
+    /// Starts a call in a git folder of ours, with no system or user configuration.
     pub fn private(git_dir: &Path) -> Self {
         let inherited =
             std::env::vars_os().filter(|(name, _)| !name.as_bytes().starts_with(b"GIT_"));
@@ -112,15 +112,15 @@ impl Git {
         args.into_iter().fold(self, Self::arg)
     }
 
-    /// A `NAME=VALUE` setting for this call alone.
+    /// Adds a `NAME=VALUE` setting for this call alone.
     pub fn set(mut self, setting: impl AsRef<OsStr>) -> Self {
         self.settings.extend(["-c".into(), setting.as_ref().to_owned()]);
         self
     }
 
-    /// For calls that move file contents, which may be of any size.
+    /// Limits git's memory, for calls that move file contents of any size.
     pub fn frugal(self) -> Self {
-        FRUGAL.iter().fold(self, Self::set)
+        LOW_MEMORY.iter().fold(self, Self::set)
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -141,7 +141,7 @@ impl Git {
         Self { stdin: Some(bytes.into()), ..self }
     }
 
-    /// Paths on standard input, as `-z --stdin` reads them.
+    /// Puts paths on standard input, as `-z --stdin` reads them.
     pub fn stdin_paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
         self.stdin(
             paths
@@ -156,7 +156,7 @@ impl Git {
         Self { stdout: Some(file), ..self }
     }
 
-    /// For calls that may ask for a passphrase. Others get a process group of their own, so that
+    /// Lets the call ask for a passphrase. Other calls get a process group of their own, so that
     /// a signal meant for us cannot leave a half-written checkout or a stale lock file.
     pub fn may_prompt(self) -> Self {
         Self {
@@ -217,7 +217,7 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().to_owned())
     }
 
-    /// The output, or `None` where git answers "no" by exiting 1.
+    /// Returns the output, or `None` where git answers "no" by exiting 1.
     pub fn optional(self) -> Result<Option<String>> {
         let (code, out) = self.run_expecting(&[0, 1])?;
         Ok((code == 0).then(|| String::from_utf8_lossy(&out).trim_end().to_owned()))
@@ -233,7 +233,7 @@ impl Git {
         Ok(OsString::from_vec(out).into())
     }
 
-    /// The records of `-z` output.
+    /// Splits `-z` output into its records.
     pub fn records(self) -> Result<Vec<Vec<u8>>> {
         let out = self.bytes()?;
         Ok(out
@@ -243,7 +243,7 @@ impl Git {
             .collect())
     }
 
-    /// The records of `-z` output, each a path.
+    /// Splits `-z` output into paths.
     pub fn paths(self) -> Result<Vec<RepoPath>> {
         self.records()?.iter().map(RepoPath::new).collect()
     }

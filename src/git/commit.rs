@@ -30,7 +30,8 @@ impl Repo {
         })
     }
 
-    /// The tree that committing `paths` as they are on disk would give. The index is not touched.
+    /// Returns the tree that committing `paths` as they are on disk would give. The index is not
+    /// touched.
     pub fn draft_tree(&self, paths: &[RepoPath]) -> Result<Id> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let (real, index) = (self.git_path("index")?, scratch.path().join("index"));
@@ -77,7 +78,7 @@ impl Repo {
             .run()
     }
 
-    /// A commit on no branch, signed if the user signs their commits.
+    /// Makes a commit on no branch, signed if the user signs their commits.
     pub fn commit_tree(&self, tree: Id, parents: &[Id], message: &str) -> Result<Id> {
         let sign = self.flag("commit.gpgsign")?.unwrap_or(false);
         let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
@@ -85,7 +86,8 @@ impl Repo {
         commit.args(sign.then_some("-S")).stdin(message).id()
     }
 
-    /// `ours` with the change from the tree `base` to the tree `theirs`. A conflict touches nothing.
+    /// Applies the change from the tree `base` to the tree `theirs` onto `ours`. A conflict is an
+    /// error, and changes no file.
     pub fn merged_tree(&self, base: Id, ours: Id, theirs: Id) -> Result<Id> {
         // Stand-in commits fix the merge base, whatever has since happened to the real history.
         let commit = |tree: Id| {

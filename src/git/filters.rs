@@ -17,7 +17,7 @@ pub struct Filters {
     checkout: PathBuf,
     /// By filter name: its `clean`, `smudge` and `process` commands.
     commands: BTreeMap<String, BTreeMap<String, String>>,
-    /// In place of any command: by path and stored blob, the blob to write instead.
+    /// Filter output from a bundle: for a path and its stored blob, the blob to write to disk.
     #[serde(skip)]
     pub(super) recorded: BTreeMap<(RepoPath, Id), Id>,
 }
@@ -27,7 +27,7 @@ impl Filters {
         Self { recorded, ..Self::default() }
     }
 
-    /// The repository's commands for those filters that `tree` asks for.
+    /// Records the repository's commands for those filters that `tree` asks for.
     pub fn capture(repo: &Repo, objects: &Objects, tree: Id) -> Result<Self> {
         let mut filters = Self { checkout: repo.root.clone(), ..Self::default() };
         for name in objects.filter_names(tree)? {
@@ -51,7 +51,7 @@ impl Filters {
         Ok(filters)
     }
 
-    /// The same programs, run in another checkout of the repository.
+    /// Makes the programs run in another checkout of the repository.
     #[must_use]
     pub fn run_in(self, repo: &Repo) -> Self {
         Self { checkout: repo.root.clone(), ..self }
@@ -144,7 +144,7 @@ impl Filters {
     }
 }
 
-/// The `.gitattributes` files that bear on some paths.
+/// The `.gitattributes` files that apply to some paths.
 #[derive(Default)]
 pub(super) struct Attributes {
     pub files: Vec<(RepoPath, Entry)>,
@@ -152,7 +152,7 @@ pub(super) struct Attributes {
 }
 
 impl Attributes {
-    pub fn mention(&self, words: &[&str]) -> bool {
+    pub fn contain_any(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.text.contains(word))
     }
 }
@@ -179,7 +179,7 @@ impl Objects {
         Ok(attributes)
     }
 
-    /// The filters that the attributes in `tree` name.
+    /// Lists the filters that the attributes in `tree` name.
     pub fn filter_names(&self, tree: Id) -> Result<BTreeSet<String>> {
         let files = self.files(tree, &RepoPath::root())?;
         let attributes = self.attributes(

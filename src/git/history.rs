@@ -1,4 +1,4 @@
-//! Where two lines of history part, and what changed since.
+//! Merge bases, changed paths and remote branches.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -8,9 +8,9 @@ use super::{Id, Repo};
 use crate::{Error, RepoPath, Result, files};
 
 impl Repo {
-    /// The best common ancestors: none for unrelated histories, several after criss-cross merges.
+    /// Returns the merge bases: none for unrelated histories, several after criss-cross merges.
     ///
-    /// An error where a shallow clone could be hiding the true answer.
+    /// It is an error if a shallow clone could be hiding a better one.
     pub fn merge_bases(&self, one: Id, other: Id) -> Result<Vec<Id>> {
         let tips = [one.to_string(), other.to_string()];
         let found = self.git().args(["merge-base", "--all"]).args(&tips).optional()?;
@@ -36,28 +36,34 @@ impl Repo {
         Ok(bases)
     }
 
-    /// Every path that differs between two commits, with both sides of a rename.
+    /// Lists every path that differs between two commits, with both sides of a rename.
     pub fn paths_between(&self, from: Id, to: Id) -> Result<Vec<RepoPath>> {
         let diff =
             ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
         self.git().args(diff).args([from.to_string(), to.to_string()]).paths()
     }
 
+    /// Lists the paths at which the index differs from a commit.
+    pub fn staged_since(&self, commit: Id) -> Result<Vec<RepoPath>> {
+        let diff = ["diff-index", "--cached", "-z", "--name-only", "--no-renames"];
+        self.git().args(diff).args([&commit.to_string(), "--"]).paths()
+    }
+
     pub fn paths_in(&self, commit: Id) -> Result<Vec<RepoPath>> {
         self.git().args(["ls-tree", "-r", "-z", "--name-only", &commit.to_string()]).paths()
     }
 
-    /// The checkout's tracked files.
+    /// Lists the checkout's tracked files.
     pub fn tracked_paths(&self) -> Result<Vec<RepoPath>> {
         self.git().args(["ls-files", "-z", "--cached", "--deduplicate"]).paths()
     }
 
-    /// The checkout's files that are neither tracked nor ignored.
+    /// Lists the checkout's files that are neither tracked nor ignored.
     pub fn untracked_paths(&self) -> Result<Vec<RepoPath>> {
         self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).paths()
     }
 
-    /// The bytes of a file in a commit, if it has one at `path`.
+    /// Reads a file in a commit, if it has one at `path`.
     pub fn small_file_at(
         &self,
         commit: Id,
@@ -75,7 +81,7 @@ impl Repo {
         self.git().args(["cat-file", "blob", &blob.to_string()]).bytes().map(Some)
     }
 
-    /// Like [`Repo::commit`], but a tag cannot pose as the branch of the same name.
+    /// Like [`Repo::commit`], but refuses a name that a tag and a branch give to different commits.
     pub fn unambiguous_commit(&self, revision: &str) -> Result<Id> {
         let commit = self.commit(revision)?;
         let names = ["tags", "heads", "remotes"].map(|kind| format!("refs/{kind}/{revision}"));
@@ -93,13 +99,13 @@ impl Repo {
         Ok(self.git().arg("remote").line()?.lines().map(String::from).collect())
     }
 
-    /// The tips of all remote branches, as last fetched.
+    /// Lists the tips of all remote branches, as last fetched.
     pub fn remote_tips(&self) -> Result<Vec<Id>> {
         let tips = self.git().args(["rev-list", "--no-walk", "--remotes"]).line()?;
         tips.lines().map(str::parse).collect()
     }
 
-    /// The tip of a remote's default branch as last fetched, and that branch's name.
+    /// Returns the name of a remote's default branch, and its tip as last fetched.
     pub fn default_branch(&self, remote: &str) -> Result<Option<(String, Id)>> {
         let head = format!("refs/remotes/{remote}/HEAD");
         // Only `git clone` records the default. Otherwise one of the two usual names must be alone.
@@ -120,7 +126,7 @@ impl Repo {
         self.git().args(["config", "--local", "--replace-all", name]).arg(value).run()
     }
 
-    /// A setting that is a path, with `~` expanded.
+    /// Reads a setting that is a path, with `~` expanded.
     pub fn config_path(&self, name: &str) -> Result<Option<std::path::PathBuf>> {
         let ask = self.git().args(["config", "-z", "--type=path", "--get", name]);
         let (code, value) = ask.run_expecting(&[0, 1])?;

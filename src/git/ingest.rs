@@ -1,4 +1,4 @@
-//! From files on disk to blobs, converted as git would convert them.
+//! Stores files as blobs, converted as git would convert them.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -26,11 +26,11 @@ pub struct Ingest<'a> {
 }
 
 impl Ingest<'_> {
-    /// What a tree would hold for each of these files and links.
+    /// Returns the tree entry for each of these files and links.
     pub fn entries(&self, paths: &[RepoPath]) -> Result<Edits> {
         let attributes = self.objects.attributes(self.base, paths)?;
         let new_attributes = paths.iter().any(|path| path.name() == b".gitattributes");
-        let filtered = new_attributes || attributes.mention(&["filter", "ident", "encoding"]);
+        let filtered = new_attributes || attributes.contain_any(&["filter", "ident", "encoding"]);
         let line_ends_matter = self.autocrlf || !attributes.files.is_empty();
         let mut entries = Edits::new();
         let mut for_git = Vec::new();
@@ -57,7 +57,7 @@ impl Ingest<'_> {
         Ok(entries)
     }
 
-    /// `None` for a file too large to hold.
+    /// Reads a file or a link. Returns `None` for a file that is too large to hold in memory.
     fn read(&self, path: &RepoPath) -> Result<Option<(Mode, Vec<u8>)>> {
         let file = path.under(self.root);
         let found = file.symlink_metadata().cannot("read", &file)?;

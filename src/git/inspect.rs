@@ -1,4 +1,4 @@
-//! What a commit says about itself: its parents, its message and its signature.
+//! Reads a commit's parents, message and signature.
 
 use std::path::Path;
 

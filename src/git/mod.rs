@@ -2,7 +2,7 @@
 //!
 //! `git2` reads and writes objects. Whatever must behave exactly as git does calls the program.
 
-mod borrowing;
+mod alternates;
 mod branch;
 mod checkout;
 mod command;

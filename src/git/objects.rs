@@ -23,7 +23,7 @@ impl Objects {
         if !dir.join("HEAD").exists() {
             // Here, and whenever git fails, so that the usual command pays for no extra call.
             require(GitRequirement::OLDEST)?;
-            lay_out(dir, format, true, "ref: refs/heads/main")?;
+            init_git_dir(dir, format, true, "ref: refs/heads/main")?;
         }
         Self::open(dir)
     }
@@ -38,7 +38,7 @@ impl Objects {
         &self.dir
     }
 
-    /// The git program, in this folder.
+    /// Starts a call of git in this folder.
     pub fn git(&self) -> Git {
         Git::private(&self.dir).frugal()
     }
@@ -47,7 +47,7 @@ impl Objects {
         self.repo.odb().cannot("open", &self.dir)
     }
 
-    /// Those of `ids` that are not here.
+    /// Returns those of `ids` that are not stored here.
     pub fn lacking(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Id>> {
         let odb = self.odb()?;
         odb.refresh().cannot("read", &self.dir)?;
@@ -58,7 +58,7 @@ impl Objects {
         Ok(self.odb()?.read_header(id.0).map_err(|cause| unreadable(id, &cause))?.0 as u64)
     }
 
-    /// A blob's content, unless it is longer than `limit`.
+    /// Reads a blob, unless it is longer than `limit`.
     pub fn blob(&self, id: Id, limit: u64) -> Result<Option<Vec<u8>>> {
         if self.size(id)? > limit {
             return Ok(None);
@@ -71,14 +71,14 @@ impl Objects {
         self.odb()?.write(ObjectType::Blob, content).map(Id).cannot("write to", &self.dir)
     }
 
-    /// The name that a blob would have.
+    /// Returns the id that a blob would have, without storing it.
     pub fn hash_blob(&self, content: &[u8]) -> Result<Id> {
         let hashed =
             git2::Oid::hash_object_ext(ObjectType::Blob, content, self.repo.object_format());
         hashed.map(Id).context("cannot hash a file")
     }
 
-    /// The tree of a commit, or the tree itself.
+    /// Returns the tree of a commit, or the tree itself.
     pub fn tree_of(&self, id: Id) -> Result<Id> {
         self.read_tree(id).map(|tree| Id(tree.id()))
     }
@@ -97,7 +97,7 @@ impl Objects {
         Ok(header.any(|line| line.starts_with(format!("parent {parent}").as_bytes())))
     }
 
-    /// A commit of `tree` that comes out the same on every host.
+    /// Makes a commit of `tree` that has the same id on every host.
     pub fn candidate_commit(&self, tree: Id, parent: Option<Id>) -> Result<Id> {
         let find = |id: Id| self.repo.find_commit(id.0).map_err(|cause| unreadable(id, &cause));
         let when =
@@ -108,7 +108,7 @@ impl Objects {
         self.odb()?.write(ObjectType::Commit, text.as_bytes()).map(Id).cannot("write to", &self.dir)
     }
 
-    /// Holds an object against pruning, under `refs/GROUP/`.
+    /// Protects an object from pruning, with a ref under `refs/GROUP/`.
     pub fn keep(&self, group: &str, id: Id) -> Result<()> {
         if self.is_kept(group, id) {
             return Ok(());
@@ -155,7 +155,7 @@ impl Objects {
 }
 
 /// Writes the few files that make an empty git folder. HEAD is last, and marks it complete.
-pub(super) fn lay_out(dir: &Path, format: &str, bare: bool, head: &str) -> Result<()> {
+pub(super) fn init_git_dir(dir: &Path, format: &str, bare: bool, head: &str) -> Result<()> {
     ["objects/info", "objects/pack", "refs/heads"]
         .iter()
         .try_for_each(|sub| files::make_dir(&dir.join(sub)))?;

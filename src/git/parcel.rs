@@ -1,4 +1,4 @@
-//! A pack that stands alone: a sealed commit, a candidate tree, and no history.
+//! Writes and checks a bundle's git pack: a sealed commit, a candidate tree, and no history.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -16,12 +16,12 @@ use crate::{Error, Result, files};
 pub const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const MAX_OBJECTS: u32 = 2_000_000;
 const MAX_SUBMODULES: usize = 1000;
-/// All of a tree's paths, end to end.
+/// The most that the lengths of a tree's paths may add up to.
 const MAX_PATH_BYTES: u64 = 256 << 20;
-/// Commits and trees are read into memory whole.
+/// The largest commit or tree object, since each is read into memory whole.
 const MAX_LISTING_BYTES: u64 = 32 << 20;
 
-/// What a parcel holds, with all that these lead to.
+/// The roots of a bundle's pack. The pack holds these and every object that they reach.
 #[derive(Clone, Copy)]
 pub struct Parcel<'a> {
     pub seal: Id,
@@ -40,7 +40,7 @@ impl Objects {
             .run()
     }
 
-    /// Moves someone else's pack in. It must hold exactly `parcel`.
+    /// Moves an untrusted pack into this folder, and refuses it unless it holds exactly `parcel`.
     pub fn take_parcel(&self, parcel: Parcel<'_>, pack: &Path) -> Result<()> {
         let held = survey_pack(BufReader::new(files::open_regular(pack).cannot("read", pack)?))?;
         let place = self.dir().join("objects/pack/pack-parcel.pack");
@@ -61,80 +61,82 @@ impl Objects {
         self.mark_imported(parcel.seal)
     }
 
-    /// Every object of a parcel. Refuses unsafe names, and trees that check out past the limits.
+    /// Lists every object of a parcel. Refuses unsafe names, and trees that check out past the
+    /// limits.
     fn contents(&self, parcel: Parcel<'_>) -> Result<BTreeSet<Id>> {
         let mut seen = HashMap::new();
         let mut filtered = 0;
         for file in parcel.smudged {
             let entry = Entry { mode: Mode::File, id: file.content };
-            filtered = within_limit(filtered, self.weigh(entry, 0, &mut seen)?.bytes)?;
+            filtered = within_limit(filtered, self.measure(entry, 0, &mut seen)?.bytes)?;
         }
         for tip in [parcel.seal, parcel.candidate] {
             let tree = self.tree_of(tip)?;
-            within_limit(filtered, self.weigh(Entry::tree(tree), 0, &mut seen)?.bytes)?;
+            within_limit(filtered, self.measure(Entry::tree(tree), 0, &mut seen)?.bytes)?;
             // This walk checks every name.
             if self.submodules(tree)?.len() > MAX_SUBMODULES {
-                return Err(past(format_args!("{MAX_SUBMODULES} submodules")));
+                return Err(over_limit(format_args!("{MAX_SUBMODULES} submodules")));
             }
         }
         Ok(seen.into_keys().map(|key| key.0).chain([parcel.seal]).collect())
     }
 
-    /// Reads each object once, however often it is named, so a few that describe billions are quick.
-    fn weigh(
+    /// Measures the checkout of an entry. Each object is read once, however often it is named,
+    /// since a few crafted trees can describe billions of files.
+    fn measure(
         &self,
         entry: Entry,
         depth: usize,
-        seen: &mut HashMap<(Id, bool), Weight>,
-    ) -> Result<Weight> {
+        seen: &mut HashMap<(Id, bool), CheckoutSize>,
+    ) -> Result<CheckoutSize> {
         let key = (entry.id, entry.is_folder());
         if let Some(known) = seen.get(&key) {
             return Ok(*known);
         }
         interrupt::check()?;
-        let mut weight = Weight::default();
+        let mut size = CheckoutSize::default();
         if !entry.is_folder() {
-            weight.bytes = self.size(entry.id)?;
+            size.bytes = self.size(entry.id)?;
         } else if depth > MAX_DEPTH {
-            return Err(past(format_args!("{MAX_DEPTH} folders in a path")));
+            return Err(over_limit(format_args!("{MAX_DEPTH} folders in a path")));
         } else {
             let tree = self.read_tree(entry.id)?;
             for child in &tree {
-                let inner = self.weigh(Entry::of(&child), depth + 1, seen)?;
-                weight.add(child.name_bytes().len() as u64, inner)?;
+                let inner = self.measure(Entry::of(&child), depth + 1, seen)?;
+                size.add(child.name_bytes().len() as u64, inner)?;
             }
             // For a submodule, the entry names a commit.
-            seen.insert((Id(tree.id()), true), weight);
+            seen.insert((Id(tree.id()), true), size);
         }
-        seen.insert(key, weight);
-        Ok(weight)
+        seen.insert(key, size);
+        Ok(size)
     }
 }
 
 /// What lies below one entry, once it is checked out.
 #[derive(Clone, Copy, Default)]
-struct Weight {
+struct CheckoutSize {
     entries: u64,
     bytes: u64,
     path_bytes: u64,
 }
 
-impl Weight {
+impl CheckoutSize {
     fn add(&mut self, name_length: u64, child: Self) -> Result<()> {
         self.entries += child.entries + 1;
         self.path_bytes += child.path_bytes + (child.entries + 1) * (name_length + 1);
         self.bytes = within_limit(self.bytes, child.bytes)?;
         if self.entries > MAX_ENTRIES as u64 {
-            return Err(past(format_args!("{MAX_ENTRIES} entries")));
+            return Err(over_limit(format_args!("{MAX_ENTRIES} entries")));
         }
         if self.path_bytes > MAX_PATH_BYTES {
-            return Err(past(format_args!("{} MiB of paths", MAX_PATH_BYTES >> 20)));
+            return Err(over_limit(format_args!("{} MiB of paths", MAX_PATH_BYTES >> 20)));
         }
         Ok(())
     }
 }
 
-fn past(limit: impl std::fmt::Display) -> Error {
+fn over_limit(limit: impl std::fmt::Display) -> Error {
     Error::new(format!("a tree has more than the limit of {limit}"))
 }
 
@@ -182,7 +184,8 @@ pub fn survey_pack(mut pack: impl BufRead) -> Result<u32> {
     Ok(count)
 }
 
-/// An object's kind and size: three bits, then a little-endian number in groups of four and seven.
+/// Reads an object's kind and size: three bits, then a little-endian number in groups of four and
+/// seven.
 fn object_header(pack: &mut impl Read) -> io::Result<(u8, u64)> {
     let mut byte = [0];
     pack.read_exact(&mut byte)?;

@@ -20,7 +20,7 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// The checkout that holds `dir`.
+    /// Finds the checkout that holds `dir`.
     pub fn discover(dir: &Path) -> Result<Self> {
         let ask = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"];
         let answer = Git::user(dir).args(ask).env("LC_ALL", "C").diagnosed();
@@ -43,7 +43,7 @@ impl Repo {
         }
     }
 
-    /// Git, run at the root.
+    /// Starts a call of git at the root.
     pub fn git(&self) -> Git {
         Git::user(&self.root)
     }
@@ -75,7 +75,7 @@ impl Repo {
         })
     }
 
-    /// The branch that is checked out, unless HEAD is detached.
+    /// Returns the branch that is checked out, unless HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>> {
         self.git().args(["symbolic-ref", "-q", "--short", "HEAD"]).optional()
     }
@@ -94,7 +94,7 @@ impl Repo {
         self.common_dir.join("shallow").exists()
     }
 
-    /// The last first-parent commit, from `tip` back, that changed `path`.
+    /// Finds the last first-parent commit, from `tip` back, that changed `path`.
     pub fn last_change(&self, tip: Id, path: &RepoPath) -> Result<Option<Id>> {
         let ask =
             self.git().env("GIT_LITERAL_PATHSPECS", "1").args(["rev-list", "-1", "--first-parent"]);
@@ -102,7 +102,7 @@ impl Repo {
         (!found.is_empty()).then(|| found.parse()).transpose()
     }
 
-    /// The object at `path` in a commit.
+    /// Returns the object at `path` in a commit.
     pub fn object_at(&self, commit: Id, path: &RepoPath) -> Result<Option<Id>> {
         let name = [format!("{commit}:").as_bytes(), path.as_bytes()].concat();
         let found = self
@@ -125,12 +125,12 @@ impl Repo {
             .map(|value| value == "true"))
     }
 
-    /// Where a file such as `index` or `hooks` lives for this checkout.
+    /// Returns this checkout's path for a git file such as `index` or `hooks`.
     pub fn git_path(&self, name: &str) -> Result<PathBuf> {
         self.git().args(["rev-parse", "--path-format=absolute", "--git-path", name]).path()
     }
 
-    /// Every path that is staged, modified or untracked, as git sees it.
+    /// Lists every path that is staged, modified or untracked, as git sees it.
     pub fn dirty_paths(&self) -> Result<Vec<RepoPath>> {
         let status = [
             "status",
@@ -153,7 +153,7 @@ impl Repo {
         Ok(self.git().args(["check-ignore", "-q", "--no-index"]).arg(path).optional()?.is_some())
     }
 
-    /// The tracked paths that a sparse checkout leaves out.
+    /// Lists the tracked paths that a sparse checkout leaves out.
     pub fn sparse_paths(&self) -> Result<Vec<RepoPath>> {
         if self.flag("core.sparseCheckout")? != Some(true) {
             return Ok(Vec::new());
@@ -162,7 +162,7 @@ impl Repo {
         records.iter().filter_map(|record| record.strip_prefix(b"S ")).map(RepoPath::new).collect()
     }
 
-    /// Whether git writes CRLF here of its own accord, or takes it out.
+    /// Whether `core.autocrlf` makes git add or remove carriage returns.
     pub fn converts_line_ends(&self) -> Result<bool> {
         let value = self.config("core.autocrlf")?.map(|value| value.to_lowercase());
         Ok(value.is_some_and(|value| !["false", "no", "off", "0"].contains(&value.as_str())))
@@ -176,7 +176,7 @@ impl Repo {
         count.parse().map_err(|_| Error::new("git gave no count of commits"))
     }
 
-    /// The text of the user's own ignore file. The repository's config cannot name another.
+    /// Reads the user's global ignore file. The repository's config cannot name another.
     pub fn global_excludes(&self) -> Result<String> {
         let ask = ["config", "--global", "--includes", "--type=path", "--get", "core.excludesFile"];
         let (_, named) = self.git().args(ask).run_expecting(&[0, 1, 128])?;

@@ -1,4 +1,4 @@
-//! What filters made of a tree's files, kept as content for a host that has no such filter.
+//! Records the output of smudge filters, for a host that lacks those filters.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -51,7 +51,7 @@ impl Objects {
         }
     }
 
-    /// Filters that give someone else's recorded content, and the paths where it cannot be checked.
+    /// Makes filters that write recorded output. Also returns the paths where it cannot be checked.
     ///
     /// Content may stand in only for a filtered file, or it could replace any source unseen.
     pub fn recorded_filters(
@@ -91,7 +91,8 @@ impl Objects {
         Ok((Filters::recorded(recorded), unchecked))
     }
 
-    /// The first file that asks for one of the filters `names`, and that `filters` has no content for.
+    /// Returns the first file that asks for one of the filters `names`, and that `filters` has no
+    /// content for.
     pub fn unrecorded(
         &self,
         (sealed, candidate): (Id, Id),
@@ -107,7 +108,8 @@ impl Objects {
         Ok(lacking.map(|(key, _)| key.0))
     }
 
-    /// The filtered files that a room is given: the sealed tree's, then those that the candidate changed.
+    /// Lists the filtered files that a room is given: the sealed tree's, then those that the
+    /// candidate changed.
     fn filtered(&self, sealed: Id, candidate: Id) -> Result<[(Id, Filtered); 2]> {
         let first = self.with_filter(sealed, self.files(sealed, &RepoPath::root())?)?;
         let deltas = self.diff(sealed, candidate)?.into_iter();
@@ -120,7 +122,7 @@ impl Objects {
     fn with_filter(&self, tree: Id, mut files: Vec<(RepoPath, Entry)>) -> Result<Filtered> {
         files.retain(|file| file.1.mode.is_file());
         let attributes = self.attributes(tree, files.iter().map(|file| &file.0))?;
-        if !attributes.mention(&["filter"]) {
+        if !attributes.contain_any(&["filter"]) {
             return Ok(Filtered::new());
         }
         let scratch = self.scratch()?;
@@ -139,7 +141,7 @@ impl Objects {
             .collect())
     }
 
-    /// The digest that an LFS pointer gives for its file.
+    /// Reads the digest that an LFS pointer gives for its file.
     fn lfs_digest(&self, blob: Id) -> Result<Option<Digest>> {
         let pointer = self.blob(blob, 1024)?.filter(|bytes| bytes.starts_with(b"version https://"));
         let Some(pointer) = pointer else { return Ok(None) };
@@ -174,7 +176,7 @@ impl Objects {
     ) -> Result<()> {
         for (path, entry) in written.iter().filter(|file| file.1.mode.is_file()) {
             if let Some(content) = filters.recorded.get(&(path.clone(), entry.id)) {
-                super::checkout::make_way(dest, path)?;
+                super::checkout::create_parents(dest, path)?;
                 files::remove(&path.under(dest))?;
                 self.copy_blob(*content, create_file(&path.under(dest), entry.mode)?)?;
             }

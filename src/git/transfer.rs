@@ -109,7 +109,7 @@ impl Objects {
         Ok(others)
     }
 
-    /// The commit, and every object of its tree that `beyond` lacks, submodules aside.
+    /// Lists the commit, and every object of its tree that `beyond` lacks, submodules aside.
     pub fn objects_of(&self, commit: Id, beyond: Option<Id>) -> Result<Vec<Id>> {
         let tree = |id| self.tree_of(id).map(Entry::tree);
         let mut ids = vec![commit];
@@ -196,7 +196,7 @@ impl Source {
     }
 }
 
-/// One record of `ls-tree -z` or `ls-files --stage -z`.
+/// Parses one record of `ls-tree -z` or `ls-files --stage -z`.
 pub(super) fn parse_listing(record: &[u8]) -> Result<(RepoPath, Entry)> {
     let parsed = memchr::memchr(b'\t', record).and_then(|tab| {
         let mut words = std::str::from_utf8(&record[..tab]).ok()?.split(' ');

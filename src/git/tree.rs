@@ -41,7 +41,7 @@ impl Entry {
 }
 
 impl Objects {
-    /// What `tree` holds at `path`.
+    /// Returns the entry of `tree` at `path`.
     pub fn entry(&self, tree: Id, path: &RepoPath) -> Result<Option<Entry>> {
         let mut found = Entry::tree(tree);
         for name in path.names() {
@@ -56,7 +56,7 @@ impl Objects {
         Ok(Some(found))
     }
 
-    /// The content of a small file in `tree`, if it is there.
+    /// Reads a small file in `tree`, if it is there.
     pub fn file(&self, tree: Id, path: &RepoPath, limit: u64) -> Result<Option<Vec<u8>>> {
         let Some(entry) = self.entry(tree, path)?.filter(|entry| entry.mode.is_file()) else {
             return Ok(None);
@@ -66,7 +66,7 @@ impl Objects {
         self.blob(entry.id, limit)?.ok_or_else(too_large).map(Some)
     }
 
-    /// Every file and link at or below `path`.
+    /// Lists every file and link at or below `path`.
     pub fn files(&self, tree: Id, path: &RepoPath) -> Result<Vec<(RepoPath, Entry)>> {
         let mut found = Vec::new();
         self.compare(path, None, self.entry(tree, path)?, &mut 0, &mut |path, _, new| {
@@ -75,7 +75,7 @@ impl Objects {
         Ok(found)
     }
 
-    /// The files and links that differ, in path order.
+    /// Lists the files and links that differ, in path order.
     pub fn diff(&self, old: Id, new: Id) -> Result<Vec<Delta>> {
         let mut deltas = Vec::new();
         let leaf = |entry: Option<Entry>| entry.filter(|entry| !entry.is_folder());
@@ -89,7 +89,8 @@ impl Objects {
         Ok(deltas)
     }
 
-    /// Each submodule in `tree`, nested ones included, with its commit. Outer ones come first.
+    /// Lists each submodule in `tree`, nested ones included, with its commit. Outer ones come
+    /// first.
     pub fn submodules(&self, tree: Id) -> Result<Vec<(RepoPath, Id)>> {
         let mut found = Vec::new();
         self.compare(
@@ -140,7 +141,7 @@ impl Objects {
         })
     }
 
-    /// A folder's entries, refusing any name that could lead a checkout out of its folder.
+    /// Lists a folder's entries, refusing any name that could lead a checkout out of its folder.
     fn children(&self, path: &RepoPath, folder: Option<Entry>) -> Result<Children> {
         let mut children = Children::new();
         let Some(folder) = folder.filter(Entry::is_folder) else { return Ok(children) };
@@ -165,13 +166,14 @@ impl Objects {
         Ok(children)
     }
 
-    /// `tree` with `edits` made. A submodule that is edited becomes a plain folder.
+    /// Stores `tree` with `edits` made, and returns the new tree. A submodule that is edited
+    /// becomes a plain folder.
     pub fn edit(&self, tree: Id, edits: &Edits) -> Result<Id> {
         let edits: Vec<_> = edits.iter().map(|(path, entry)| (path.as_bytes(), *entry)).collect();
         Ok(self.edit_folder(Some(tree), &edits)?.0)
     }
 
-    /// The new tree, and whether it is empty.
+    /// Edits one folder. Returns the new tree, and whether it is empty.
     fn edit_folder(
         &self,
         folder: Option<Id>,
@@ -217,7 +219,7 @@ impl Objects {
         Ok((Id(builder.write().context(FAILED)?), builder.is_empty()))
     }
 
-    /// Lines added and deleted between two texts.
+    /// Counts the lines added and deleted between two texts.
     pub fn count_lines(old: &[u8], new: &[u8]) -> Result<(u64, u64)> {
         let mut options = git2::DiffOptions::new();
         options.context_lines(0).force_text(true);
@@ -227,7 +229,7 @@ impl Objects {
         Ok((added as u64, deleted as u64))
     }
 
-    /// The change from one tree to another, as a patch that `git apply` takes.
+    /// Writes the change from one tree to another, as a patch that `git apply` takes.
     pub fn write_patch(&self, old: Id, new: Id, to: std::fs::File) -> Result<()> {
         let diff = self.git().set("core.quotePath=false").args([
             "diff-tree",

@@ -10,7 +10,7 @@ use crate::{Result, files};
 impl Repo {
     /// Makes the empty or absent `dir` a detached worktree at `commit`, with no files and no index.
     ///
-    /// Gives its own git folder.
+    /// Returns the worktree's own git folder.
     pub fn add_worktree(&self, dir: &Path, commit: Id) -> Result<PathBuf> {
         let add = self.git().set("core.hooksPath=/dev/null").set("core.sparseCheckout=false");
         add.args(["worktree", "add", "-q", "-f", "--detach", "--no-checkout"])
@@ -37,7 +37,7 @@ impl Repo {
         Ok(())
     }
 
-    /// The roots of all its checkouts.
+    /// Lists the roots of all its checkouts.
     pub fn worktrees(&self) -> Result<Vec<PathBuf>> {
         let records = self.git().args(["worktree", "list", "--porcelain", "-z"]).records()?;
         let roots = records.iter().filter_map(|record| record.strip_prefix(b"worktree "));

@@ -66,7 +66,7 @@ impl<'de> Visitor<'de> for &mut Builder {
     type Value = Node;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a plain value (put text that starts with `!` in quotes)")
+        f.write_str("a plain value (put text that starts with `!` or a bracket in quotes)")
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
@@ -123,18 +123,9 @@ impl<'de> DeserializeSeed<'de> for Key<'_> {
     type Value = (usize, String);
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
-        parser.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = (usize, String);
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<Self::Value, E> {
-        Ok((self.0.advance(key.len())?, key.to_owned()))
+        match parser.deserialize_str(self.0)? {
+            Node { position, data: Data::Scalar(Json::String(key)) } => Ok((position, key)),
+            _ => Err(de::Error::custom("a key must be text")),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! One call, within its bounds.
+//! Runs one model call within its bounds, and checks its output.
 
 use std::ffi::OsString;
 use std::fs;
@@ -49,7 +49,7 @@ impl Evidence {
         call.map(|(call, _)| call)
     }
 
-    /// The call, and whether it wrote the output.
+    /// Runs the call and, if it overran, the rollback. Also returns whether it wrote the output.
     fn supervise(
         &self,
         argv: &[OsString],
@@ -73,7 +73,7 @@ impl Evidence {
         let reported = usage::read(&usage_file).map_err(|error| error.during("unreadable usage"));
         let tokens = reported.clone().unwrap_or(None);
         let (outcome, rolled_back) = match self.overrun(&ended, tokens) {
-            None => (self.judge(&ended, output).and(reported.map(drop)), false),
+            None => (self.check_result(&ended, output).and(reported.map(drop)), false),
             Some(over) => match self.rollback.run(env, progress) {
                 Ok(()) => (Err(Error::new(format!("{over}; ran rollback.sh"))), true),
                 Err(error) => {
@@ -95,7 +95,7 @@ impl Evidence {
         Some(format!("over max_tokens={}: the call spent {spent}", self.bound.tokens))
     }
 
-    fn judge(&self, ended: &Ended, output: &Path) -> Result<()> {
+    fn check_result(&self, ended: &Ended, output: &Path) -> Result<()> {
         if !ended.succeeded() {
             return Err(Error::new(format!("the call exited {}", ended.exit_code)));
         }

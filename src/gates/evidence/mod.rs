@@ -1,4 +1,4 @@
-//! No evidence, no model call: five files say what a call must return, may cost, and how to undo it.
+//! The evidence gate: five files say what a model call must return, may cost, and how to undo it.
 
 mod bound;
 mod call;
@@ -30,7 +30,8 @@ const FILES: [(&str, &str); 5] = [
     ("failure.json", include_str!("template/failure.json")),
 ];
 
-/// A complete and consistent set. It is held in memory, where a call cannot rewrite it.
+/// The five files, checked to be complete and consistent. They are held in memory, where a call
+/// cannot rewrite them.
 pub struct Evidence {
     pub bound: Bound,
     pub warnings: Vec<String>,

@@ -39,14 +39,15 @@ impl Rollback {
         Ok(Self { file: file.clone(), interpreter: words.map(String::from).collect() })
     }
 
-    /// The script without the BOM and the carriage returns that an interpreter would trip on.
+    /// Returns the script without the BOM and the carriage returns that an interpreter would trip
+    /// on.
     fn script(&self) -> Vec<u8> {
         let bytes = &self.file.bytes;
         let is_unix = encoding_rs::Encoding::for_bom(bytes).is_none() && !bytes.contains(&b'\r');
         if is_unix { bytes.clone() } else { self.file.text.clone().into_bytes() }
     }
 
-    /// Beside the original if it can be, so that `dirname "$0"` still means the same.
+    /// Copies the script beside the original if it can, so that `dirname "$0"` means the same.
     fn copy(&self) -> std::io::Result<NamedTempFile> {
         let folder = self.file.path.parent().unwrap_or(Path::new("."));
         let mut copy = NamedTempFile::with_prefix_in(".rollback-", folder)

@@ -1,4 +1,4 @@
-//! What a call says that it spent.
+//! Reads the number of tokens that a call reports.
 
 use std::path::Path;
 
@@ -18,7 +18,8 @@ const SUMS: [&[&str]; 3] = [
 
 const NAME: &str = "$SPIKE_SEAL_USAGE";
 
-/// `None` if nothing was reported. A report that makes no sense is an error, never a zero.
+/// Returns the tokens spent, or `None` if nothing was reported. A report that makes no sense is an
+/// error, never a zero.
 pub fn read(file: &Path) -> Result<Option<u64>> {
     if files::if_present(file.symlink_metadata()).context(NAME)?.is_none() {
         return Ok(None);
@@ -37,7 +38,7 @@ pub fn read(file: &Path) -> Result<Option<u64>> {
     }
 }
 
-/// The largest total that the object supports.
+/// Adds up each form of count that the object has, and returns the largest sum.
 fn total(usage: &Value) -> Result<u64> {
     let mut largest = None;
     for names in SUMS {

@@ -1,4 +1,4 @@
-//! The admission checklist. Whatever can be worked out again is, since a record is only a file.
+//! `packs admit`. A record is an unsigned file, so all that can be recomputed is checked.
 
 use super::base::Base;
 use super::quarantine::Quarantine;
@@ -6,7 +6,7 @@ use super::{Changed, Matrix, Objection, Project, Record, Status, Unmapped, attem
 use crate::git::{Id, Repo};
 use crate::{Progress, Result, text};
 
-/// Every reason not to admit the record. `base` overrules the base that it names.
+/// Returns every reason not to admit the record. `base` overrules the base that it names.
 pub fn admit(
     project: &Project,
     record: &Record,
@@ -23,27 +23,28 @@ pub fn admit(
     if record.packs.is_empty() {
         objections.push(Objection::new("no_pack", "no pack was selected, so nothing was tested"));
     }
-    if let Some(stale) = record.staleness(Some(head), &matrix) {
+    if let Some(stale) = record.why_stale(Some(head), &matrix) {
         objections.push(Objection::new("stale_record", stale));
-    } else if let Some(field) = discrepancy(repo, record, &matrix, head, base)? {
+    } else if let Some(field) = mismatched_field(repo, record, &matrix, head, base)? {
         let message = format!("the record's `{field}` is not what `resolve` gives for this commit");
         objections.push(Objection::new("record_mismatch", message));
     } else if base.is_none()
-        && let Some(message) = narrowed(repo, record, head)?
+        && let Some(message) = omitted_changes(repo, record, head)?
     {
         objections.push(Objection::new("record_mismatch", message));
     }
-    if let Some(message) = other_tree(record, head) {
+    if let Some(message) = tested_other_tree(record, head) {
         objections.push(Objection::new("other_tree", message));
     }
     let quarantine = Quarantine::load(&project.root, &matrix, progress)?;
-    objections
-        .extend(record.packs.iter().filter_map(|id| shortfall(record, &matrix, &quarantine, id)));
+    objections.extend(
+        record.packs.iter().filter_map(|id| check_pack_result(record, &matrix, &quarantine, id)),
+    );
     Ok(objections)
 }
 
-/// The first field that resolving again does not reproduce.
-fn discrepancy(
+/// Returns the first field that resolving again does not reproduce.
+fn mismatched_field(
     repo: &Repo,
     record: &Record,
     matrix: &Matrix,
@@ -69,8 +70,8 @@ fn discrepancy(
     Ok(fields.into_iter().find(|(_, same)| !same).map(|(name, _)| name))
 }
 
-/// What a list that was handed in leaves out of the changes since the base that the environment names.
-fn narrowed(repo: &Repo, record: &Record, head: Id) -> Result<Option<String>> {
+/// Names the changes that a `--changed` list omits, if the environment names a base.
+fn omitted_changes(repo: &Repo, record: &Record, head: Id) -> Result<Option<String>> {
     let stated = if record.base.is_none() { Base::stated(repo, None)? } else { None };
     let Some(base) = stated else { return Ok(None) };
     let name = base.name.clone();
@@ -81,7 +82,7 @@ fn narrowed(repo: &Repo, record: &Record, head: Id) -> Result<Option<String>> {
     }))
 }
 
-fn other_tree(record: &Record, head: Id) -> Option<String> {
+fn tested_other_tree(record: &Record, head: Id) -> Option<String> {
     if !record.results.is_empty() && record.tested != Some(head) {
         return Some("the packs ran on another commit".to_owned());
     }
@@ -89,8 +90,8 @@ fn other_tree(record: &Record, head: Id) -> Option<String> {
     (!paths.is_empty()).then(|| format!("the packs ran with uncommitted changes: {paths}"))
 }
 
-/// How one pack falls short of having passed, judged from its attempts and today's quarantine.
-fn shortfall(
+/// Objects unless a pack passed, judging it again from its attempts and today's quarantine.
+fn check_pack_result(
     record: &Record,
     matrix: &Matrix,
     quarantine: &Quarantine,
@@ -100,7 +101,7 @@ fn shortfall(
     let (Some(pack), [result]) = (matrix.pack(id), &results[..]) else {
         return Some(Objection::new("pack_not_run", format!("pack `{id}` has not been run")));
     };
-    let judged = attempt::conclude(pack, result.attempts.clone(), quarantine);
+    let judged = attempt::pack_result(pack, result.attempts.clone(), quarantine);
     if judged.status == Status::Failed {
         return judged.objection();
     }

@@ -1,10 +1,10 @@
-//! One run of a pack's command, and what a series of them comes to.
+//! Runs a pack's command once, and decides the pack's result from its attempts.
 
 use std::fs::File;
 
 use super::matrix::Pack;
 use super::quarantine::{Quarantine, Row};
-use super::{Attempt, Objection, PackResult, Project, Status, chain, report};
+use super::{Attempt, Objection, PackResult, Project, Status, report, steps};
 use crate::error::Context;
 use crate::format::Edition;
 use crate::process::{Env, Job};
@@ -12,7 +12,7 @@ use crate::runners::report::{Collector, Locator, Traces};
 use crate::runners::setup::{self, Launch};
 use crate::{Progress, Result, text};
 
-pub fn make(
+pub fn run(
     project: &Project,
     pack: &Pack,
     quarantine: &Quarantine,
@@ -32,7 +32,7 @@ pub fn make(
             .iter()
             .map(|folder| ("SPIKE_SEAL_FIXTURES".into(), folder.under(root).into())),
     );
-    let flags = if chain::is_script(&pack.command) { "-ec" } else { "-c" };
+    let flags = if steps::is_script(&pack.command) { "-ec" } else { "-c" };
 
     // A new folder for each attempt, so that no earlier report can speak for this one.
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
@@ -55,7 +55,7 @@ pub fn make(
     Ok(report::attempt(ended, collector.finish(&traces)?, quarantined))
 }
 
-/// A reported failure counts even where the exit code hides it.
+/// Whether an attempt passed. A reported failure counts even if the command exits 0.
 pub fn passed(attempt: &Attempt) -> bool {
     attempt.exit_code == 0
         && !attempt.timed_out
@@ -63,11 +63,12 @@ pub fn passed(attempt: &Attempt) -> bool {
         && attempt.failed_tests.iter().all(Vec::is_empty)
 }
 
-/// The last attempt decides.
-pub fn conclude(pack: &Pack, attempts: Vec<Attempt>, quarantine: &Quarantine) -> PackResult {
+/// Decides a pack's result from its last attempt.
+pub fn pack_result(pack: &Pack, attempts: Vec<Attempt>, quarantine: &Quarantine) -> PackResult {
     let last = attempts.last();
-    let rows = last.and_then(|last| excuses(pack, last, quarantine));
-    let not_forgiven = last.filter(|_| rows.is_some()).and_then(|last| doubt(pack, last));
+    let rows = last.and_then(|last| quarantine_rows(pack, last, quarantine));
+    let not_forgiven =
+        last.filter(|_| rows.is_some()).and_then(|last| why_not_forgiven(pack, last));
     let (status, forgiven) = match rows {
         _ if last.is_some_and(passed) => (Status::Passed, Vec::new()),
         Some(rows) if not_forgiven.is_none() => (Status::Forgiven, rows),
@@ -76,18 +77,19 @@ pub fn conclude(pack: &Pack, attempts: Vec<Attempt>, quarantine: &Quarantine) ->
     PackResult { id: pack.id.clone(), status, attempts, forgiven, not_forgiven }
 }
 
-/// Why the failed tests may not be all that went wrong.
-fn doubt(pack: &Pack, attempt: &Attempt) -> Option<String> {
+/// Returns a reason to think that more went wrong than the tests that were reported as failed.
+fn why_not_forgiven(pack: &Pack, attempt: &Attempt) -> Option<String> {
     // Most runners exit 1, nextest 100 and cargo 101. With 0, the command went on to its end.
     if ![0, 1, 100, 101].contains(&attempt.exit_code) {
         return Some(format!("a runner does not exit {} for failed tests", attempt.exit_code));
     }
-    let step = text::shorten(&chain::early_runner(&pack.command)?, 60);
+    let step = text::shorten(&steps::runner_before_last_step(&pack.command)?, 60);
     Some(format!("a failure of `{step}` skips the rest of the command; give each runner a pack"))
 }
 
-/// A live row for every failed test, if the report is whole.
-fn excuses(pack: &Pack, attempt: &Attempt, quarantine: &Quarantine) -> Option<Vec<Row>> {
+/// Returns a quarantine row for each failed test, or `None` if one lacks a row or the report is
+/// incomplete.
+fn quarantine_rows(pack: &Pack, attempt: &Attempt, quarantine: &Quarantine) -> Option<Vec<Row>> {
     if attempt.timed_out || attempt.report_problem.is_some() {
         return None;
     }
@@ -100,7 +102,7 @@ fn excuses(pack: &Pack, attempt: &Attempt, quarantine: &Quarantine) -> Option<Ve
 }
 
 impl PackResult {
-    /// What became of the pack, in a few words.
+    /// Describes the result in a few words.
     pub fn summary(&self) -> String {
         let Some(last) = self.attempts.last() else { return "never started".to_owned() };
         let tests = text::some_of(last.failed_tests.iter().flatten(), 10);

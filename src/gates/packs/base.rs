@@ -31,7 +31,8 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Base {
-    /// `--base`, then `UPSTREAM_BASE`, then what CI says, then the remote's default branch.
+    /// Picks the first that is set of `--base`, `UPSTREAM_BASE`, CI's target and the remote's
+    /// default branch.
     pub fn choose(repo: &Repo, given: Option<&str>) -> Result<Self> {
         if let Some(base) = Self::stated(repo, given)? {
             return Ok(base);
@@ -43,7 +44,7 @@ impl Base {
         })
     }
 
-    /// The base that the user or CI names, if either does.
+    /// Returns the base that the user or CI names, if either does.
     pub fn stated(repo: &Repo, given: Option<&str>) -> Result<Option<Self>> {
         if let Some(base) = Self::explicit(repo, given)? {
             return Ok(Some(base));
@@ -65,7 +66,7 @@ impl Base {
         name.map(|name| Self::named(repo, &name)).transpose()
     }
 
-    /// The default branch of `preferred` if that is known, or else of the main remote.
+    /// Returns the default branch of `preferred` if that is known, or else of the main remote.
     pub fn remote_default(repo: &Repo, preferred: Option<&str>) -> Result<Option<Self>> {
         let remotes = repo.remotes()?;
         let preferred = preferred.filter(|name| remotes.iter().any(|remote| remote == name));
@@ -94,13 +95,13 @@ impl Base {
         let split = split.filter(|(remote, _)| remotes.iter().any(|known| known == remote));
         Err(match split.unwrap_or((main_remote(&remotes), name)) {
             (remote, id) if id.parse::<Id>().is_ok() => {
-                absent(repo, name, &format!("{remote} {id}"), "")
+                missing_base(repo, name, &format!("{remote} {id}"), "")
             }
-            (remote, branch) => absent_branch(repo, name, remote, branch),
+            (remote, branch) => missing_branch(repo, name, remote, branch),
         })
     }
 
-    /// The remote's copy of a branch. A local one may be stale, or be the change itself.
+    /// Finds the remote's copy of a branch. A local one may be stale, or be the change itself.
     fn branch(repo: &Repo, branch: &str) -> Result<Self> {
         let branch = branch.strip_prefix("refs/heads/").unwrap_or(branch);
         let remotes = repo.remotes()?;
@@ -110,11 +111,11 @@ impl Base {
         if tip.is_none() && remotes.is_empty() {
             tip = repo.find_commit(&format!("refs/heads/{branch}"))?;
         }
-        let tip = tip.ok_or_else(|| absent_branch(repo, &name, remote, branch))?;
+        let tip = tip.ok_or_else(|| missing_branch(repo, &name, remote, branch))?;
         Ok(Self { name, tip })
     }
 
-    /// The one commit at which `head` left this base.
+    /// Returns the merge base with `head`. It is an error if there is none, or more than one.
     pub fn merge_base(&self, repo: &Repo, head: Id) -> Result<Id> {
         let name = &self.name;
         match repo.merge_bases(self.tip, head)?[..] {
@@ -134,17 +135,22 @@ fn main_remote(remotes: &[String]) -> &str {
     }
 }
 
-fn absent_branch(repo: &Repo, name: &str, remote: &str, branch: &str) -> Error {
+fn missing_branch(repo: &Repo, name: &str, remote: &str, branch: &str) -> Error {
     let tracking = format!("{remote}/{branch}");
     let then = if name.ends_with(&tracking) {
         String::new()
     } else {
         format!(", and give --base {tracking}")
     };
-    absent(repo, name, &format!("{remote} +refs/heads/{branch}:refs/remotes/{tracking}"), &then)
+    missing_base(
+        repo,
+        name,
+        &format!("{remote} +refs/heads/{branch}:refs/remotes/{tracking}"),
+        &then,
+    )
 }
 
-fn absent(repo: &Repo, name: &str, fetch: &str, then: &str) -> Error {
+fn missing_base(repo: &Repo, name: &str, fetch: &str, then: &str) -> Error {
     let deepen = if repo.is_shallow() { " --unshallow" } else { "" };
     Error::new(format!("the base {name} is not in this clone"))
         .hint(format!("run `git fetch{deepen} {fetch}`{then}"))
@@ -154,7 +160,8 @@ fn github_event() -> Result<Value> {
     variable("GITHUB_EVENT_PATH").map_or(Ok(Value::Null), |file| files::read_json(Path::new(&file)))
 }
 
-/// In a merge queue `base_sha` is the entry ahead, which may yet fail. So take the branch's name.
+/// Returns the branch that CI says a change is aimed at. A merge queue's `base_sha` is not used: it
+/// is the entry ahead, which may yet fail.
 fn target_branch(event: &Value) -> Result<Option<String>> {
     let from_ref = || {
         let queued = ["GITHUB_REF", "GITHUB_REF_NAME"].into_iter().find_map(variable)?;
@@ -172,7 +179,7 @@ fn target_branch(event: &Value) -> Result<Option<String>> {
     Ok(target)
 }
 
-/// For a push to the default branch, which has no other branch to be compared with.
+/// Returns the commit that the default branch had before this push, if the push is to it.
 fn tip_before_push(event: &Value, default: &str) -> Option<String> {
     let before = match event["ref"] == format!("refs/heads/{default}") {
         true => event["before"].as_str().map(String::from),

@@ -50,7 +50,7 @@ impl Changed {
     }
 }
 
-/// Names that end in NUL, as from `git diff -z`; or one a line, in git's quotes or not.
+/// Reads names that end in NUL, as from `git diff -z`; or one a line, in git's quotes or not.
 fn read_list(file: &Path) -> Result<Vec<RepoPath>> {
     let mut bytes = crate::gates::read_stream(file, files::MAX_RECORD_BYTES)?;
     if encoding_rs::Encoding::for_bom(&bytes).is_some() {

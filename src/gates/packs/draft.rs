@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::breadth::{Limits, off_limits};
+use super::broad_globs::{ProtectedFiles, protected_kind};
 use super::{Changed, Glob, Objection, Project};
 use crate::{RepoPath, Result, files};
 
@@ -34,16 +34,16 @@ pub fn draft(project: &Project, changed: &Changed) -> Result<Draft> {
     let mut wanted = changed.paths.clone();
     wanted.extend(project.matrix_in_tree().filter(|_| !exists));
     let known: Vec<RepoPath> = project.files()?.into_iter().chain(wanted.clone()).collect();
-    let limits = Limits::new(&known);
+    let protected = ProtectedFiles::new(&known);
     let mut findings =
-        matrix.as_ref().map_or(Ok(Vec::new()), |matrix| limits.objections(matrix))?;
+        matrix.as_ref().map_or(Ok(Vec::new()), |matrix| protected.objections(matrix))?;
 
     // The last pack wins, so a new row for a whole folder would take these from their owners.
     let taken = known.iter().filter(|path| is_owned(path)).flat_map(RepoPath::ancestors);
     let taken: BTreeSet<RepoPath> = taken.chain([RepoPath::root()]).collect();
     let mut by_folder: BTreeMap<RepoPath, Vec<&RepoPath>> = BTreeMap::new();
     for path in wanted.iter().filter(|path| !is_owned(path)) {
-        match off_limits(path.as_bytes()) {
+        match protected_kind(path.as_bytes()) {
             Some(place) => {
                 let message = format!("no row for {path}: its glob would reach into {place}");
                 findings.push(Objection::new("broad_glob", message).about(path));
@@ -56,7 +56,9 @@ pub fn draft(project: &Project, changed: &Changed) -> Result<Draft> {
         matrix.iter().flat_map(|matrix| &matrix.packs).map(|pack| pack.id.to_lowercase()).collect();
     let row = |(folder, paths): (RepoPath, Vec<&RepoPath>)| {
         let whole = format!("{}/**", Glob::escape(folder.as_bytes()));
-        let glob = match taken.contains(&folder) || limits.excess(&Glob::new(&whole)).is_some() {
+        let glob = match taken.contains(&folder)
+            || protected.why_too_broad(&Glob::new(&whole)).is_some()
+        {
             true => paths.iter().map(|path| Glob::escape(path.as_bytes())).collect(),
             false => BTreeSet::from([whole]),
         };

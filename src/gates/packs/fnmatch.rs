@@ -65,7 +65,8 @@ impl Glob {
         Self { text: text.to_owned(), head, pieces: pieces.collect() }
     }
 
-    /// The pattern for exactly this path. A byte that is not UTF-8 can only be `?`.
+    /// Returns the pattern that matches exactly this path. A byte that is not UTF-8 can only be
+    /// `?`.
     pub fn escape(path: &[u8]) -> String {
         let escaped = |unit| match char::from_u32(unit) {
             Some(c @ ('*' | '?' | '[')) => format!("[{c}]"),
@@ -84,7 +85,8 @@ impl Glob {
             && self.matches_rest(&name[self.head.len()..])
     }
 
-    /// Each piece takes its first fit, which leaves the most room for the next: no backtracking.
+    /// Matches what follows the first star. Each piece takes its first fit, which leaves the most
+    /// room for the next, so there is no backtracking.
     fn matches_rest(&self, name: &[Unit]) -> bool {
         let Some((tail, middle)) = self.pieces.split_last() else { return name.is_empty() };
         let Some(end) = name.len().checked_sub(tail.len()) else { return false };
@@ -99,7 +101,7 @@ impl Glob {
                 .is_some()
     }
 
-    /// The longest text that every matching path holds.
+    /// Returns the longest text that every matching path holds.
     pub(super) fn longest_literal(&self) -> String {
         let pieces = std::iter::once(&self.head).chain(&self.pieces);
         let runs = pieces.flat_map(|piece| piece.split(|token| token.literal().is_none()));
@@ -125,7 +127,7 @@ impl Glob {
             && tokens.all(|token| is_open(token) || matches!(token, Token::Literal('.' | '/')))
     }
 
-    /// A path that it matches, with `filler` for each run of stars.
+    /// Makes a path that it matches, with `filler` for each run of stars.
     pub(super) fn example(&self, filler: &str) -> String {
         let one = |token: &Token| match token {
             Token::Literal(c) => *c,
@@ -160,7 +162,7 @@ fn tokens(mut pattern: &[char]) -> Vec<Token> {
     tokens
 }
 
-/// A `]` that comes first, or just after the `!`, is a member.
+/// Finds the end of a set. A `]` that comes first, or just after the `!`, is a member.
 fn closing_bracket(rest: &[char]) -> Option<usize> {
     let start = 1 + usize::from(rest.first() == Some(&'!'));
     Some(start + rest.get(start..)?.iter().position(|c| *c == ']')?)

@@ -28,7 +28,7 @@ pub struct Installed {
     pub relays_to: Option<String>,
 }
 
-/// What a hook file is to us.
+/// Who wrote a hook file.
 #[derive(PartialEq)]
 enum Owner {
     Nobody,
@@ -89,7 +89,8 @@ pub fn install_hook(project: &Project, progress: &dyn Progress) -> Result<Instal
     activate(repo, &hook, &format!("{}{body}", include_str!("hooks/launcher.sh")))
 }
 
-/// Pointing `core.hooksPath` at `.githooks` would switch off every hook in the old folder.
+/// Makes git start the hook. Pointing `core.hooksPath` at `.githooks` would switch off the user's
+/// hooks, so this adds a launcher or a relay.
 fn activate(repo: &Repo, hook: &Path, launcher: &str) -> Result<Installed> {
     let configured = repo.config_path("core.hooksPath")?;
     let active = files::resolve(&repo.git_path("hooks")?).join("pre-push");

@@ -6,7 +6,8 @@ use super::fnmatch::{Glob, Name};
 use crate::Result;
 use crate::error::Context;
 
-/// A glob can match only a path that holds its longest literal, and one pass finds all of those.
+/// An index of globs by their longest literal. A glob can match only a path that holds that text,
+/// and one pass over the path finds them all.
 #[derive(Debug)]
 pub struct Index {
     /// Each glob, with the number of its pack, in the matrix's order.
@@ -31,7 +32,7 @@ impl Index {
         })
     }
 
-    /// The number of the last pack that matches.
+    /// Returns the number of the last pack that matches.
     pub fn last_match(&self, path: &[u8]) -> Option<usize> {
         let found =
             self.literals.find_overlapping_iter(path).map(|found| self.sources[found.pattern()]);

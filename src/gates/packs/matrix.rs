@@ -16,7 +16,7 @@ const MAX_RETRIES: u64 = 20;
 const MAX_GLOB_BYTES: usize = 4096;
 const PACK_KEYS: [&str; 6] = ["id", "glob", "fixtures", "command", "timeout_sec", "flake"];
 
-/// What a path without an owner does.
+/// What happens when a changed path has no pack.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unmapped {
@@ -38,7 +38,7 @@ pub struct Pack {
 #[derive(Debug)]
 pub struct Matrix {
     pub name: String,
-    /// Of the decoded text, so that a checkout with other line ends has the same matrix.
+    /// The hash of the decoded text, so that a checkout with other line ends has the same matrix.
     pub digest: Digest,
     pub unmapped: Unmapped,
     pub packs: Vec<Pack>,
@@ -82,7 +82,7 @@ impl Matrix {
         Ok(Self { name: name.to_owned(), digest: Digest::of(&text), unmapped, packs, index, text })
     }
 
-    /// The last pack that matches.
+    /// Returns the pack that owns a path: the last one that matches it.
     pub fn owner(&self, path: &RepoPath) -> Option<&Pack> {
         self.index.last_match(path.as_bytes()).map(|at| &self.packs[at])
     }
@@ -91,7 +91,7 @@ impl Matrix {
         self.packs.iter().find(|pack| pack.id == id)
     }
 
-    /// Returns the globs of every pack as they were typed, in order, so that their lines can be named.
+    /// Returns the globs of every pack as typed, in order, so that their lines can be named.
     pub(super) fn typed_globs(&self) -> Result<Vec<Value<'_>>> {
         let mut globs = Vec::new();
         for pack in yaml::parse(&self.name, &self.text)?.table()?.need("packs")?.items() {

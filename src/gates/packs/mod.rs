@@ -3,8 +3,7 @@
 mod admit;
 mod attempt;
 mod base;
-mod breadth;
-mod chain;
+mod broad_globs;
 mod changed;
 mod draft;
 mod fnmatch;
@@ -18,9 +17,10 @@ mod quarantine;
 mod record;
 mod report;
 mod run;
+mod self_test;
+mod steps;
 
 pub use admit::admit;
-pub use breadth::self_test;
 pub use changed::{Changed, Source};
 pub use draft::{Draft, draft};
 pub use fnmatch::Glob;
@@ -31,3 +31,4 @@ pub use project::Project;
 pub use push::check_push;
 pub use record::{Attempt, PackResult, Record, Status};
 pub use run::run;
+pub use self_test::self_test;

@@ -9,7 +9,7 @@ use crate::{Error, RepoPath, Result, files};
 
 const DEFAULT_MATRIX: &str = "ci/path-matrix.yml";
 
-/// Where the packs live. Given a list of changed paths, a plain folder will do.
+/// The project that holds the packs: a checkout, or a plain folder if the changed paths are given.
 pub struct Project {
     pub(super) root: PathBuf,
     repo: Result<Repo>,
@@ -38,12 +38,12 @@ impl Project {
         self.repo.as_ref().map_err(Error::clone)
     }
 
-    /// `None` outside a repository, and before its first commit.
+    /// Returns HEAD, or `None` outside a repository, and before its first commit.
     pub(super) fn head(&self) -> Result<Option<Id>> {
         self.repo.as_ref().map_or(Ok(None), |repo| repo.find_commit("HEAD"))
     }
 
-    /// The files that a commit made now could hold.
+    /// Lists the tracked files, and the untracked ones that are not ignored.
     pub(super) fn files(&self) -> Result<Vec<RepoPath>> {
         let Ok(repo) = &self.repo else { return Ok(Vec::new()) };
         Ok([repo.tracked_paths()?, repo.untracked_paths()?].concat())
@@ -53,7 +53,7 @@ impl Project {
         self.chosen_matrix.as_deref().unwrap_or(Path::new(DEFAULT_MATRIX))
     }
 
-    /// The matrix as a path of the repository, unless it lies outside.
+    /// Returns the matrix's path in the repository, unless it lies outside.
     pub(super) fn matrix_in_tree(&self) -> Option<RepoPath> {
         RepoPath::below(&self.root, &self.root.join(self.matrix_path()))
     }
@@ -70,7 +70,8 @@ impl Project {
         }
     }
 
-    /// The record's file. Unless named, it is in the git folder, where it dirties nothing.
+    /// Returns the record's file. The default is in the git folder, so that the checkout stays
+    /// clean.
     pub fn record_file(&self, named: Option<PathBuf>) -> Result<PathBuf> {
         named.map_or_else(|| self.repo()?.git_path("packs-record.json"), Ok)
     }

@@ -7,7 +7,7 @@ use super::{Changed, Matrix, Project, Record};
 use crate::git::{Id, Repo};
 use crate::{Error, RepoPath, Result, text};
 
-/// A record for each ref that would bring changes to the remote. `updates` is what git gives a hook.
+/// Resolves each ref that would bring changes to the remote. `updates` is what git gives a hook.
 pub fn check_push(
     project: &Project,
     remote: Option<&str>,
@@ -44,7 +44,7 @@ pub fn check_push(
     Ok(records)
 }
 
-/// Where the commit left the remote's copy of its ref, and where it left the target branch.
+/// Returns the commit's merge bases with the remote's copy of its ref and with the target branch.
 fn fork_points(repo: &Repo, remote: Option<&str>, old: &str, commit: Id) -> Result<Vec<Id>> {
     let target = match Base::explicit(repo, None)? {
         Some(base) => Some(base),
@@ -59,7 +59,7 @@ fn fork_points(repo: &Repo, remote: Option<&str>, old: &str, commit: Id) -> Resu
     Ok(bases.collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// The paths that differ from every base, so that merging the target branch in adds none.
+/// Returns the paths that differ from every base, so that merging the target branch in adds none.
 fn new_paths(repo: &Repo, bases: &[Id], commit: Id) -> Result<BTreeSet<RepoPath>> {
     let mut common: Option<BTreeSet<RepoPath>> = None;
     for base in bases.iter().collect::<BTreeSet<_>>() {
@@ -71,7 +71,7 @@ fn new_paths(repo: &Repo, bases: &[Id], commit: Id) -> Result<BTreeSet<RepoPath>
     common.map_or_else(|| Ok(repo.paths_in(commit)?.into_iter().collect()), Ok)
 }
 
-/// The pushed commit's own matrix. History from before there was one gets the checkout's.
+/// Loads the pushed commit's own matrix. History from before there was one gets the checkout's.
 fn matrix_at(project: &Project, commit: Id, bases: &[Id]) -> Result<Matrix> {
     let (repo, Some(path)) = (project.repo()?, project.matrix_in_tree()) else {
         return project.matrix();

@@ -10,7 +10,7 @@ use super::matrix::{Matrix, Pack};
 use crate::settings::{Value, yaml};
 use crate::{Progress, RepoPath, Result, files, text};
 
-/// A row that was live when it was read.
+/// A quarantine row that had not expired when it was read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Row {
     pub pack: String,
@@ -29,7 +29,7 @@ impl Row {
 pub struct Quarantine(BTreeMap<RepoPath, Vec<Row>>);
 
 impl Quarantine {
-    /// One expired or undated row, for any pack, is an error: a row must not outlive its excuse.
+    /// Reads the files. One expired or undated row, for any pack, is an error.
     pub fn load(root: &Path, matrix: &Matrix, progress: &dyn Progress) -> Result<Self> {
         let mut all = BTreeMap::new();
         for name in matrix.packs.iter().filter_map(|pack| pack.quarantine.as_ref()) {
@@ -52,7 +52,7 @@ impl Quarantine {
         Ok(Self(all))
     }
 
-    /// The rows for this pack, in this pack's own file.
+    /// Returns the rows for this pack, in this pack's own file.
     pub fn rows_for<'a>(&'a self, pack: &'a Pack) -> impl Iterator<Item = &'a Row> {
         let rows = pack.quarantine.as_ref().and_then(|name| self.0.get(name));
         rows.into_iter().flatten().filter(|row| row.is_for(pack))
@@ -88,7 +88,7 @@ fn row(item: Value, today: Date) -> Result<Row> {
     Ok(Row { pack, test, reason, expires: expires.to_string() })
 }
 
-/// Only with the year first: 01/02/2030 means two different days. A time of day is dropped.
+/// Parses a date with its year first, since 01/02/2030 is ambiguous. A time of day is dropped.
 fn date(written: &str) -> Option<Date> {
     let day = written.split(['T', ' ']).next()?;
     match day.split(['-', '/', '.']).collect::<Vec<_>>()[..] {

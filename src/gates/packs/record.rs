@@ -14,7 +14,8 @@ use crate::{Digest, Error, RepoPath, Result, files, text};
 
 const SCHEMA: u32 = 1;
 
-/// Only `packs` is needed to run, so a script may write its own. Admission needs all of it.
+/// The changed paths, their packs and the results. `run` needs only `packs`, so a script may write
+/// its own record; `admit` needs all of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     #[serde(default = "schema")]
@@ -152,8 +153,8 @@ impl Record {
         self.unknown.iter().map(objection).collect()
     }
 
-    /// How the record fails to be about this commit and this matrix.
-    pub(super) fn staleness(&self, head: Option<Id>, matrix: &Matrix) -> Option<String> {
+    /// Says why the record is not for this commit and this matrix, if it is not.
+    pub(super) fn why_stale(&self, head: Option<Id>, matrix: &Matrix) -> Option<String> {
         if let Some(recorded) = self.head.filter(|recorded| Some(*recorded) != head) {
             let head = head.map_or("no commit".to_owned(), |head| head.short());
             return Some(format!(

@@ -6,7 +6,8 @@ use super::Attempt;
 use crate::process::Ended;
 use crate::runners::report::{Report, Results};
 
-/// `quarantined` is the name in each of the pack's rows.
+/// Makes an attempt from a run and its report. `quarantined` is the test named in each of the
+/// pack's rows.
 pub fn attempt<'a>(
     ended: Ended,
     report: Report,
@@ -24,7 +25,7 @@ pub fn attempt<'a>(
     }
 }
 
-/// Tests that never ran could be failing too.
+/// Says why the report is incomplete, if it is. Tests that never ran could be failing too.
 fn problem(results: &Results) -> Option<String> {
     match results.unloaded.first() {
         Some(file) => Some(format!("{} did not load", file.name)),
@@ -32,7 +33,7 @@ fn problem(results: &Results) -> Option<String> {
     }
 }
 
-/// The failed test that each name means, where the name is the end of just one test's id.
+/// Maps each name that is the end of just one test's id to that id, if the test failed.
 fn short_names<'a>(
     results: &Results,
     names: impl Iterator<Item = &'a str>,
@@ -46,7 +47,7 @@ fn short_names<'a>(
     names.filter(|name| !results.tests.contains_key(*name)).filter_map(meaning).collect()
 }
 
-/// The same for `tests/test_a.py::TestB::test_c` and `tests.test_a.TestB.test_c`. A parameter in
+/// Splits an id, alike for `tests/test_a.py::B::test_c` and `tests.test_a.B.test_c`. A parameter in
 /// brackets stays whole.
 fn parts(id: &str) -> Vec<&str> {
     let (name, parameter) = id.split_at(id.find('[').unwrap_or(id.len()));

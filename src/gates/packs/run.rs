@@ -19,7 +19,7 @@ pub fn run(project: &Project, file: &Path, progress: &dyn Progress) -> Result<Re
     let matrix = project.matrix_for(&record.matrix_path)?;
     let packs = selected(&record, &matrix)?;
     record.tested = project.head()?;
-    if let Some(stale) = record.staleness(record.tested, &matrix) {
+    if let Some(stale) = record.why_stale(record.tested, &matrix) {
         return Err(Error::new(stale).hint("run `spike-seal packs resolve` again"));
     }
     let quarantine = Quarantine::load(&project.root, &matrix, progress)?;
@@ -39,9 +39,9 @@ pub fn run(project: &Project, file: &Path, progress: &dyn Progress) -> Result<Re
     for (done, pack) in packs.into_iter().enumerate() {
         let mut attempts = Vec::new();
         while attempts.len() <= pack.max_retries && !attempts.last().is_some_and(attempt::passed) {
-            attempts.push(attempt::make(project, pack, &quarantine, attempts.len() + 1, progress)?);
+            attempts.push(attempt::run(project, pack, &quarantine, attempts.len() + 1, progress)?);
             record.results.truncate(done);
-            record.results.push(attempt::conclude(pack, attempts.clone(), &quarantine));
+            record.results.push(attempt::pack_result(pack, attempts.clone(), &quarantine));
             record.write(file)?;
         }
     }
@@ -72,7 +72,7 @@ pub fn require_fixtures(project: &Project, pack: &Pack) -> Result<()> {
     }
 }
 
-/// Edits to tracked files, and new files that these packs own or rely on. With any of them, a
+/// Lists edited tracked files, and new files that these packs own or rely on. With any of them, a
 /// pass says nothing about the commit. Other new files are what CI leaves lying about.
 fn uncommitted(
     project: &Project,

@@ -3,7 +3,7 @@
 use crate::envelope::shell;
 
 /// Commands that run no tests, by their first words. Any other could be the one that reported.
-const PRELUDES: &str = "cd,pushd,pwd,export,unset,set,.,source,echo,printf,true,test,[,mkdir,rm,\
+const SETUP_COMMANDS: &str = "cd,pushd,pwd,export,unset,set,.,source,echo,printf,true,test,[,mkdir,rm,\
     cp,mv,ln,touch,chmod,git,ruff,mypy,flake8,eslint,tsc,shellcheck,pip,pip3,python -m pip,\
     python3 -m pip,uv sync,uv pip,poetry install,npm ci,npm install,pnpm install,yarn install,\
     cargo build,cargo check,cargo clippy,cargo fmt,go build,go vet";
@@ -13,8 +13,8 @@ pub fn is_script(command: &str) -> bool {
     command.trim().contains('\n')
 }
 
-/// The first step that may run tests and whose failure would skip a later step.
-pub fn early_runner(command: &str) -> Option<String> {
+/// Returns the first step that may run tests and whose failure would skip a later step.
+pub fn runner_before_last_step(command: &str) -> Option<String> {
     let stops = is_script(command) || shell::commands(command).any(|words| stops_early(&words));
     let code = command.lines().filter(|line| !line.trim_start().starts_with('#'));
     let mut code = code.collect::<Vec<_>>().join("\n").replace("\\\n", " ");
@@ -25,11 +25,11 @@ pub fn early_runner(command: &str) -> Option<String> {
         code.split("&&").map(str::trim).filter(|step| !step.is_empty()).collect();
     steps.pop();
     let may_test =
-        |step: &&str| shell::commands(&step.replace(">&", ">")).any(|words| !is_prelude(&words));
+        |step: &&str| shell::commands(&step.replace(">&", ">")).any(|words| !is_setup(&words));
     steps.into_iter().find(may_test).map(str::to_owned)
 }
 
-/// `set -e`, `sh -ec …`, or an `exit` such as that of `|| exit 1`.
+/// Whether a command makes the shell stop at a failure: `set -e`, `sh -ec …` or `|| exit 1`.
 fn stops_early(words: &[&str]) -> bool {
     let errexit = |word: &&str| *word == "errexit" || (word.starts_with('-') && word.contains('e'));
     match words {
@@ -38,8 +38,8 @@ fn stops_early(words: &[&str]) -> bool {
     }
 }
 
-fn is_prelude(words: &[&str]) -> bool {
-    PRELUDES.split(',').any(|prelude| words.starts_with(&prelude.split(' ').collect::<Vec<_>>()))
+fn is_setup(words: &[&str]) -> bool {
+    SETUP_COMMANDS.split(',').any(|setup| words.starts_with(&setup.split(' ').collect::<Vec<_>>()))
 }
 
 #[cfg(test)]
@@ -54,7 +54,7 @@ mod tests {
             "pytest a; pytest b",
             "# a && b\nexport A=1\npytest \\\n  a\n",
         ] {
-            assert_eq!(early_runner(whole), None, "{whole}");
+            assert_eq!(runner_before_last_step(whole), None, "{whole}");
         }
         for cut in [
             "pytest a && pytest b",
@@ -64,7 +64,7 @@ mod tests {
             "bash -ec 'pytest a; pytest b'",
             "pytest a || exit 1; pytest b",
         ] {
-            assert!(early_runner(cut).is_some(), "{cut}");
+            assert!(runner_before_last_step(cut).is_some(), "{cut}");
         }
     }
 }
