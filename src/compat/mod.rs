@@ -24,6 +24,7 @@ pub mod init {
 
 pub mod lock;
 pub mod run;
+pub mod settings;
 
 pub mod store;
 pub mod verify;

@@ -7,7 +7,6 @@ mod patterns;
 mod policy;
 mod seal;
 pub mod shell;
-pub mod table;
 
 pub(crate) use baseline::{Addenda, FullBaseline};
 pub use baseline::{Baseline, Expect, Observed};
@@ -18,6 +17,7 @@ pub use policy::{Blind, Changes, Clock, Policy, Proof, Sandbox, Setup};
 pub use seal::Seal;
 
 pub use crate::compat::envelope::*;
+pub use crate::compat::settings::*;
 pub use crate::settings::Listed;
 
 pub const DEFAULT_FOLDER: &str = "spike_seal";
