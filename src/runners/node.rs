@@ -36,6 +36,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         "bunfig.toml",
         "deno.json*",
     ],
+    steers,
     configurable: &["jest", "vitest", "mocha"],
     inherited_config: &[&["package.json"]],
     package_folders: &["node_modules"],
@@ -67,6 +68,13 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"];
+
+/// Config files that the first edition did not know.
+fn steers(path: &str, edition: Edition) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let starts = ["mocha.opts", "vitest.projects.", ".nycrc", "nyc.config."];
+    edition >= Edition::SECOND && starts.iter().any(|start| name.starts_with(start))
+}
 
 /// The hooks, by file name. `preload.cjs` loads the others.
 const HOOKS: &[(&str, &str)] = &[

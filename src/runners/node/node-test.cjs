@@ -4,6 +4,7 @@
 
 const { existsSync } = require('fs');
 const { resolve } = require('path');
+const { expectReport } = require('./report.cjs');
 const { callers, exitedByItself, script, take } = require('./script.cjs');
 
 /**
@@ -131,8 +132,10 @@ exports.watch = (stream) => {
   }
 };
 
-/** Follows `node --test`, if it runs every file in its own process and starts no children. */
+/** Follows `node --test` itself, which has tests of its own only if it is told to start no children. */
 exports.watchParent = () => {
+  // An older Node does not tell its children what they are, so some of them stay silent.
+  if (parseInt(process.versions.node) >= 20 && !SHARES_PROCESS) expectReport('node:test');
   const own = SHARES_PROCESS ? (report = take('node:test')) : undefined;
   if (!own) return;
   // Its stream may have been made before we were loaded, so wait for the first event.

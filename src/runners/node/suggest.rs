@@ -129,7 +129,7 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     let texts: Vec<String> =
         survey.tests.iter().take(MAX_READ).filter_map(|test| survey.read(test)).collect();
     let imported = |module: &str| texts.iter().any(|text| imports(text, module));
-    let wanted = RUNNERS.iter().find(|runner| imported(runner.module));
+    let wanted = only(|runner| imported(runner.module));
     let mut packages: Vec<Package<'_>> =
         survey.upwards().filter_map(|folder| Package::read(survey, folder, wanted)).collect();
     if packages.is_empty() && wanted.is_some_and(|runner| runner.name == NODE_TEST) {
@@ -152,10 +152,18 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     }))
 }
 
+/// Whether a line that is not indented imports the module. Others may be code that a test quotes.
 fn imports(text: &str, module: &str) -> bool {
     let spellings =
         ["require(", "from "].map(|how| ['\'', '"'].map(|q| format!("{how}{q}{module}{q}")));
-    spellings.iter().flatten().any(|spelling| text.contains(spelling))
+    let mut statements = text.lines().filter(|line| !line.starts_with([' ', '\t', '/']));
+    statements.any(|line| spellings.iter().flatten().any(|spelling| line.contains(spelling)))
+}
+
+/// The one runner that fits, if just one does.
+fn only(fits: impl Fn(&Runner) -> bool) -> Option<&'static Runner> {
+    let mut found = RUNNERS.iter().filter(|runner| fits(runner));
+    found.next().filter(|_| found.next().is_none())
 }
 
 struct Package<'a> {
@@ -284,6 +292,9 @@ impl<'a> Package<'a> {
             let wanted =
                 |(at, word): &(usize, String)| !UNWANTED_FLAGS.contains(&&**word) || has_value(*at);
             words = words.into_iter().enumerate().filter(wanted).map(|(_, word)| word).collect();
+            // Checking types is no test, unless the frozen tests are tests of types.
+            let of_types = |test: &RepoPath| test.to_string().contains("-d.");
+            words.retain(|word| word != "--typecheck" || self.survey.tests.iter().any(of_types));
             if step.program() == "vitest" && !step.has("run") && !step.has("--run") {
                 let replaces = words.get(1).is_some_and(|word| word == "watch" || word == "dev");
                 words.splice(1..1 + usize::from(replaces), ["run".to_owned()]);
@@ -310,15 +321,11 @@ impl<'a> Package<'a> {
                 .iter()
                 .any(|list| !self.manifest[list][name].is_null())
         };
-        let only = |fits: &dyn Fn(&Runner) -> bool| {
-            let mut found = RUNNERS.iter().filter(|runner| fits(runner));
-            found.next().filter(|_| found.next().is_none())
-        };
         match self.wanted {
             Some(runner) => Some(runner)
                 .filter(|it| self.configures(it) || depends(it.name) || it.name == NODE_TEST),
-            None => only(&|runner| self.configures(runner)).or_else(|| {
-                only(&|runner| depends(runner.name))
+            None => only(|runner| self.configures(runner)).or_else(|| {
+                only(|runner| depends(runner.name))
                     .filter(|_| !OTHER_RUNNERS.iter().any(|other| depends(other)))
             }),
         }
@@ -342,7 +349,11 @@ impl<'a> Package<'a> {
         // Nothing says how other files are to be compiled.
         let runnable = tests.iter().all(|test| has_extension(test, &["js", "cjs", "mjs"]));
         let files: Vec<_> = tests.iter().map(|test| argument(test, &self.folder)).collect();
-        let command = format!("{} {}", runner.command, files.join(" "));
+        let mut command = format!("{} {}", runner.command, files.join(" "));
+        if runner.name == NODE_TEST {
+            // Before version 21 it expands no globs, so the shell must.
+            command = command.replace('*', "'*'");
+        }
         (runnable || self.configures(runner)).then(|| command.trim_end().to_owned())
     }
 

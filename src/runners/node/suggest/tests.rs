@@ -22,7 +22,10 @@ fn the_runner_is_taken_from_the_test_script() {
             r#""pretest": "npm run build", "build": "tsc", "test": "c8 -r lcov ava""#,
             Some("tsc && ava"),
         ),
-        (r#""test": "tsc --noEmit; pnpm u --dom", "u": "vitest""#, Some("vitest run --dom")),
+        (
+            r#""test": "tsc --noEmit; pnpm u --dom", "u": "vitest --typecheck""#,
+            Some("vitest run --dom"),
+        ),
         (
             r#""test": "cross-env TZ=UTC npm run u -- -i", "u": "A='b c' jest""#,
             Some("TZ=UTC A='b c' jest -i"),
@@ -60,6 +63,7 @@ fn without_a_script_the_tests_config_and_dependencies_decide() {
     let both = r#""devDependencies": {"jest": "1", "vitest": "1"}"#;
     for (fields, test, config, expected) in [
         (both, "", "x", None),
+        (both, "lint(`\n  import { it } from 'vitest'`)", "jest.config.js", Some("jest")),
         (r#""scripts": {"test": "tsc"}, "ava": {}"#, "", "x", Some("ava")),
         (r#""scripts": {"test": "jest || a"}, "jest": {}"#, "", "x", Some("npm test")),
         (both, "", "vitest.config.ts", Some("vitest run")),
