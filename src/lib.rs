@@ -1,7 +1,11 @@
 //! A sealed-envelope proof runner: register the exam first, let an agent work in a disposable
 //! worktree, and judge the result by that exam alone.
+//!
+//! [`api`] is the supported library. The hidden modules are the program's own. What they made public
+//! in an earlier release keeps working, but they gain nothing new.
 
 mod agent;
+pub mod api;
 #[doc(hidden)]
 pub mod audit;
 #[doc(hidden)]

@@ -7,7 +7,7 @@ mod classify;
 mod decision;
 pub(crate) mod fault;
 mod finding;
-mod full_verdict;
+pub(crate) mod full_verdict;
 pub mod green;
 pub(crate) mod lock;
 pub mod note;

@@ -7,6 +7,8 @@ mod bundle_repositories;
 mod cheats;
 mod confined;
 mod docs;
+mod editions;
+mod fail_closed;
 mod faults;
 mod gates;
 mod git_version;
