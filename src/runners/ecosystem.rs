@@ -163,6 +163,16 @@ pub trait Reader {
     /// Takes the names of the runners that have written events.
     fn reported_by_events(&mut self, _runners: &BTreeSet<String>) {}
 
+    /// Reads what `instrument` had the runners leave, other than events and JUnit reports.
+    fn read_records(&mut self, _command: &Finished<'_>, _tally: &mut Tally) -> Result<()> {
+        Ok(())
+    }
+
+    /// JUnit reports of calls that also wrote events. A report with the same bytes is passed over.
+    fn repeated_reports(&self, _command: &Finished<'_>) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
     /// The reports that `instrument` asked for. One that does not exist is passed over.
     fn reports(&self, _command: &Finished<'_>) -> Result<Vec<ReportFile>> {
         Ok(Vec::new())

@@ -122,6 +122,11 @@ impl Collector {
         let mut reports = Vec::new();
         for reader in &mut gathered.readers.all {
             reader.reported_by_events(&gathered.events.runners);
+            reader.read_records(&gathered.command, &mut gathered.tally)?;
+            for report in reader.repeated_reports(&gathered.command)? {
+                let bytes = read_if_present(&report).map_err(|error| error.during("a report"))?;
+                gathered.seen.insert(Digest::of(&bytes));
+            }
             reports.extend(reader.reports(&gathered.command)?);
         }
         let mut handed_in = self.rewritten();
