@@ -1,15 +1,19 @@
 //! Python: pytest and unittest.
 
+mod project;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use self::project::{PYTEST_CONFIG, is_pytest_root, is_test, suggest};
 use super::ecosystem::{Ecosystem, Finished, Launch, Reader, ReportFile};
 use super::report::{Entry, Kind, Locator, Outcome, Tally};
-use super::survey::{Suggestion, Survey, argument, has_extension};
 use crate::error::Context;
 use crate::format::Edition;
-use crate::process::{self, prepend};
+use crate::process::prepend;
 use crate::text::shell_word;
 use crate::{RepoPath, Result, files};
 
@@ -69,32 +73,28 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         "ModuleNotFoundError: No module named 'pytest'",
     ],
     absences: &["No module named", "FileNotFoundError"],
-    reader: |_| Some(Box::<Python>::default()),
+    reader: |edition| Some(Box::new(Python { edition, unittest_failed: false })),
     ..Ecosystem::DEFAULT
 };
 
-/// The files that pytest takes its settings from.
-const PYTEST_CONFIG: &[&str] = &[
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
+/// Modules that would be imported in place of the runner, from a folder on its path.
+const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "py", "iniconfig", "unittest"];
+/// The plugin and the hook that write events, by the names that they are imported by.
+const HOOKS: &[(&str, &str)] = &[
+    ("spike_seal_events", include_str!("python/spike_seal_events.py")),
+    ("spike_seal_pytest", include_str!("python/spike_seal_pytest.py")),
+    ("spike_seal_unittest", include_str!("python/spike_seal_unittest.py")),
 ];
+const FIRST_HOOKS: &[(&str, &str)] =
+    &[("spike_seal_pytest", include_str!("python/first_pytest_plugin.py"))];
 
-/// Whether pytest would take this folder as the project's root.
-fn is_pytest_root(folder: &Path) -> bool {
-    PYTEST_CONFIG.iter().chain(&["setup.py"]).any(|name| folder.join(name).exists())
+fn hooks(edition: Edition) -> &'static [(&'static str, &'static str)] {
+    if edition >= Edition::SECOND { HOOKS } else { FIRST_HOOKS }
 }
 
-/// Modules that would be imported in place of the runner, from a folder on its path.
-const RUNNER_MODULES: &[&str] =
-    &["pytest", "_pytest", "pluggy", "py", "iniconfig", "unittest", "spike_seal_pytest"];
 const IMPORT_ROOTS: &[&str] = &["src/", "lib/", "tests/", "test/"];
 
-fn steers(path: &str, _: Edition) -> bool {
+fn steers(path: &str, edition: Edition) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let from_root = IMPORT_ROOTS.iter().find_map(|root| path.strip_prefix(root)).unwrap_or(path);
     let replaces = |module: &&str| {
@@ -106,7 +106,7 @@ fn steers(path: &str, _: Edition) -> bool {
     // Below a `src` folder, `setup.py` is an ordinary module.
     PYTEST_CONFIG.contains(&name)
         || (name == "setup.py" && !path.split('/').any(|folder| folder == "src"))
-        || RUNNER_MODULES.iter().any(replaces)
+        || RUNNER_MODULES.iter().chain(hooks(edition).iter().map(|hook| &hook.0)).any(replaces)
 }
 
 /// The `X.py` over which Python prefers this file: `X/__init__.py`, or a compiled `X.*.so`.
@@ -131,29 +131,6 @@ fn explain_denial(config: &Path, log: &str) -> Option<String> {
     })
 }
 
-fn is_test(path: &RepoPath) -> bool {
-    has_extension(path, &["py"])
-        && (path.name().starts_with(b"test") || path.name().ends_with(b"_test.py"))
-}
-
-fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
-    let project = survey.upwards().find(|folder| is_pytest_root(&folder.under(survey.root)));
-    let Some(folder) = project.or_else(|| (!survey.tests.is_empty()).then(RepoPath::root)) else {
-        return Ok(None);
-    };
-    let mut environments = [".venv", "venv"].into_iter().map(|name| folder.join(name));
-    let venv = environments.find(|venv| survey.has(&venv.join("pyvenv.cfg")));
-    let python = match &venv {
-        Some(venv) => argument(&venv.join("bin/python"), &folder),
-        None if process::on_path("python").is_some() => "python".to_owned(),
-        None => "python3".to_owned(),
-    };
-    let tests: String =
-        survey.named_tests().map(|test| format!(" {}", argument(test, &folder))).collect();
-    let suggestion = Suggestion::new("Python", folder, format!("{python} -m pytest -q{tests}"));
-    Ok(Some(Suggestion { borrow: venv.into_iter().collect(), ..suggestion }))
-}
-
 /// Puts a `sitecustomize` on `PYTHONPATH`, which points editable installs at the command's own tree.
 fn redirect(launch: &mut Launch<'_>) -> Result<()> {
     let places = std::iter::once(&launch.root).chain(launch.other_copies);
@@ -167,10 +144,12 @@ fn redirect(launch: &mut Launch<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Adds our pytest plugin, and flags that still give a report where plugins are turned off.
-fn instrument(launch: &mut Launch<'_>, dir: &Path, _: Edition) -> Result<()> {
+/// Adds our hooks, and flags that still give a report where pytest's plugins are turned off.
+fn instrument(launch: &mut Launch<'_>, dir: &Path, edition: Edition) -> Result<()> {
+    for (module, source) in hooks(edition) {
+        files::write(&launch.helpers.join(format!("{module}.py")), source)?;
+    }
     for (name, content) in [
-        ("spike_seal_pytest.py", include_str!("python/spike_seal_pytest.py")),
         (
             "spike_seal_pytest-1.dist-info/METADATA",
             "Metadata-Version: 2.1\nName: spike-seal-pytest\nVersion: 1\n",
@@ -231,8 +210,8 @@ fn wrap_virtual_environment(lent: &Path) -> Result<()> {
     Ok(())
 }
 
-#[derive(Default)]
 struct Python {
+    edition: Edition,
     /// unittest ran tests, and some failed.
     unittest_failed: bool,
 }
@@ -246,6 +225,9 @@ impl Reader for Python {
         if line.starts_with("ImportError while loading conftest") {
             tally.unloaded("conftest.py".to_owned(), None);
             tally.results.cut_short = true;
+        }
+        if self.edition >= Edition::SECOND && line.starts_with("ImportError: Couldn't import Django") {
+            tally.could_not_start(line);
         }
         if let Some((program, said)) = line.split_once(": ")
             && let Some(program) = program.rsplit('/').next()
@@ -264,7 +246,15 @@ impl Reader for Python {
         Ok(())
     }
 
-    /// The plugin leaves a report for each call, and beside it the call's root folder.
+    /// The plugin leaves a copy of each report that the proof asked pytest for.
+    fn repeated_reports(&self, command: &Finished<'_>) -> Result<Vec<PathBuf>> {
+        match self.edition >= Edition::SECOND {
+            true => left_by_plugin(command, "repeated"),
+            false => Ok(Vec::new()),
+        }
+    }
+
+    /// The first edition's plugin leaves a report for each call, and beside it the call's root folder.
     fn reports(&self, command: &Finished<'_>) -> Result<Vec<ReportFile>> {
         let mut reports = Vec::new();
         for path in left_by_plugin(command, "xml")? {
@@ -293,6 +283,10 @@ impl Reader for Python {
                 entry.kind = Kind::Unloaded;
             }
         }
+        let is_pytests = entries.iter().all(|entry| entry.case.suites == ["pytest"]);
+        if self.edition >= Edition::SECOND && is_pytests {
+            keep_one_case_a_test(entries);
+        }
         Ok(())
     }
 
@@ -304,8 +298,56 @@ impl Reader for Python {
     }
 }
 
+/// pytest writes a further case for a failed teardown, and a passing one for each rerun.
+fn keep_one_case_a_test(entries: &mut Vec<Entry>) {
+    let mut places = HashMap::new();
+    for entry in std::mem::take(entries) {
+        match places.entry(entry.id()) {
+            Vacant(place) => {
+                place.insert(entries.len());
+                entries.push(entry);
+            }
+            Occupied(place) if entries[*place.get()].case.outcome != Outcome::Failed => {
+                entries[*place.get()] = entry;
+            }
+            Occupied(_) => {}
+        }
+    }
+}
+
 fn left_by_plugin(command: &Finished<'_>, extension: &str) -> Result<Vec<PathBuf>> {
     let mut found = files::list(&command.dir.join("pytest"))?;
     found.retain(|file| file.extension() == Some(OsStr::new(extension)));
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runners::report::read_sample;
+
+    #[test]
+    fn a_report_of_pytests_has_one_case_a_test_from_the_second_edition_on() {
+        let case = |inside| format!("<testcase classname='a' name='t'>{inside}</testcase>");
+        for (cases, first, second) in [
+            (["<failure/>", "<error/>"], (0, 2, 0), (0, 1, 0)),
+            (["", "<failure/>"], (1, 1, 0), (0, 1, 0)),
+            (["<failure/>", ""], (1, 1, 0), (0, 1, 0)),
+            (["", "<skipped/>"], (1, 0, 1), (0, 0, 1)),
+            (["", ""], (2, 0, 0), (1, 0, 0)),
+        ] {
+            let xml = format!("<testsuite name='pytest'>{}</testsuite>", cases.map(case).concat());
+            for (edition, expected) in [(Edition::FIRST, first), (Edition::SECOND, second)] {
+                let test = &read_sample(edition, &["a.py"], &xml).results.unwrap().tests["a.py::t"];
+                assert_eq!((test.passed, test.failed, test.skipped), expected, "{cases:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_module_named_like_a_hook_steers_only_seals_that_use_the_hook() {
+        for (path, first) in [("spike_seal_pytest.py", true), ("src/spike_seal_events.py", false)] {
+            assert_eq!((steers(path, Edition::FIRST), steers(path, Edition::SECOND)), (first, true));
+        }
+    }
 }

@@ -1,9 +1,14 @@
-"""Import the project from this copy of it, even where it is installed from another."""
+"""Import the project from this copy of it, even where it is installed from another.
 
+During a proof, also hook into unittest if the process comes to use it.
+"""
+
+import atexit
 import os
 import sys
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
+from types import ModuleType
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 
@@ -67,6 +72,54 @@ def redirect() -> None:
             table[name] = others[0] if others else known
 
 
+def unittest_hook() -> ModuleType:
+    """Return our hook, from this folder whatever has become of `sys.path`."""
+    for name in ("spike_seal_events", "spike_seal_unittest"):
+        spec = None if name in sys.modules else PathFinder.find_spec(name, [HERE])
+        if spec and spec.loader:
+            sys.modules[name] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+    return sys.modules["spike_seal_unittest"]
+
+
+class UnittestWatch:
+    """An import hook that installs ours once unittest is imported, and then removes itself."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        spec = PathFinder.find_spec(name) if name == "unittest" else None
+        if spec and spec.loader:
+            loader, execute = spec.loader, spec.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                del vars(loader)["exec_module"]
+                execute(module)
+                sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+                unittest_hook().install()
+
+            vars(loader)["exec_module"] = exec_module
+        return spec
+
+
+def report_crash() -> None:
+    """Tell the hook of an uncaught error, which can come before unittest is imported."""
+    trace = getattr(sys, "last_traceback", None)
+    if trace:
+        unittest_hook().record_crash(sys.last_value, trace)
+
+
+def watch_for_unittest() -> None:
+    """Get ready to record unittest's results, if this process is part of a proof that wants them."""
+    hook = os.path.join(HERE, "spike_seal_unittest.py")
+    if not os.environ.get("SPIKE_SEAL_EVENTS") or not os.path.exists(hook):
+        return
+    # Not `sys.excepthook`, which some libraries expect to find untouched.
+    atexit.register(report_crash)
+    if "unittest" in sys.modules:
+        unittest_hook().install()
+    else:
+        sys.meta_path.insert(0, UnittestWatch())
+
+
 def run_the_one_we_hide() -> None:
     """Run the environment's own `sitecustomize`, if it has one."""
     spec = PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != HERE])
@@ -75,4 +128,5 @@ def run_the_one_we_hide() -> None:
 
 
 redirect()
+watch_for_unittest()
 run_the_one_we_hide()

@@ -1,64 +1,151 @@
-"""A pytest plugin: run every test, and leave one report for each call of pytest."""
+"""A pytest plugin: run every test, and record the last attempt at each."""
 
 import os
 import shutil
-import uuid
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import pytest
+from spike_seal_events import VARIABLE, Record, is_wanted
 
-# A pytest that a test starts is that test's business.
-FOLDER = "" if "PYTEST_CURRENT_TEST" in os.environ else os.environ.get("SPIKE_SEAL_PYTEST", "")
+# Where the report goes that stands in for this plugin when plugins are turned off.
+FOLDER = os.environ.get("SPIKE_SEAL_PYTEST", "")
+
+
+class Attempt:
+    """What is known of one try at a test, from its setup to its teardown."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.outcomes: set[str] = set()
+        self.skipped_subtests = 0
+        self.is_retried = False
+
+
+class FileStamp:
+    """Puts the test's file on each report. A node id lacks it if the file is outside the root."""
+
+    @staticmethod
+    def stamp(node: Any, outcome: Any) -> None:
+        if outcome.excinfo is None:
+            outcome.get_result().spike_seal_file = str(getattr(node, "path", None) or node.fspath)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> "Generator[None, Any, None]":
+        self.stamp(collector, (yield))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any) -> "Generator[None, Any, None]":
+        self.stamp(item, (yield))
 
 
 class Call:
-    """One call of pytest. Its `.unfinished` file stays unless it runs to the end."""
+    """One call of pytest. Its record has no end unless every test was tried."""
 
-    def __init__(self, config: "pytest.Config") -> None:
-        self.config = config
-        self.name = Path(FOLDER, uuid.uuid4().hex)
-        self.interrupted = False
-        self.report = self.name.with_suffix(".xml")
-        asked = config.option.xmlpath
-        if not asked or asked == os.devnull or asked.startswith(FOLDER):
-            config.option.xmlpath = asked = str(self.report)
-        self.written = os.path.abspath(os.path.expanduser(os.path.expandvars(asked)))
-        config.option.maxfail = 0
+    def __init__(self, config: Any) -> None:
+        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        asked = getattr(config.option, "xmlpath", None)
+        self.junit = asked and os.path.abspath(os.path.expanduser(os.path.expandvars(asked)))
+        self.record = Record("pytest")
+        self.record.begin()
+        self.attempts: dict[str, Attempt] = {}
+        self.started = self.finished = self.interrupted = False
+
+    def file_of(self, report: Any) -> str:
+        # xdist makes up the report of a test that killed its worker.
+        from_id = os.path.join(self.root, report.nodeid.split("::")[0])
+        return str(getattr(report, "spike_seal_file", from_id))
 
     def pytest_sessionstart(self) -> None:
-        self.name.with_suffix(".root").write_bytes(os.fsencode(str(self.config.rootpath)))
-        self.name.with_suffix(".unfinished").touch()
+        self.started = True
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.passed:
+            return
+        path = self.file_of(report)
+        is_module = os.path.isfile(path) and os.path.basename(path) != "__init__.py"
+        file, inside = path if is_module else None, names_in(report.nodeid)
+        if report.failed:
+            self.record.add(event="unloaded", file=file, name="::".join([path, *inside]))
+        else:
+            self.record.test(file, inside if file else [path], "skipped")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        attempt = self.attempts.get(report.nodeid)
+        if attempt is None or (attempt.is_retried and report.when != "teardown"):
+            attempt = self.attempts[report.nodeid] = Attempt(self.file_of(report))
+        is_subtest = type(report).__name__.lower() == "subtestreport"
+        if report.outcome not in ("passed", "failed", "skipped"):
+            # Each plugin that retries has a word of its own for an attempt that does not count.
+            attempt.is_retried = True
+        elif is_subtest and not report.failed:
+            attempt.skipped_subtests += report.skipped
+        elif report.when == "call" or not report.passed:
+            attempt.outcomes.add(report.outcome)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        attempt = self.attempts.pop(nodeid, None)
+        if attempt is None or attempt.is_retried or not attempt.outcomes:
+            return
+        worst = next(it for it in ("failed", "skipped", "passed") if it in attempt.outcomes)
+        self.record.test(attempt.file, names_in(nodeid), worst)
+        self.record.skipped_subtests(attempt.file, names_in(nodeid), attempt.skipped_subtests)
 
     def pytest_keyboard_interrupt(self) -> None:
         self.interrupted = True
 
+    def pytest_internalerror(self) -> None:
+        self.interrupted = True
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        for nodeid in list(self.attempts):
+            self.pytest_runtest_logfinish(nodeid)
+        self.finished = not getattr(session, "shouldfail", False)
+
     def pytest_unconfigure(self) -> None:
-        marker = self.name.with_suffix(".unfinished")
-        if not marker.exists():
+        if not self.started:
+            self.record.discard()
             return
-        if self.written != str(self.report) and os.path.isfile(self.written):
-            shutil.copyfile(self.written, self.report)
-        if not self.interrupted:
-            marker.unlink()
+        if FOLDER and self.junit and os.path.isfile(self.junit):
+            name = os.path.basename(self.record.path) + ".repeated"
+            shutil.copyfile(self.junit, os.path.join(FOLDER, name))
+        self.record.leave(self.finished and not self.interrupted)
+        self.record.file.close()
+
+
+def names_in(nodeid: str) -> "list[str]":
+    """Return the classes and the function that a node id names after its file."""
+    names, bracket, parameters = nodeid.partition("::")[2].partition("[")
+    found = [name for name in names.split("::") if name not in ("", "()")]
+    return [*found[:-1], "".join(found[-1:]) + bracket + parameters] if found or bracket else []
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> "Generator[None, Any, None]":
-    """Leave a mark if the code that a conftest imports ends the process."""
-    marker = Path(FOLDER, uuid.uuid4().hex + ".unfinished")
-    outermost = FOLDER and "PYTEST_CURRENT_TEST" not in os.environ
-    if outermost:
-        marker.touch()
+def pytest_load_initial_conftests(
+    early_config: Any, args: "list[str]"
+) -> "Generator[None, Any, None]":
+    """Leave an unfinished record if the code that a conftest imports ends the process."""
+    if FOLDER and not hasattr(early_config.known_args_namespace, "xmlpath"):
+        # After `-p no:junitxml`, our flag would be a usage error.
+        args[:] = [arg for arg in args if not arg.startswith("--junitxml=" + FOLDER)]
+    record = Record("pytest") if is_wanted() else None
+    if record:
+        record.begin()
     outcome = yield
-    if outermost and not (outcome.excinfo and outcome.excinfo[0] is SystemExit):
-        marker.unlink()
+    if record and not (outcome.excinfo and outcome.excinfo[0] is SystemExit):
+        record.discard()
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_configure(config: "pytest.Config") -> None:
-    """Take part only in the outermost pytest, and not in its workers."""
-    nested = "PYTEST_CURRENT_TEST" in os.environ or hasattr(config, "workerinput")
-    if FOLDER and not nested and hasattr(config, "rootpath") and hasattr(config.option, "xmlpath"):
+def pytest_configure(config: Any) -> None:
+    """Take part only in the outermost pytest and its workers."""
+    if VARIABLE not in os.environ:
+        return
+    if FOLDER and (getattr(config.option, "xmlpath", None) or "").startswith(FOLDER):
+        config.option.xmlpath = None
+    if hasattr(config, "workerinput"):
+        config.pluginmanager.register(FileStamp())
+    elif is_wanted():
+        config.option.maxfail = 0
+        config.pluginmanager.register(FileStamp())
         config.pluginmanager.register(Call(config))

@@ -1,0 +1,424 @@
+//! Which runner a Python project uses, and the command that runs its frozen tests.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::process::{self, Job};
+use crate::progress::Silent;
+use crate::runners::survey::{Suggestion, Survey, argument, has_extension};
+use crate::text::shell_word;
+use crate::{RepoPath, Result, files};
+
+/// The files that pytest takes its settings from.
+pub const PYTEST_CONFIG: &[&str] = &[
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+];
+/// Other files, and folders of files, that say what a project installs and runs.
+const MANIFESTS: &[&str] =
+    &["setup.py", "noxfile.py", "tox.toml", "Makefile", "justfile", "Pipfile", "hatch.toml"];
+const MANIFEST_FOLDERS: &[&str] = &["requirements", ".github/workflows"];
+/// The most test files that are read.
+const MAX_SAMPLES: usize = 200;
+
+/// Whether pytest would take this folder as the project's root.
+pub fn is_pytest_root(folder: &Path) -> bool {
+    PYTEST_CONFIG.iter().chain(&["setup.py"]).any(|name| folder.join(name).exists())
+}
+
+pub fn is_test(path: &RepoPath) -> bool {
+    has_extension(path, &["py"])
+        && (path.name().starts_with(b"test") || path.name().ends_with(b"_test.py"))
+}
+
+pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
+    let is_project = |folder: &RepoPath| {
+        is_pytest_root(&folder.under(survey.root)) || is_django_site(survey, folder)
+    };
+    let found = survey.upwards().find(is_project);
+    let Some(folder) = found.or_else(|| (!survey.tests.is_empty()).then(RepoPath::root)) else {
+        return Ok(None);
+    };
+    let around = survey.upwards().filter(|above| folder.is_within(above));
+    let venv = around
+        .flat_map(|above| [".venv", "venv"].map(|name| above.join(name)))
+        .find(|venv| survey.has(&venv.join("pyvenv.cfg")));
+    let python = match &venv {
+        Some(venv) => argument(&venv.join("bin/python"), &folder),
+        None if process::on_path("python").is_some() => "python".to_owned(),
+        None => "python3".to_owned(),
+    };
+    let project = Project::read(survey, folder, python)?;
+    let proof = match project.runner()? {
+        Some(Runner::Pytest) => Some(project.pytest(venv.is_some())?),
+        Some(Runner::Unittest) => project.unittest()?,
+        Some(Runner::Django) => project.django(),
+        None => None,
+    };
+    let borrow = venv.into_iter().collect();
+    Ok(Some(Suggestion { language: "Python", folder: project.folder, proof, borrow }))
+}
+
+fn is_django_site(survey: &Survey<'_>, folder: &RepoPath) -> bool {
+    survey.read(&folder.join("manage.py")).is_some_and(|text| text.contains("django"))
+}
+
+enum Runner {
+    Pytest,
+    Unittest,
+    Django,
+}
+
+struct Project<'a> {
+    survey: &'a Survey<'a>,
+    folder: RepoPath,
+    /// Shell text that starts its Python, from `folder`.
+    python: String,
+    /// The frozen tests that exist or, if none does, the tests near them. Each has its text.
+    samples: Vec<(RepoPath, String)>,
+    /// The text of its config and manifests, less the lines that are comments.
+    manifests: String,
+}
+
+impl<'a> Project<'a> {
+    fn read(survey: &'a Survey<'a>, folder: RepoPath, python: String) -> Result<Self> {
+        let texts = |paths: Vec<RepoPath>| -> Vec<_> {
+            let read = |path: RepoPath| survey.read(&path).map(|text| (path, text));
+            paths.into_iter().filter_map(read).take(MAX_SAMPLES).collect()
+        };
+        let mut samples = texts(survey.tests.clone());
+        for near in [survey.start.clone(), folder.join("tests"), folder.join("test")] {
+            if samples.is_empty() {
+                samples = texts(children(survey, &near)?.into_iter().filter(is_test).collect());
+            }
+        }
+        let mut paths = children(survey, &folder)?;
+        paths.retain(|path| {
+            let name = String::from_utf8_lossy(path.name());
+            name.contains("requirements") || PYTEST_CONFIG.contains(&&*name) || MANIFESTS.contains(&&*name)
+        });
+        for name in MANIFEST_FOLDERS {
+            paths.extend(children(survey, &folder.join(name))?);
+        }
+        let manifests = texts(paths);
+        let lines = manifests.iter().flat_map(|(_, text)| text.lines());
+        let lines: Vec<_> = lines.filter(|line| !line.trim_start().starts_with('#')).collect();
+        Ok(Self { survey, folder, python, samples, manifests: lines.join("\n") })
+    }
+
+    fn runner(&self) -> Result<Option<Runner>> {
+        let mut words = self.manifests.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+        let names_pytest = words.any(|it| it == "pytest" || it.starts_with("pytest-"));
+        let has_own_config = |name: &&str| name.contains("pytest") && self.has(name);
+        let is_configured = PYTEST_CONFIG.iter().any(has_own_config)
+            || ["[pytest]", "[tool:pytest]", "[tool.pytest"].iter().any(|it| self.manifests.contains(it));
+        let has_conftest = self.test_folders().any(|at| self.survey.has(&at.join("conftest.py")));
+        let runs_unittest = self.manifests.contains("-m unittest");
+        if has_conftest || self.samples.iter().any(|(_, text)| needs_pytest(text)) {
+            return Ok(Some(Runner::Pytest));
+        }
+        let prefers_pytest = is_configured || (names_pytest && !runs_unittest);
+        if !self.has_test_cases()? {
+            // Either the tests are yet to be written, or nothing in them looks like a test.
+            let is_unwritten = self.samples.is_empty();
+            return Ok(if prefers_pytest {
+                Some(Runner::Pytest)
+            } else if is_django_site(self.survey, &self.folder) {
+                is_unwritten.then_some(Runner::Django)
+            } else if runs_unittest {
+                Some(Runner::Unittest)
+            } else {
+                (is_unwritten && self.can_import_pytest()?).then_some(Runner::Pytest)
+            });
+        }
+        Ok(if prefers_pytest && self.can_import_pytest()? {
+            Some(Runner::Pytest)
+        } else if is_django_site(self.survey, &self.folder) {
+            Some(Runner::Django)
+        } else if self.imports("django") {
+            // These need settings, which only the project's own script or pytest's config gives.
+            prefers_pytest.then_some(Runner::Pytest)
+        } else {
+            Some(Runner::Unittest)
+        })
+    }
+
+    /// Whether the tests are unittest's, if only by a base class from a file beside them.
+    fn has_test_cases(&self) -> Result<bool> {
+        let has_class = |text: &str| text.lines().any(|line| line.starts_with("class "));
+        if self.samples.iter().any(|(_, text)| {
+            text.contains("def load_tests(") || (has_class(text) && text.contains("TestCase"))
+        }) {
+            return Ok(true);
+        }
+        let Some((test, _)) = self.samples.iter().find(|(_, text)| has_class(text)) else {
+            return Ok(false);
+        };
+        let beside = children(self.survey, &test.parent())?.into_iter();
+        let beside = beside.filter(|path| has_extension(path, &["py"])).take(MAX_SAMPLES);
+        Ok(beside.filter_map(|path| self.survey.read(&path)).any(|text| text.contains("TestCase")))
+    }
+
+    fn pytest(&self, has_venv: bool) -> Result<String> {
+        let has_path = self.manifests.lines().any(|line| line.starts_with("pythonpath"));
+        let mut roots = if has_path { Vec::new() } else { self.source_roots()? };
+        // As after `pipx install pytest`. Unlike `python -m`, it does not import from its folder.
+        let stands_alone = !has_venv
+            && process::on_path("pytest").is_some()
+            && !self.can_import_pytest()?;
+        roots.extend(stands_alone.then(|| self.folder.clone()));
+        let pytest =
+            if stands_alone { "pytest".to_owned() } else { format!("{} -m pytest", self.python) };
+        let tests = self.survey.named_tests().map(|test| format!(" {}", argument(test, &self.folder)));
+        Ok(format!("{}{pytest} -q{}", self.python_path(&roots), tests.collect::<String>()))
+    }
+
+    fn unittest(&self) -> Result<Option<String>> {
+        let mut roots = self.source_roots()?;
+        let named: Vec<_> = self.survey.named_tests().collect();
+        let by_name = !named.is_empty() && named.len() == self.survey.tests.len();
+        let tests = if by_name { named } else { self.samples.iter().map(|it| &it.0).collect() };
+        let tops: BTreeSet<_> = tests.iter().map(|test| self.import_root(test)).collect();
+        let start = tests.first().and_then(|first| {
+            first.ancestors().rev().find(|folder| tests.iter().all(|test| test.is_within(folder)))
+        });
+        let Some(start) = start else { return Ok(None) };
+        let top = tops.first().filter(|top| tops.len() == 1 && start.is_within(top));
+        let is_found = |test: &&RepoPath| {
+            let mut between = test.ancestors().filter(|at| Some(at) != top && at.is_within(&start));
+            between.all(|folder| self.is_package(&folder))
+        };
+        let arguments = match top.filter(|_| !by_name && tests.iter().all(is_found)) {
+            Some(top) => {
+                let is_usual = tests.iter().all(|test| test.name().starts_with(b"test"));
+                let [start, top] = [&start, top].map(|folder| argument(folder, &self.folder));
+                let pattern = if is_usual { "" } else { " -p '*test*.py'" };
+                Some(format!(" discover -s {start} -t {top}{pattern}"))
+            }
+            None => {
+                roots.extend(tops.into_iter().filter(|top| *top != self.folder));
+                module_names(tests.iter().map(|test| (*test, self.import_root(test))))
+            }
+        };
+        let python_path = self.python_path(&roots);
+        Ok(arguments.map(|arguments| format!("{python_path}{} -m unittest{arguments}", self.python)))
+    }
+
+    fn django(&self) -> Option<String> {
+        let named: Vec<_> = self.survey.named_tests().collect();
+        let labels = match named.len() == self.survey.tests.len() {
+            true => module_names(named.into_iter().map(|test| (test, self.folder.clone())))?,
+            false => format!(" {}", argument(&self.survey.start, &self.folder)),
+        };
+        Some(format!("{} manage.py test{labels}", self.python))
+    }
+
+    /// The folder from which a test is imported: the one above its outermost package.
+    fn import_root(&self, test: &RepoPath) -> RepoPath {
+        let is_relative = |(path, text): &(RepoPath, String)| path == test && text.contains("\nfrom .");
+        if !self.is_package(&test.parent()) && self.samples.iter().any(is_relative) {
+            return self.folder.clone();
+        }
+        let outside = |at: &RepoPath| *at == self.folder || !self.is_package(at);
+        test.ancestors().rev().find(outside).unwrap_or_else(RepoPath::root)
+    }
+
+    /// The folders of a layout such as `src/`, which Python does not look in by itself.
+    fn source_roots(&self) -> Result<Vec<RepoPath>> {
+        let mut roots = Vec::new();
+        for name in ["src", "lib"] {
+            let root = self.folder.join(name);
+            let inside = children(self.survey, &root)?;
+            let holds_import = inside.iter().any(|child| {
+                let name = String::from_utf8_lossy(child.name());
+                self.imports(name.strip_suffix(".py").unwrap_or(&name))
+            });
+            // The tests may reach the code through a helper, or the code may be yet to be written.
+            let is_usual = name == "src"
+                && self.survey.has(&root)
+                && !self.is_package(&root)
+                && !self.imports("src")
+                && (inside.iter().any(|it| has_extension(it, &["py"]) || self.is_package(it))
+                    || inside.iter().all(|it| it.name().starts_with(b".")));
+            roots.extend((holds_import || is_usual).then_some(root));
+        }
+        Ok(roots)
+    }
+
+    /// An assignment to put before a command, so that it imports from these folders first.
+    fn python_path(&self, roots: &[RepoPath]) -> String {
+        let from_here = |root| match root == &self.folder {
+            true => "\"$PWD\"".to_owned(),
+            false => format!("\"$PWD\"/{}", argument(root, &self.folder)),
+        };
+        match roots.iter().map(from_here).collect::<Vec<_>>().join(":") {
+            none if none.is_empty() => none,
+            roots => format!("PYTHONPATH={roots}${{PYTHONPATH:+:$PYTHONPATH}} "),
+        }
+    }
+
+    fn can_import_pytest(&self) -> Result<bool> {
+        let ask = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))";
+        let command = format!("{} -B -c {}", self.python, shell_word(ask));
+        let job = Job::shell(&command, &self.folder.under(self.survey.root));
+        let ended = job.timeout(Some(Duration::from_secs(30))).run(&mut std::io::sink(), &Silent)?;
+        Ok(ended.succeeded())
+    }
+
+    /// The folders from the project's own down to each test's.
+    fn test_folders(&self) -> impl Iterator<Item = RepoPath> {
+        let above = self.samples.iter().flat_map(|(test, _)| test.ancestors());
+        let folders: BTreeSet<_> = above.chain(self.survey.upwards()).collect();
+        folders.into_iter().filter(|folder| folder.is_within(&self.folder))
+    }
+
+    fn imports(&self, package: &str) -> bool {
+        self.samples.iter().any(|(_, text)| imports(text, package))
+    }
+
+    fn is_package(&self, folder: &RepoPath) -> bool {
+        self.survey.has(&folder.join("__init__.py"))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.survey.has(&self.folder.join(name))
+    }
+}
+
+/// What is in a folder, or nothing if there is no such folder.
+fn children(survey: &Survey<'_>, folder: &RepoPath) -> Result<Vec<RepoPath>> {
+    let on_disk = folder.under(survey.root);
+    let inside = if on_disk.is_dir() { files::list(&on_disk)? } else { Vec::new() };
+    Ok(inside.iter().filter_map(|child| RepoPath::below(survey.root, child)).collect())
+}
+
+/// Whether a file has an `import` or a `from` of this top-level package.
+fn imports(source: &str, package: &str) -> bool {
+    source.lines().map(str::trim_start).any(|line| {
+        let rest = line.strip_prefix("import ").or(line.strip_prefix("from "));
+        rest.and_then(|rest| rest.split([' ', '.', ',', ';']).next()) == Some(package)
+    })
+}
+
+/// Whether a file uses pytest, or has tests that unittest would not find.
+fn needs_pytest(source: &str) -> bool {
+    let is_plain_class = |line: &str| {
+        let name = line.strip_prefix("class ").and_then(|rest| rest.split_once(':'));
+        let name = name.map(|(name, _)| name.trim_end_matches("(object)").trim_end_matches("()"));
+        // Beside a `TestCase`, it is a mixin.
+        name.is_some_and(|name| name.starts_with("Test") && !name.contains('('))
+            && !source.contains("TestCase")
+    };
+    // `test_suite` is how setuptools used to ask for unittest's tests.
+    let is_function = |line: &str| {
+        let line = line.trim_start_matches("async ");
+        line.starts_with("def test") && !line.starts_with("def test_suite(")
+    };
+    imports(source, "pytest") || source.lines().any(|line| is_function(line) || is_plain_class(line))
+}
+
+/// Each test's dotted name from its root, after a space. `None` if one has none of its own.
+fn module_names<'a>(tests: impl Iterator<Item = (&'a RepoPath, RepoPath)>) -> Option<String> {
+    let mut names = BTreeSet::new();
+    for (test, root) in tests {
+        let path = test.as_path().strip_prefix(root.as_path()).ok()?.to_str()?.strip_suffix(".py")?;
+        let is_new = names.insert(format!(" {}", shell_word(&path.replace('/', "."))));
+        if !is_new || path.contains('.') || path.starts_with('-') {
+            return None;
+        }
+    }
+    Some(names.into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CASE: &str = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): ...";
+    const FUNCTION: &str = "import rows\ndef test_a(): ...";
+    const TEST: &str = "tests/test_a.py";
+
+    /// The proof, with `py` for the Python of a virtual environment that has pytest or has not.
+    fn proof(project: &[(&str, &str)], frozen: &str, has_pytest: bool) -> Option<String> {
+        let root = tempfile::tempdir().unwrap();
+        let python = format!("#!/bin/sh\nexit {}", u8::from(!has_pytest));
+        for (path, text) in [(".venv/pyvenv.cfg", ""), (".venv/bin/python", &python)].iter().chain(project) {
+            files::write(&root.path().join(path), text).unwrap();
+        }
+        files::set_mode(&root.path().join(".venv/bin/python"), 0o755).unwrap();
+        let frozen = [RepoPath::new(frozen).unwrap()];
+        let found = crate::runners::suggest::suggest(root.path(), &RepoPath::root(), &frozen, &|_| Ok(false));
+        let proof = found.unwrap()?.proof?;
+        Some(proof.replace(".venv/bin/python", "py").replace("${PYTHONPATH:+:$PYTHONPATH}", ""))
+    }
+
+    #[test]
+    fn the_runner_is_the_projects_own() {
+        let pytest = Some("py -m pytest -q tests/test_a.py");
+        let unittest = Some("py -m unittest tests.test_a");
+        let django = "from django.test import TestCase\nclass A(TestCase): ...";
+        let both = "[testenv]\ndeps = pytest\ncommands = python -m unittest";
+        for (test, other, has_pytest, expected) in [
+            (FUNCTION, ("tox.ini", both), false, pytest),
+            ("class TestA:\n    def test_a(self): ...", ("a", ""), false, pytest),
+            (CASE, ("a", ""), true, unittest),
+            (CASE, ("tox.ini", both), true, unittest),
+            (CASE, ("requirements-dev.txt", "pytest>=8"), true, pytest),
+            (CASE, ("requirements-dev.txt", "pytest>=8"), false, unittest),
+            (CASE, ("Makefile", "# no pytest\nclean:\n\trm -r .pytest_cache"), true, unittest),
+            (CASE, ("pyproject.toml", "[tool.pytest.ini_options]"), true, pytest),
+            (CASE, ("tests/conftest.py", ""), false, pytest),
+            ("from .base import B\nclass A(B): ...", ("tests/base.py", CASE), true, unittest),
+            (django, ("manage.py", "import django"), true, Some("py manage.py test tests.test_a")),
+            (django, ("a", ""), true, None),
+            ("assert 1 + 1 == 3", ("a", ""), true, None),
+        ] {
+            let found = proof(&[("tests/__init__.py", ""), (TEST, test), other], TEST, has_pytest);
+            assert_eq!(found.as_deref(), expected, "{test} with {other:?}");
+        }
+    }
+
+    #[test]
+    fn the_tests_and_the_code_can_be_imported() {
+        let (case, package) = ((TEST, CASE), ("tests/__init__.py", ""));
+        for (project, frozen, expected) in [
+            (&[case][..], TEST, r#"PYTHONPATH="$PWD"/tests py -m unittest test_a"#),
+            (&[case], "tests", "py -m unittest discover -s tests -t tests"),
+            (&[case, package], "tests/test_*.py", "py -m unittest discover -s tests -t ./"),
+            (&[case, package], "tests/test_new.py", "py -m unittest tests.test_new"),
+            (
+                &[("tests/a_test.py", CASE), package],
+                "tests",
+                "py -m unittest discover -s tests -t ./ -p '*test*.py'",
+            ),
+            (
+                &[case, package, ("tests/deep/test_b.py", CASE)],
+                "tests",
+                r#"PYTHONPATH="$PWD"/tests/deep py -m unittest test_b tests.test_a"#,
+            ),
+            (
+                &[(TEST, FUNCTION), ("src/rows/__init__.py", "")],
+                "tests",
+                r#"PYTHONPATH="$PWD"/src py -m pytest -q"#,
+            ),
+            (
+                &[(TEST, FUNCTION), ("lib/rows.py", "")],
+                "tests",
+                r#"PYTHONPATH="$PWD"/lib py -m pytest -q"#,
+            ),
+            (
+                &[(TEST, "from src.rows import a\ndef test_a(): ..."), ("src/rows.py", "")],
+                "tests",
+                "py -m pytest -q",
+            ),
+        ] {
+            assert_eq!(proof(project, frozen, true).as_deref(), Some(expected));
+        }
+    }
+}
