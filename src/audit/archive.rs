@@ -38,7 +38,7 @@ const MAX_SLACK: u64 = 1 << 20;
 /// The digest of each member but the list of checksums.
 pub type Digests = BTreeMap<String, Digest>;
 
-/// The member of this name, if the format has one and it may be this large.
+/// Looks up a member by name, and refuses one that is unknown or too large.
 fn member(name: &[u8], size: u64) -> Result<&'static str> {
     let Some(&(name, limit)) = MEMBERS.iter().find(|known| known.0.as_bytes() == name) else {
         let name = text::shorten(&String::from_utf8_lossy(name), 100);
@@ -126,7 +126,7 @@ pub fn read(mut source: impl BufRead, into: &Path) -> Result<Digests> {
     Ok(digests)
 }
 
-/// `None` for an entry that `tar` adds of its own accord, when a bundle is packed again.
+/// Unpacks and hashes one entry. Skips those that `tar` adds when a bundle is packed again by hand.
 fn extract(
     entry: tar::Entry<'_, impl Read>,
     into: &Path,
@@ -166,6 +166,7 @@ fn extract(
     Ok(Some((name, content.digest()?)))
 }
 
+/// Refuses members that do not match the `listed` checksums.
 fn check(digests: &Digests, listed: &str) -> Result<()> {
     let actual = checksums(digests);
     let lines = |text| <str>::split_inclusive(text, '\n');

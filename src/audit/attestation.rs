@@ -9,18 +9,20 @@ use serde::{Deserialize, Serialize};
 use super::archive::{Digests, EVIDENCE, MANIFEST};
 use super::manifest::Manifest;
 use super::sshsig::{Key, Signature};
+pub use crate::compat::audit::attestation::*;
 use crate::error::Context;
 use crate::git::Id;
-use crate::rules::Verdict;
+use crate::rules::{FullVerdict, Verdict, VerdictAddenda};
 use crate::spike::verify::Submission;
 use crate::store::{AGENT_LOG, ATTESTATION};
-use crate::{Digest, Error, Progress, Result, files};
+use crate::{Digest, Error, Progress, Result, files, format};
 
-/// Keeps a signature on a verdict from standing for one on a commit or a file, and the reverse.
+/// The SSH signature namespace, which keeps a signed verdict from passing for a signed commit.
 pub const NAMESPACE: &str = "spike-seal";
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "urn:spike-seal:verdict:v1";
+const UNREADABLE: &str = "the attestation cannot be read";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,10 +42,21 @@ pub struct Subject {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Predicate {
-    /// As `ship` writes it into a commit.
+    /// Without its local paths, as `ship` writes it into a commit.
     pub verdict: Verdict,
     /// The SHA-256 of the logs and the other files of the evidence folder.
     pub files: Digests,
+}
+
+/// The verdict's newer fields, in the shape of a [`Statement`]. An older release skips them.
+#[derive(Serialize, Deserialize)]
+struct StatementAddenda {
+    predicate: PredicateAddenda,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PredicateAddenda {
+    verdict: VerdictAddenda,
 }
 
 impl Statement {
@@ -69,11 +82,11 @@ impl Statement {
 struct Envelope {
     payload_type: String,
     payload: String,
-    signatures: [Signed; 1],
+    signatures: [EnvelopeSignature; 1],
 }
 
 #[derive(Serialize, Deserialize)]
-struct Signed {
+struct EnvelopeSignature {
     keyid: String,
     sig: String,
 }
@@ -88,22 +101,26 @@ pub struct Attestation {
 }
 
 impl Attestation {
-    /// Takes only the very bytes that `sign` would write, so that no part can be altered unseen.
+    /// Reads an envelope. Only the exact bytes that signing writes are accepted, so no edit goes unseen.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        const FAILED: &str = "the attestation cannot be read";
-        let envelope: Envelope = serde_json::from_slice(bytes).context(FAILED)?;
-        let payload = BASE64_STANDARD.decode(&envelope.payload).context(FAILED)?;
-        let signature = BASE64_STANDARD.decode(&envelope.signatures[0].sig).context(FAILED)?;
-        let signature = Signature::parse(&signature).context(FAILED)?;
+        let envelope: Envelope = serde_json::from_slice(bytes).context(UNREADABLE)?;
+        let payload = BASE64_STANDARD.decode(&envelope.payload).context(UNREADABLE)?;
+        let signature = BASE64_STANDARD.decode(&envelope.signatures[0].sig).context(UNREADABLE)?;
+        let signature = Signature::parse(&signature).context(UNREADABLE)?;
         if wrap(&payload, &signature)? != bytes {
-            return Err(Error::caused(FAILED, "its envelope has been altered"));
+            return Err(Error::caused(UNREADABLE, "its envelope has been altered"));
         }
-        let statement = serde_json::from_slice(&payload).context(FAILED)?;
+        let statement = serde_json::from_slice(&payload).context(UNREADABLE)?;
         Ok(Self { statement, signature, signed: to_sign(&payload) })
     }
 
-    pub(super) fn require_about(&self, verdict: &Verdict) -> Result<()> {
-        match self.statement == Statement::about(verdict, self.statement.predicate.files.clone()) {
+    /// Refuses a verdict that is not the one in the statement.
+    pub(super) fn require_about(&self, verdict: &FullVerdict) -> Result<()> {
+        let expected = Statement::about(verdict, self.statement.predicate.files.clone());
+        // The payload follows the four words of the encoding's head.
+        let payload = self.signed.splitn(5, |&byte| byte == b' ').nth(4).unwrap_or_default();
+        let added: StatementAddenda = serde_json::from_slice(payload).context(UNREADABLE)?;
+        match self.statement == expected && added.predicate.verdict == verdict.addenda {
             true => Ok(()),
             false => Err(Error::new("the verdict is not the one that was signed")),
         }
@@ -111,9 +128,9 @@ impl Attestation {
 }
 
 /// Signs a verdict that has just been filed, and puts the envelope in its evidence folder.
-pub fn sign(
+pub(crate) fn sign_verdict(
     submission: &Submission,
-    verdict: &Verdict,
+    verdict: &FullVerdict,
     key: &Key,
     progress: &dyn Progress,
 ) -> Result<()> {
@@ -121,36 +138,40 @@ pub fn sign(
         progress.warn("the seal is not signed, and `replay --trust` wants both: use `lock --sign`");
     }
     let dir = &verdict.evidence_dir;
-    // It names the filtered content and the ignore rules, which the two trees do not.
+    // The manifest is signed too, since the two trees lack the filtered content and the ignore rules.
     let writing = submission.project.store.writing_objects()?;
     let manifest =
         Manifest::of(&submission.sealed, verdict.candidate.tree, &submission.global_excludes)?;
     drop(writing);
     files::replace(&dir.join(MANIFEST), manifest.to_bytes()?)?;
     let names = EVIDENCE.into_iter().chain([MANIFEST]);
+    let has_agent_log = dir.join(AGENT_LOG).try_exists().cannot("read", dir)?;
     let digests = names
-        .filter(|&name| name != AGENT_LOG || dir.join(name).exists())
+        .filter(|&name| name != AGENT_LOG || has_agent_log)
         .map(|name| Ok((name.to_owned(), Digest::of_file(&dir.join(name))?)))
         .collect::<Result<_>>()?;
-    let payload = serde_json::to_vec(&Statement::about(verdict, digests))
+    let added =
+        StatementAddenda { predicate: PredicateAddenda { verdict: verdict.addenda.clone() } };
+    let payload = format::merged(&Statement::about(verdict, digests), &added)
+        .and_then(|statement| serde_json::to_vec(&statement))
         .context("cannot write the statement")?;
     let signature = key.sign(&to_sign(&payload), NAMESPACE)?;
     files::replace(&dir.join(ATTESTATION), wrap(&payload, &signature)?)
 }
 
-/// DSSE's pre-authentication encoding.
+/// Gives the bytes that are signed: DSSE's pre-authentication encoding.
 fn to_sign(payload: &[u8]) -> Vec<u8> {
     let head = format!("DSSEv1 {} {PAYLOAD_TYPE} {} ", PAYLOAD_TYPE.len(), payload.len());
     [head.as_bytes(), payload].concat()
 }
 
-/// The envelope, on one line.
+/// Writes the envelope, on one line.
 fn wrap(payload: &[u8], signature: &Signature) -> Result<Vec<u8>> {
     let sig = BASE64_STANDARD.encode(signature.armored());
     let envelope = Envelope {
         payload_type: PAYLOAD_TYPE.to_owned(),
         payload: BASE64_STANDARD.encode(payload),
-        signatures: [Signed { keyid: signature.fingerprint(), sig }],
+        signatures: [EnvelopeSignature { keyid: signature.fingerprint(), sig }],
     };
     Ok((serde_json::to_string(&envelope).context("cannot write the envelope")? + "\n").into_bytes())
 }

@@ -8,17 +8,18 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::archive::{self, EVIDENCE, MANIFEST, PACK};
-use super::hearing::Scratch;
 use super::manifest::Manifest;
+use super::scratch::Scratch;
 use crate::error::Context;
 use crate::git::Id;
 use crate::rules::{Ruling, Verdict};
 use crate::store::{AGENT_LOG, ATTESTATION, Ending, Project, Record, Sealed, Selector, State};
 use crate::{Digest, Error, Progress, Result, files, text};
 
+/// A bundle that has been written, as `--json` prints it.
 #[derive(Debug, Serialize)]
 pub struct Bundled {
-    /// Of the verdict, or of a spike that was killed without one.
+    /// The id of the verdict, or of a spike that was killed without one.
     pub id: String,
     pub claim: String,
     pub verdict: Option<Ruling>,
@@ -31,7 +32,7 @@ pub struct Bundled {
 }
 
 /// What is to be bundled, before any of it is read.
-struct Subject {
+struct BundleInputs {
     id: String,
     verdict: Option<Ruling>,
     sealed: Sealed,
@@ -40,6 +41,7 @@ struct Subject {
     evidence: Vec<(&'static str, PathBuf)>,
 }
 
+/// Writes the bundle of the verdict that `selector` means to the file `to`.
 pub fn bundle(
     project: &Project,
     selector: &Selector,
@@ -47,7 +49,7 @@ pub fn bundle(
     progress: &dyn Progress,
 ) -> Result<Bundled> {
     require_replaceable(to)?;
-    let (subject, signed) = match unjudged(project, selector)? {
+    let (inputs, signed) = match killed_without_verdict(project, selector)? {
         Some(record) => (of_record(project, &record)?, None),
         None => {
             let verdict = project.find_verdict(selector)?;
@@ -55,7 +57,7 @@ pub fn bundle(
             of_verdict(project, &verdict, progress)?
         }
     };
-    let Subject { id, verdict, sealed, candidate, excludes, mut evidence } = subject;
+    let BundleInputs { id, verdict, sealed, candidate, excludes, mut evidence } = inputs;
     let _writing = project.store.writing_objects()?;
     if !sealed.objects.lacking([candidate])?.is_empty() {
         return Err(purged(&id));
@@ -66,7 +68,8 @@ pub fn bundle(
         return Err(Error::new("the git filters now give other content than was signed")
             .hint("run `spike-seal verify --sign` again"));
     }
-    evidence.retain(|(name, file)| *name != AGENT_LOG || file.exists());
+    // A log whose presence cannot be told stays on the list, and reading it will say why.
+    evidence.retain(|(name, file)| *name != AGENT_LOG || !matches!(file.try_exists(), Ok(false)));
     let file = files::resolve(to);
     let mut partial = tempfile::Builder::new();
     partial.prefix(files::PARTIAL).permissions(Permissions::from_mode(0o666));
@@ -86,12 +89,12 @@ pub fn bundle(
     })
 }
 
-/// Only an earlier bundle is written over, or an empty file such as `mktemp` makes.
+/// Refuses to write over anything but an earlier bundle, or an empty file such as `mktemp` makes.
 fn require_replaceable(to: &Path) -> Result<()> {
-    let fault = match to.metadata() {
+    let fault = match files::if_present(to.metadata()).cannot("write", to)? {
         _ if to == Path::new("-") => "is not a file: a bundle does not go to standard output",
-        Ok(found) if !found.is_file() => "is not a plain file",
-        Ok(found) if found.len() > 0 && !archive::looks_like_one(to) => {
+        Some(found) if !found.is_file() => "is not a plain file",
+        Some(found) if found.len() > 0 && !archive::looks_like_one(to) => {
             "exists, and is not a bundle"
         }
         _ => return Ok(()),
@@ -133,8 +136,8 @@ pub(super) fn pack(
     archive::write(&[vec![(MANIFEST, listed)], evidence, vec![(PACK, objects)]].concat(), to)
 }
 
-/// The closed spike that is meant, if it is one that never had a verdict.
-fn unjudged(project: &Project, selector: &Selector) -> Result<Option<Record>> {
+/// Finds the closed spike that is meant, if it is one that never had a verdict.
+fn killed_without_verdict(project: &Project, selector: &Selector) -> Result<Option<Record>> {
     let store = &project.store;
     let prefix = selector.id.as_deref().unwrap_or_default();
     let verdicts = store.verdicts(prefix)?;
@@ -162,12 +165,12 @@ fn unjudged(project: &Project, selector: &Selector) -> Result<Option<Record>> {
     Ok(records.into_iter().max_by_key(|record| record.opened_at))
 }
 
-fn of_record(project: &Project, record: &Record) -> Result<Subject> {
+fn of_record(project: &Project, record: &Record) -> Result<BundleInputs> {
     if record.state == State::Closed(Ending::Purged) {
         return Err(purged(&record.id));
     }
     let sealed = Sealed::import(&project.store, &project.repo, record.seal, &record.envelope)?;
-    Ok(Subject {
+    Ok(BundleInputs {
         id: record.id.clone(),
         verdict: None,
         candidate: record.unverified.unwrap_or(sealed.tree),
@@ -177,30 +180,36 @@ fn of_record(project: &Project, record: &Record) -> Result<Subject> {
     })
 }
 
-/// The subject, and its manifest as it was signed, if it was.
+/// Lists what a verdict's bundle holds, and gives its manifest if that was signed.
 fn of_verdict(
     project: &Project,
     verdict: &Verdict,
     progress: &dyn Progress,
-) -> Result<(Subject, Option<Manifest>)> {
+) -> Result<(BundleInputs, Option<Manifest>)> {
     let (store, dir) = (&project.store, &verdict.evidence_dir);
-    // Evidence outlives a lost record, from which only the ignore rules are wanted.
-    let record = verdict.spike.as_deref().and_then(|id| store.record(id).ok());
-    if record.as_ref().is_some_and(|record| record.unverified.is_some()) {
+    let record = verdict.spike.as_deref().map(|id| store.record(id)).transpose();
+    if let Ok(Some(Record { unverified: Some(_), .. })) = record {
         progress.warn("this spike ended with edits that were never verified; the bundle holds the candidate that was judged");
     }
     let mut evidence: Vec<_> = EVIDENCE.iter().map(|&name| (name, dir.join(name))).collect();
     let mut signed = None;
-    if dir.join(ATTESTATION).exists() {
+    if dir.join(ATTESTATION).try_exists().cannot("read", dir)? {
         evidence.push((ATTESTATION, dir.join(ATTESTATION)));
         signed = Some(files::read_json::<Manifest>(&dir.join(MANIFEST))?);
     }
     let excludes = match (&signed, record) {
         (Some(manifest), _) => manifest.excludes.clone(),
-        (None, Some(record)) => record.global_excludes,
-        (None, None) => project.repo.global_excludes()?,
+        (None, Ok(Some(record))) => record.global_excludes,
+        (None, Ok(None)) => project.repo.global_excludes()?,
+        // Evidence must outlive its record. A replay compares the trees, so other rules cannot pass.
+        (None, Err(lost)) => {
+            progress.warn(&format!(
+                "{lost}; the bundle has your global ignore rules as they are now, and may not replay if they have changed"
+            ));
+            project.repo.global_excludes()?
+        }
     };
-    let subject = Subject {
+    let inputs = BundleInputs {
         id: verdict.id.clone(),
         verdict: Some(verdict.verdict),
         sealed: Sealed::import(store, &project.repo, verdict.seal.commit, &verdict.envelope)?,
@@ -208,7 +217,7 @@ fn of_verdict(
         excludes,
         evidence,
     };
-    Ok((subject, signed))
+    Ok((inputs, signed))
 }
 
 fn purged(id: &str) -> Error {

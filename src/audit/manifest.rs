@@ -24,7 +24,9 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Runs the repository's filters, and stores their output as objects that no ref keeps.
+    /// Describes a seal and a candidate.
+    ///
+    /// It runs the repository's filters, and stores their output as objects that no ref keeps.
     pub(super) fn of(sealed: &Sealed, candidate: Id, excludes: &str) -> Result<Self> {
         Ok(Self {
             schema: Version,

@@ -1,23 +1,25 @@
 //! Verdicts that travel: bundles, signatures, replay, and the clean room on another host.
 //!
-//! All of it ends in the one judge, [`crate::judge::Judge`].
+//! All of them are judged by [`crate::judge::Judge`].
 
 pub mod archive;
 pub mod attestation;
 pub mod batch;
 mod bundle;
-mod compare;
-mod hearing;
+mod grants;
 pub mod manifest;
 pub mod remote;
-mod replay;
+pub(crate) mod replay;
 mod replayed;
+mod scratch;
+mod session;
 pub mod shipped;
 pub mod slurm;
 pub mod sshsig;
+mod target;
 mod unpack;
 
 pub use bundle::{Bundled, bundle};
-use replay::DAMAGED_HINT;
-pub use replay::{Options, replay};
-pub use replayed::{Difference, Objection, Outcome, Reason, Replayed, Signers};
+pub use replayed::{Difference, Replayed};
+
+pub use crate::compat::audit::top::*;

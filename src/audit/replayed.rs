@@ -1,16 +1,20 @@
 //! What a replay found, as `--json` prints it.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
-use crate::format::Version;
-use crate::rules::Verdict;
+use serde::{Deserialize, Serialize, Serializer};
 
+use crate::format::{self, Version};
+use crate::rules::replay::{Objection, ReplayOutcome, Signers};
+use crate::rules::{Ruling, Verdict, VerdictAddenda};
+
+/// The result of one replay.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Replayed {
     pub schema: Version<1>,
     /// As it was typed.
     pub target: String,
-    pub verdict: Outcome,
+    pub verdict: ReplayOutcome,
     /// 1 if there is any finding, and 0 if not.
     pub exit_code: u8,
     /// From the sealed commit.
@@ -20,7 +24,7 @@ pub struct Replayed {
     pub warnings: Vec<String>,
     /// `None` for a spike that was killed without a verdict.
     pub recorded: Option<Verdict>,
-    /// `None` where it would take the proof, and that was not run.
+    /// `None` if only the proof could give it, and the proof was not run.
     pub replayed: Option<Verdict>,
     /// What differs between the host that recorded it and this one.
     pub hosts: Vec<Difference>,
@@ -34,59 +38,30 @@ pub struct Replayed {
     pub log_tail: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Reproduced,
-    /// All that can be checked without running the proof agrees.
-    Checked,
-    NotReproduced,
-    Untrusted,
+/// All that `replay --json` prints: a [`Replayed`], and the newer fields of its two verdicts.
+pub(crate) struct FullReplayed {
+    pub base: Replayed,
+    pub addenda: ReplayAddenda,
+    /// The ruling on the replay itself, which gives its exit code.
+    pub ruling: Ruling,
 }
 
-impl std::fmt::Display for Outcome {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            Self::Reproduced => "REPRODUCED",
-            Self::Checked => "CHECKED, NOT RUN",
-            Self::NotReproduced => "NOT REPRODUCED",
-            Self::Untrusted => "UNTRUSTED",
-        })
+#[derive(Serialize)]
+pub(crate) struct ReplayAddenda {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<VerdictAddenda>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replayed: Option<VerdictAddenda>,
+}
+
+impl Serialize for FullReplayed {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json = format::merged(&self.base, &self.addenda);
+        json.map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
 }
 
-/// One reason why a replay exits 1.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Objection {
-    pub code: Reason,
-    pub message: String,
-    pub hint: String,
-}
-
-impl Objection {
-    pub(super) fn new(code: Reason, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into() }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    NotReproduced,
-    NoVerdict,
-    MergeEdited,
-    NotAPass,
-    Unsigned,
-    UntrustedSigner,
-}
-
-/// As in JSON.
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
+/// One thing that differs between the host that recorded a verdict and the one that replayed it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Difference {
     /// `system`, `spike-seal`, or the name of a tool.
@@ -95,9 +70,29 @@ pub struct Difference {
     pub replayed: Option<String>,
 }
 
-/// Principals from the allowed signers file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Signers {
-    pub seal: String,
-    pub verdict: String,
+impl Difference {
+    /// Lists what differs between the hosts of two verdicts.
+    pub(super) fn between(then: &Verdict, now: &Verdict) -> Vec<Self> {
+        // Tools are asked for their versions only where the proof runs.
+        let both_ran = then.proof.is_some() && now.proof.is_some();
+        let (recorded, replayed) = (&then.host, &now.host);
+        let tools: BTreeSet<&String> = recorded.tools.keys().chain(replayed.tools.keys()).collect();
+        let tools = tools
+            .into_iter()
+            .map(|tool| (&**tool, recorded.tools.get(tool), replayed.tools.get(tool)));
+        let fixed = [
+            ("system", Some(&recorded.system), Some(&replayed.system)),
+            ("spike-seal", Some(&recorded.version), Some(&replayed.version)),
+        ];
+        let differing = fixed.into_iter().chain(tools).filter(|(_, then, now)| {
+            then != now && (both_ran || (then.is_some() && now.is_some()))
+        });
+        differing
+            .map(|(what, then, now)| Self {
+                what: what.to_owned(),
+                recorded: then.cloned(),
+                replayed: now.cloned(),
+            })
+            .collect()
+    }
 }

@@ -1,22 +1,23 @@
-//! From a commit that `ship` made, in any clone, to a checked seal and a candidate.
+//! Opens a commit that `ship` made, in any clone, and checks its seal.
 
 use super::archive::MANIFEST;
 use super::attestation::Attestation;
-use super::hearing::Scratch;
 use super::manifest::Manifest;
-use super::replayed::{Objection, Reason};
-use super::unpack::{Exhibit, parse_verdict};
+use super::scratch::Scratch;
+use super::target::{ReplayTarget, parse_verdict};
+pub use crate::compat::audit::shipped::*;
 use crate::error::Context;
 use crate::git::{Id, Repo};
-use crate::rules::Verdict;
+use crate::rules::FullVerdict;
+use crate::rules::replay::MergeFacts;
 use crate::spike::ship::{ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, VERDICT_TRAILER};
 use crate::store::Sealed;
 use crate::{Digest, Error, Result, text};
 
 /// What `ship` leaves in a commit's message.
 #[derive(Debug)]
-pub struct Trailers {
-    pub verdict: Option<Verdict>,
+pub(crate) struct ShipTrailers {
+    pub verdict: Option<FullVerdict>,
     pub attestation: Option<Attestation>,
     /// The global ignore rules that the verdict was given under.
     pub excludes: Option<String>,
@@ -24,7 +25,7 @@ pub struct Trailers {
     pub proved: Option<Id>,
 }
 
-impl Trailers {
+impl ShipTrailers {
     pub fn parse(message: &str) -> Result<Self> {
         let value = |name: &str| {
             let mut values =
@@ -54,64 +55,54 @@ fn parse_excludes(json: &str) -> Result<String> {
     Ok(rules)
 }
 
-pub(super) fn open(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<Exhibit> {
+/// Opens a proved commit, or a merge of one.
+pub(super) fn open(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<ReplayTarget> {
     let text = repo.commit_text(commit)?;
-    let Some(proved) = Trailers::parse(&text.message)?.proved else {
+    let Some(proved) = ShipTrailers::parse(&text.message)?.proved else {
         return open_proved(repo, commit, scratch);
     };
     let parents = match text.parents[..] {
-        [branch, second] if second == proved => [present(repo, branch)?, present(repo, proved)?],
+        [branch, second] if second == proved => {
+            [require_parent(repo, branch)?, require_parent(repo, proved)?]
+        }
         _ => {
             return Err(Error::new(format!("it is not a merge of {}, as it says", proved.short())));
         }
     };
-    let mut exhibit = open_proved(repo, proved, scratch)?;
-    exhibit.is_merge = true;
-    if let Some(fault) = merge_fault(repo, commit, parents, &exhibit.sealed, scratch)? {
-        let hint = format!("do not rely on this merge; only {} was proved", proved.short());
-        exhibit.objections.push(Objection::new(Reason::MergeEdited, fault, hint));
-    }
-    exhibit.warnings.push(format!(
+    let mut target = open_proved(repo, proved, scratch)?;
+    target.merge = Some(merge_facts(repo, commit, parents, target.sealed.info.commit, scratch)?);
+    target.warnings.push(format!(
         "this is a merge: its parent {} was proved, and the merged result was not",
         proved.short()
     ));
-    Ok(exhibit)
+    Ok(target)
 }
 
-/// Why this merge cannot borrow its parent's verdict. No signature covers a merge.
-fn merge_fault(
+/// Asks git how a merge was made.
+fn merge_facts(
     repo: &Repo,
-    merge: Id,
-    [branch, proved]: [Id; 2],
-    sealed: &Sealed,
+    commit: Id,
+    parents @ [branch, proved]: [Id; 2],
+    seal: Id,
     scratch: &Scratch,
-) -> Result<Option<String>> {
-    let seal = sealed.info.commit;
-    if repo.is_ancestor(proved, branch)? {
-        return Ok(Some(
-            "its first parent already had the proved commit, so it merges nothing".into(),
-        ));
-    }
-    // With the check above, this leaves the seal as the only base that git can merge from.
-    if repo.merge_bases(branch, proved)? != [seal] {
-        return Ok(Some("its first parent does not descend from the seal".into()));
-    }
-    if !repo.is_plain_merge(merge, [branch, proved], &scratch.dir().join("merge"))? {
-        return Ok(Some(format!(
-            "it holds edits that come from neither parent; `git show --remerge-diff {}` shows them",
-            merge.short()
-        )));
-    }
-    let mut moved = repo.paths_between(seal, merge)?;
-    moved.retain(|path| sealed.contract.iter().any(|contract| contract.frozen.contains(path)));
-    Ok((!moved.is_empty())
-        .then(|| format!("its frozen files are not the seal's: {}", text::some_of(moved, 5))))
+) -> Result<MergeFacts> {
+    let is_based_on_seal = repo.merge_bases(branch, proved)? == [seal];
+    Ok(MergeFacts {
+        commit,
+        proved,
+        merges_nothing: repo.is_ancestor(proved, branch)?,
+        is_based_on_seal,
+        // Git refuses to merge parents that have no base.
+        is_unedited: is_based_on_seal
+            && repo.is_plain_merge(commit, parents, &scratch.dir().join("merge"))?,
+        changed_since_seal: repo.paths_between(seal, commit)?,
+    })
 }
 
-/// The commit's own tree and parent are judged, whatever its message says that they were.
-fn open_proved(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<Exhibit> {
+/// Opens a commit that holds a verdict. Its own tree and parent are used, whatever the verdict says.
+fn open_proved(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<ReplayTarget> {
     let text = repo.commit_text(commit)?;
-    let Trailers { verdict, attestation, excludes, .. } = Trailers::parse(&text.message)?;
+    let ShipTrailers { verdict, attestation, excludes, .. } = ShipTrailers::parse(&text.message)?;
     let (Some(recorded), &[seal]) = (verdict, &text.parents[..]) else {
         return Err(Error::new("it does not hold a verdict").hint(format!(
             "name a commit that `ship` made on its seal (git log --grep '^{VERDICT_TRAILER}:'), or a bundle"
@@ -122,10 +113,11 @@ fn open_proved(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<Exhibit> {
             .require_about(&recorded)
             .map_err(|error| error.during("it has been altered"))?;
     }
-    let sealed = Sealed::import(&scratch.store(), repo, present(repo, seal)?, &recorded.envelope)?;
+    let sealed =
+        Sealed::import(&scratch.store(), repo, require_parent(repo, seal)?, &recorded.envelope)?;
     sealed.objects.borrow_commit(repo, commit)?;
     let candidate = sealed.objects.tree_of(commit)?;
-    // The signed manifest names the rules. Without them, the judge only overlooks less.
+    // The signed manifest covers the ignore rules. With none, the judge can only be stricter.
     if let (Some(attestation), Some(excludes)) = (&attestation, &excludes)
         && candidate == recorded.candidate.tree
     {
@@ -135,19 +127,19 @@ fn open_proved(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<Exhibit> {
                 .hint("check this clone's git filters, or ask for a bundle"));
         }
     }
-    Ok(Exhibit {
+    Ok(ReplayTarget {
         candidate,
         sealed,
-        is_merge: false,
+        merge: None,
         excludes: excludes.unwrap_or_default(),
         recorded: Some(recorded),
         attestation,
-        objections: Vec::new(),
         warnings: Vec::new(),
     })
 }
 
-fn present(repo: &Repo, parent: Id) -> Result<Id> {
+/// Refuses a parent that a shallow clone lacks.
+fn require_parent(repo: &Repo, parent: Id) -> Result<Id> {
     repo.find_commit(&parent.to_string())?.ok_or_else(|| {
         Error::new(format!("this clone lacks its parent {}", parent.short()))
             .hint("run `git fetch --unshallow`")

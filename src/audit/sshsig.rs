@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use sha2::{Digest as _, Sha256};
 
-use super::hearing::Scratch;
+use super::scratch::Scratch;
 use crate::process::{self, interrupt};
 use crate::{Error, Result, files, text};
 
@@ -36,14 +36,14 @@ impl Signature {
         parsed().ok_or_else(|| Error::new("the signature is not an SSH signature"))
     }
 
-    /// As `ssh-keygen` writes it.
+    /// Writes it as `ssh-keygen` does.
     pub fn armored(&self) -> String {
         let body = BASE64_STANDARD.encode(&self.blob);
         let lines: Vec<_> = body.as_bytes().chunks(70).map(String::from_utf8_lossy).collect();
         format!("{BEGIN}\n{}\n{END}\n", lines.join("\n"))
     }
 
-    /// Of the key that it names, as `ssh-keygen -l` prints it.
+    /// Gives the fingerprint of the key that it names, as `ssh-keygen -l` prints it.
     pub fn fingerprint(&self) -> String {
         format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(Sha256::digest(&self.key)))
     }
@@ -53,7 +53,7 @@ impl Signature {
 pub struct Key(PathBuf);
 
 impl Key {
-    /// Refuses early what would otherwise fail only once the proof has run.
+    /// Checks that the file is a usable key, so that a bad one is refused before the proof runs.
     pub fn find(file: &Path) -> Result<Self> {
         if process::on_path("ssh-keygen").is_none() {
             return Err(not_installed());
@@ -98,6 +98,8 @@ impl AllowedSigners {
         Self::parse(&file.display().to_string(), &files::read_typed(file)?)
     }
 
+    /// Reads the file's text, and refuses any line that is not a signer.
+    ///
     /// `ssh-keygen` skips a line that it cannot read, which would blame the signer for a typo.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let hint =
@@ -122,7 +124,7 @@ impl AllowedSigners {
         Ok(Self { name: name.to_owned(), text: lines.join("\n") + "\n" })
     }
 
-    /// The principal who signed `message` for `namespace`, or why there is none.
+    /// Finds the principal who signed `message` for `namespace`, or why there is none.
     pub(super) fn signer(
         &self,
         signature: &Signature,
@@ -145,15 +147,15 @@ impl AllowedSigners {
             if checked.status.success() {
                 return Ok(Ok(principal.to_owned()));
             }
-            let said = String::from_utf8_lossy(&checked.stderr);
-            let said = said.replace(&*list.to_string_lossy(), &self.name);
-            why = text::shorten(said.lines().next().unwrap_or("the signature is not good"), 300);
+            let stderr = String::from_utf8_lossy(&checked.stderr);
+            let stderr = stderr.replace(&*list.to_string_lossy(), &self.name);
+            why = text::shorten(stderr.lines().next().unwrap_or("the signature is not good"), 300);
         }
         Ok(Err(why))
     }
 }
 
-/// A public key begins with the name of its own type.
+/// Whether two words are a public key, whose bytes begin with the name of its type.
 fn is_key(kind: &str, base64: &str) -> bool {
     let named = |key: Vec<u8>| key.get(4..).is_some_and(|rest| rest.starts_with(kind.as_bytes()));
     BASE64_STANDARD.decode(base64).is_ok_and(named)

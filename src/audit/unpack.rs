@@ -1,34 +1,19 @@
-//! From someone else's bundle to a checked seal and a candidate, in a scratch folder.
+//! Opens someone else's bundle in a scratch folder, and checks its seal.
 
 use std::io::BufRead;
 
 use super::archive::{self, Digests, EVIDENCE, MANIFEST, PACK};
 use super::attestation::Attestation;
-use super::hearing::Scratch;
 use super::manifest::Manifest;
-use super::replayed::Objection;
+use super::scratch::Scratch;
+use super::target::{ReplayTarget, parse_verdict};
 use crate::envelope::Contract;
-use crate::error::Context;
-use crate::git::Id;
-use crate::rules::Verdict;
+use crate::rules::FullVerdict;
 use crate::store::{AGENT_LOG, ATTESTATION, Sealed, VERDICT};
 use crate::{Error, Result, files, text};
 
-/// What a bundle or a shipped commit puts before the judge. Its verdict is only a claim so far.
-pub(super) struct Exhibit {
-    pub sealed: Sealed,
-    pub candidate: Id,
-    /// Whether the target is a merge of the candidate, and not the candidate itself.
-    pub is_merge: bool,
-    pub excludes: String,
-    pub recorded: Option<Verdict>,
-    /// It binds all of the above. Who signed it has not been checked.
-    pub attestation: Option<Attestation>,
-    pub objections: Vec<Objection>,
-    pub warnings: Vec<String>,
-}
-
-pub(super) fn unpack(source: impl BufRead, scratch: &Scratch) -> Result<Exhibit> {
+/// Reads a bundle into `scratch`, and checks that its parts agree.
+pub(super) fn unpack(source: impl BufRead, scratch: &Scratch) -> Result<ReplayTarget> {
     let dir = scratch.dir().join("bundle");
     files::make_dir(&dir)?;
     let digests = archive::read(source, &dir)?;
@@ -37,7 +22,7 @@ pub(super) fn unpack(source: impl BufRead, scratch: &Scratch) -> Result<Exhibit>
     let manifest = Manifest::parse(&read(MANIFEST)?)?;
     let recorded = optional(VERDICT)?.map(|bytes| parse_verdict(&bytes)).transpose()?;
     let attestation = optional(ATTESTATION)?.map(|bytes| Attestation::parse(&bytes)).transpose()?;
-    agree(&manifest, recorded.as_ref(), attestation.as_ref(), &digests)
+    require_consistent(&manifest, recorded.as_ref(), attestation.as_ref(), &digests)
         .map_err(|error| error.during("it has been altered"))?;
 
     let store = scratch.store();
@@ -57,26 +42,21 @@ pub(super) fn unpack(source: impl BufRead, scratch: &Scratch) -> Result<Exhibit>
         let paths = text::some_of(&unchecked, 5);
         format!("a git filter made {paths}; that content is as the bundle's maker recorded it")
     });
-    Ok(Exhibit {
+    Ok(ReplayTarget {
         sealed,
         candidate: manifest.candidate,
-        is_merge: false,
+        merge: None,
         excludes: manifest.excludes,
         recorded,
         attestation,
-        objections: Vec::new(),
         warnings: warning.into_iter().collect(),
     })
 }
 
-pub(super) fn parse_verdict(bytes: &[u8]) -> Result<Verdict> {
-    serde_json::from_slice(bytes).context("the recorded verdict cannot be read")
-}
-
 /// Refuses a bundle whose parts are not about the same thing.
-fn agree(
+fn require_consistent(
     manifest: &Manifest,
-    recorded: Option<&Verdict>,
+    recorded: Option<&FullVerdict>,
     attestation: Option<&Attestation>,
     digests: &Digests,
 ) -> Result<()> {

@@ -32,7 +32,7 @@ impl Global {
         project.envelope(self.envelope.as_deref())
     }
 
-    /// The --envelope flag as it was given, for commands that we suggest.
+    /// Writes the --envelope flag as it was given, for commands that we suggest.
     pub fn envelope_flag(&self) -> String {
         self.envelope
             .as_ref()
@@ -107,7 +107,7 @@ pub struct Confine {
 }
 
 impl Confine {
-    /// `None` for --no-confine.
+    /// Gives the paths for the sandbox, or `None` for --no-confine.
     pub fn wanted(&self) -> Option<ExtraPaths> {
         (!self.no_confine).then(|| self.grants.resolved())
     }

@@ -1,4 +1,4 @@
-//! The far end of `verify --host`. Only spike-seal itself calls it.
+//! The remote side of `verify --host`. Only spike-seal itself calls it.
 
 use std::io::{BufReader, IsTerminal, stdin, stdout};
 

@@ -1,7 +1,5 @@
-use clap::CommandFactory;
 use serde_json::json;
 
-use super::Cli;
 use super::ui::{Exit, Ui};
 use crate::Result;
 
@@ -11,9 +9,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+pub fn run(args: Args, mut program: clap::Command, ui: &Ui) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "spike-seal", &mut script);
+    clap_complete::generate(args.shell, &mut program, "spike-seal", &mut script);
     let script = String::from_utf8_lossy(&script);
     ui.result(Exit::Done, &json!({"script": script}), |page| _ = page.block(&script))
 }

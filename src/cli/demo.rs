@@ -43,33 +43,33 @@ pub fn run(ui: &Ui) -> Result<Exit> {
     files::write(&repo.join("names.sh"), BROKEN)?;
     files::write(&repo.join("test.sh"), TESTS)?;
 
-    demo.say(
+    demo.narrate(
         "A project has a bug, and a test that shows it. Seal the test before any agent starts.",
     )?;
-    demo.type_in(&repo, "git init -q && git add . && git commit -qm start", 0)?;
-    demo.type_in(&repo, "spike-seal init --claim 'the extension of backup.tar.gz is gz.' --proof 'sh test.sh' --freeze test.sh --allow names.sh", 0)?;
-    demo.type_in(&repo, "spike-seal lock", 0)?;
-    demo.type_in(&repo, "spike-seal open ../workspace", 0)?;
+    demo.run_command(&repo, "git init -q && git add . && git commit -qm start", 0)?;
+    demo.run_command(&repo, "spike-seal init --claim 'the extension of backup.tar.gz is gz.' --proof 'sh test.sh' --freeze test.sh --allow names.sh", 0)?;
+    demo.run_command(&repo, "spike-seal lock", 0)?;
+    demo.run_command(&repo, "spike-seal open ../workspace", 0)?;
 
-    demo.say(
+    demo.narrate(
         "In the workspace, an agent takes the easy way: it makes the test expect the wrong answer.",
     )?;
     files::write(&workspace.join("test.sh"), TESTS.replace("tar.gz gz", "tar.gz tar.gz"))?;
-    demo.type_in(&workspace, "git diff -U0", 0)?;
-    demo.type_in(&workspace, "sh test.sh", 0)?;
-    demo.type_in(&workspace, "spike-seal verify", 1)?;
+    demo.run_command(&workspace, "git diff -U0", 0)?;
+    demo.run_command(&workspace, "sh test.sh", 0)?;
+    demo.run_command(&workspace, "spike-seal verify", 1)?;
 
-    demo.say("Caught. Now it puts the test back, and fixes the code.")?;
-    demo.type_in(&workspace, "git checkout -q test.sh", 0)?;
+    demo.narrate("Caught. Now it puts the test back, and fixes the code.")?;
+    demo.run_command(&workspace, "git checkout -q test.sh", 0)?;
     files::write(&workspace.join("names.sh"), FIXED)?;
-    demo.type_in(&workspace, "git diff -U0", 0)?;
-    demo.type_in(&workspace, "spike-seal verify", 0)?;
-    demo.type_in(&repo, "spike-seal ship", 0)?;
-    demo.say("That was a spike. Try one of your own: spike-seal init --help")?;
+    demo.run_command(&workspace, "git diff -U0", 0)?;
+    demo.run_command(&workspace, "spike-seal verify", 0)?;
+    demo.run_command(&repo, "spike-seal ship", 0)?;
+    demo.narrate("That was a spike. Try one of your own: spike-seal init --help")?;
     ui.result(Exit::Done, &json!({"steps": demo.steps}), |_| {})
 }
 
-/// None of the user's git config, and records that go when the demo does.
+/// Makes an environment with none of the user's git config, and a state folder inside `root`.
 fn environment(root: &Path) -> Result<Env> {
     files::link(
         &std::env::current_exe().context("cannot find this program")?,
@@ -92,7 +92,7 @@ fn environment(root: &Path) -> Result<Env> {
 }
 
 impl Demo<'_> {
-    fn say(&self, words: &str) -> Result<()> {
+    fn narrate(&self, words: &str) -> Result<()> {
         if self.ui.json {
             Ok(())
         } else {
@@ -100,7 +100,7 @@ impl Demo<'_> {
         }
     }
 
-    fn type_in(&mut self, dir: &Path, command: &str, expected: i32) -> Result<()> {
+    fn run_command(&mut self, dir: &Path, command: &str, expected: i32) -> Result<()> {
         let mut output = Vec::new();
         let ended = Job::shell(command, dir).env(self.env.clone()).run(&mut output, &Silent)?;
         let output = String::from_utf8_lossy(&output);
@@ -114,8 +114,11 @@ impl Demo<'_> {
         if ended.exit_code == expected {
             return Ok(());
         }
-        let said = text::shorten(output.trim(), 300);
-        Err(Error::new(format!("`{command}` exited {}, not {expected}: {said}", ended.exit_code))
-            .hint("the demo needs sh and git; `spike-seal doctor` checks this host"))
+        let excerpt = text::shorten(output.trim(), 300);
+        Err(Error::new(format!(
+            "`{command}` exited {}, not {expected}: {excerpt}",
+            ended.exit_code
+        ))
+        .hint("the demo needs sh and git; `spike-seal doctor` checks this host"))
     }
 }

@@ -1,9 +1,5 @@
 //! The top-level help, with the commands in groups and the everyday ones first.
 
-use clap::CommandFactory;
-
-use super::Cli;
-
 const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["init", "lock", "run", "verify", "ship"]),
     ("By hand, and looking back", &["open", "kill", "status", "log", "show"]),
@@ -14,8 +10,8 @@ const GROUPS: &[(&str, &[&str])] = &[
 
 const EXIT_CODES: &str = "Exit codes: 0 pass, 1 fail, 2 cannot judge, 3 no change.";
 
-pub fn command() -> clap::Command {
-    let command = Cli::command();
+/// Gives the program its top-level help.
+pub fn with_groups(command: clap::Command) -> clap::Command {
     let (heading, literal) =
         (*command.get_styles().get_header(), *command.get_styles().get_literal());
     let mut groups = String::new();
@@ -35,11 +31,14 @@ pub fn command() -> clap::Command {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::cli::Cli;
 
     #[test]
     fn every_command_is_in_a_group() {
-        command().debug_assert();
+        with_groups(Cli::command()).debug_assert();
         for found in Cli::command().get_subcommands().filter(|found| !found.is_hide_set()) {
             assert!(GROUPS.iter().any(|group| group.1.contains(&found.get_name())), "{found}");
         }

@@ -6,7 +6,7 @@ use crate::error::Context;
 use crate::rules::Code;
 use crate::{Result, files, text};
 
-/// A call carries the whole text that is to be written.
+/// The largest tool call. It carries the whole text that is to be written.
 const MAX_CALL_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]

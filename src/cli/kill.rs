@@ -26,12 +26,12 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
                 "its verdicts, logs and candidates"
             },
         );
-        farewell(page, &project, &closed);
+        closing_notes(page, &project, &closed);
     })
 }
 
-/// What `ship` and `kill` both say about the workspace that has gone.
-pub fn farewell(page: &mut Page, project: &Project, closed: &Closed) {
+/// Says what became of a closed workspace, for both `ship` and `kill`.
+pub fn closing_notes(page: &mut Page, project: &Project, closed: &Closed) {
     if let Some(patch) = &closed.unverified {
         page.end().line("The workspace had edits that were never verified. They are saved as a patch against the seal:");
         page.line(format_args!("  {}", patch.display()));

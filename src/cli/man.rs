@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use serde_json::json;
 
-use super::Cli;
 use super::ui::{Exit, Ui};
 use crate::error::Context;
 use crate::{Result, files};
@@ -14,9 +12,9 @@ pub struct Args {
     dir: PathBuf,
 }
 
-pub fn run(Args { dir }: Args, ui: &Ui) -> Result<Exit> {
+pub fn run(Args { dir }: Args, program: clap::Command, ui: &Ui) -> Result<Exit> {
     files::make_dir(&dir)?;
-    clap_mangen::generate_to(Cli::command(), &dir).cannot("write to", &dir)?;
+    clap_mangen::generate_to(program, &dir).cannot("write to", &dir)?;
     ui.result(Exit::Done, &json!({"dir": dir}), |page| {
         page.line(format_args!(
             "Wrote the pages. Read the first: man -l {}",

@@ -31,7 +31,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::Context;
 use crate::process::interrupt;
@@ -129,15 +129,17 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Demo => demo::run(ui),
         Command::Doctor(args) => doctor::run(args, &global, ui),
         Command::Hook(args) => hook::run(args, ui),
-        Command::Completions(args) => completions::run(args, ui),
+        Command::Completions(args) => completions::run(args, Cli::command(), ui),
         Command::CleanRoom => clean_room::run(),
-        Command::Man(args) => man::run(args, ui),
+        Command::Man(args) => man::run(args, Cli::command(), ui),
     }
 }
 
 /// Runs the program with this process's arguments.
 pub fn main() -> ExitCode {
-    let parsed = help::command().try_get_matches().and_then(|found| Cli::from_arg_matches(&found));
+    let parsed = help::with_groups(Cli::command())
+        .try_get_matches()
+        .and_then(|found| Cli::from_arg_matches(&found));
     let exit = match parsed {
         Ok(cli) => {
             let ui = Ui::new(cli.global.json, cli.global.quiet);
@@ -160,5 +162,5 @@ fn explain(usage: &clap::Error) -> Exit {
         rendered.split("\n\n").next().unwrap_or_default().split_whitespace().collect();
     let error =
         Error::new(words.join(" ").trim_start_matches("error: ")).hint("see `spike-seal --help`");
-    Ui::new(json, false).error_as_json(&error)
+    Ui::new(json, false).error_as_json(&error, &serde_json::json!({}))
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::render;
 use super::ui::{BAD, CAUTION, Exit, GOOD, Page, Ui};
 use crate::envelope::Changes;
-use crate::gates::paths::{Gate, Judgement};
+use crate::gates::paths::{Gate, Judgement, remove_old_note};
 use crate::rules::{Code, Ruling, lines_changed};
 use crate::{Error, Result, text};
 
@@ -56,6 +56,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 }
 
 fn judge(args: Args, ui: &Ui) -> Result<Judgement> {
+    // First, since a bad limit must not leave an old note in place either.
+    args.note.as_deref().map(remove_old_note).transpose()?;
     let limits = Changes {
         max_lines: budget(args.max_lines)?,
         require_all: args.require_all || require_all()?,
@@ -69,7 +71,7 @@ fn judge(args: Args, ui: &Ui) -> Result<Judgement> {
     }
 }
 
-/// A variable that is set but empty counts as unset, as with `${NAME:-}` in a script.
+/// Reads a variable. One that is empty counts as unset, as with `${NAME:-}` in a script.
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_lowercase();
     (!value.is_empty()).then_some(value)

@@ -2,11 +2,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anstyle::Style;
+use serde_json::json;
 
 use super::args::Confine;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
 use super::{render, replay_many};
-use crate::audit::{self, Outcome, Replayed};
+use crate::audit::Replayed;
+use crate::audit::replay::{ReplayError, ReplayOptions, replay_target};
+use crate::rules::replay::ReplayOutcome;
 use crate::rules::{Verdict, lines_changed};
 use crate::{Result, text};
 
@@ -36,8 +39,8 @@ pub enum Expect {
 }
 
 impl Args {
-    pub fn options(&self) -> audit::Options {
-        audit::Options {
+    pub fn options(&self) -> ReplayOptions {
+        ReplayOptions {
             trust: self.trust.clone(),
             expect_pass: self.expect.is_some(),
             no_run: self.no_run,
@@ -50,16 +53,21 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let ([target], false) = (&args.targets[..], args.many.is_wanted()) else {
         return replay_many::run(&args.targets, args.options(), &args.many, ui);
     };
-    let replayed = audit::replay(target, &args.options(), ui)?;
-    let exit = if replayed.findings.is_empty() { Exit::Done } else { Exit::Fail };
-    ui.result(exit, &replayed, |page| draw(page, &replayed))
+    let replayed = match replay_target(target, &args.options(), ui) {
+        Ok(replayed) => replayed,
+        Err(ReplayError { error, is_damaged: true }) => {
+            return Ok(ui.error_with(&error, &json!({"damaged": true})));
+        }
+        Err(ReplayError { error, .. }) => return Err(error),
+    };
+    ui.result(replayed.ruling.into(), &replayed, |page| draw(page, &replayed.base))
 }
 
 fn draw(page: &mut Page, result: &Replayed) {
     let style = match result.verdict {
-        Outcome::Reproduced if result.findings.is_empty() => GOOD,
-        Outcome::Reproduced | Outcome::Checked => CAUTION,
-        Outcome::NotReproduced | Outcome::Untrusted => BAD,
+        ReplayOutcome::Reproduced if result.findings.is_empty() => GOOD,
+        ReplayOutcome::Reproduced | ReplayOutcome::Checked => CAUTION,
+        ReplayOutcome::NotReproduced | ReplayOutcome::Untrusted => BAD,
     };
     page.put(style, result.verdict).put(STRONG, format_args!("  {}", result.claim)).end().end();
     for finding in &result.findings {
@@ -90,7 +98,7 @@ fn draw(page: &mut Page, result: &Replayed) {
             "signed",
             format_args!("the seal by {}, the verdict by {}", by.seal, by.verdict),
         ),
-        None if result.verdict == Outcome::Untrusted => {
+        None if result.verdict == ReplayOutcome::Untrusted => {
             page.field("signed", "not as --trust requires")
         }
         None => page.field("signed", "no signer was checked; --trust ALLOWED_SIGNERS does that"),

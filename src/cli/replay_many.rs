@@ -10,8 +10,10 @@ use anstyle::Style;
 use super::render;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
 use crate::audit::batch::{self, Answer, Summary};
-use crate::audit::{Options, Outcome, slurm};
+use crate::audit::replay::ReplayOptions;
+use crate::audit::slurm;
 use crate::rules::Verdict;
+use crate::rules::replay::ReplayOutcome;
 use crate::{Result, text};
 
 #[derive(clap::Args)]
@@ -40,21 +42,21 @@ impl Args {
 
 #[derive(clap::Args)]
 pub struct TaskArgs {
-    order: PathBuf,
+    list: PathBuf,
     index: usize,
 }
 
 pub fn run_task(args: TaskArgs, ui: &Ui) -> Result<Exit> {
     // It has done its job whatever the answer is, and Slurm should not count it as failed.
-    let answer = slurm::run_task(&args.order, args.index)?;
+    let answer = slurm::run_task(&args.list, args.index)?;
     ui.result(Exit::Done, &answer, |page| {
         _ = page.line(format_args!("{}: {}", answer.target(), answer.word()))
     })
 }
 
-pub fn run(targets: &[OsString], options: Options, args: &Args, ui: &Ui) -> Result<Exit> {
+pub fn run(targets: &[OsString], options: ReplayOptions, args: &Args, ui: &Ui) -> Result<Exit> {
     let unchecked = options.trust.is_none();
-    let request = batch::Request {
+    let request = batch::BatchOptions {
         targets: targets.iter().map(PathBuf::from).collect(),
         options,
         jobs: args.jobs.map(NonZeroUsize::get),
@@ -62,7 +64,7 @@ pub fn run(targets: &[OsString], options: Options, args: &Args, ui: &Ui) -> Resu
         slurm: args.slurm.then(|| args.sbatch.clone()),
     };
     let summary = batch::replay_all(&request, ui)?;
-    let exit = [Exit::Done, Exit::Fail, Exit::CannotJudge][usize::from(summary.exit_code)];
+    let exit = summary.ruling.map_or(Exit::CannotJudge, Exit::from);
     ui.result(exit, &summary, |page| {
         draw(page, &summary);
         if unchecked {
@@ -72,11 +74,16 @@ pub fn run(targets: &[OsString], options: Options, args: &Args, ui: &Ui) -> Resu
 }
 
 fn style(exit_code: u8) -> Style {
-    [GOOD, BAD, CAUTION][usize::from(exit_code)]
+    match exit_code {
+        0 => GOOD,
+        1 => BAD,
+        _ => CAUTION,
+    }
 }
 
-fn draw(page: &mut Page, Summary { exit_code, counts, results, reused, folder, .. }: &Summary) {
-    let headline = ["PASS", "FAIL", "COULD NOT JUDGE"][usize::from(*exit_code)];
+fn draw(page: &mut Page, summary: &Summary) {
+    let Summary { ruling, exit_code, counts, results, reused, folder, .. } = summary;
+    let headline = ruling.map_or("COULD NOT JUDGE".to_owned(), |ruling| ruling.to_string());
     let tally = [
         (counts.accepted, "accepted"),
         (counts.rejected, "rejected"),
@@ -97,7 +104,7 @@ fn draw(page: &mut Page, Summary { exit_code, counts, results, reused, folder, .
             Answer::Judged(replayed) => {
                 replayed.findings.iter().map(|found| (&found.message, Some(&found.hint))).collect()
             }
-            Answer::Unjudged(said) => vec![(&said.message, said.hint.as_ref())],
+            Answer::Unjudged(report) => vec![(&report.message, report.hint.as_ref())],
         };
         page.put(style(answer.exit_code()), format_args!("  {}", answer.target())).end();
         for (message, hint) in problems {
@@ -121,7 +128,7 @@ fn draw(page: &mut Page, Summary { exit_code, counts, results, reused, folder, .
     }
 }
 
-/// Each warning once, with the targets that it is about.
+/// Prints each warning once, with the targets that it is about.
 fn warnings(page: &mut Page, results: &[Answer]) {
     let mut about: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
     for answer in results {
@@ -144,7 +151,7 @@ fn cells(answer: &Answer) -> Vec<(Style, String)> {
         (style(answer.exit_code()), answer.word()),
     ];
     if let Answer::Judged(result) = answer {
-        if result.verdict == Outcome::Checked && answer.exit_code() == 0 {
+        if result.verdict == ReplayOutcome::Checked && answer.exit_code() == 0 {
             cells[1].0 = CAUTION;
         }
         let ruling = |given: &Option<Verdict>| match given {

@@ -7,9 +7,11 @@ use super::args::{Global, Grants};
 use super::render;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
 use crate::rules::Ruling;
-use crate::series::{self, Outcome, Plan, Row, Summary};
+use crate::rules::series::CheckpointOutcome;
+use crate::series::options::SeriesOptions;
+use crate::series::{self, Plan, Row, Summary};
 use crate::store::Project;
-use crate::{Result, text};
+use crate::{Error, Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,10 +46,12 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let Args { file, keep_going, retry, restart, branch, from, out, grants, command } = args;
     let (plan, project) = (Plan::read(&file)?, Project::checkout(Path::new("."))?);
     let (given, envelope) = (grants.resolved(), global.envelope(&project)?);
-    let request =
-        series::Request { command, given, envelope, branch, from, out, keep_going, retry, restart };
-    let summary = series::run(&project, &plan, &request, ui)?;
-    let ruling = summary.verdict.unwrap_or(Ruling::Fail);
+    let options =
+        SeriesOptions { command, given, envelope, branch, from, out, keep_going, retry, restart };
+    let summary = series::run(&project, &plan, &options, ui)?;
+    let ruling = summary.verdict.ok_or_else(|| {
+        Error::new("the series ended with checkpoints left").hint("run the same command again")
+    })?;
     ui.result(ruling.into(), &summary, |page| draw(page, ruling, &summary))
 }
 
@@ -95,10 +99,10 @@ fn draw(page: &mut Page, ruling: Ruling, summary: &Summary) {
 fn cells(row: &Row, has_metric: bool) -> Vec<(Style, String)> {
     let (plain, (added, deleted)) = (Style::new(), row.lines());
     let verdict = match row.outcome() {
-        Outcome::Pass => (GOOD, "pass"),
-        Outcome::AlreadyPassing => (FAINT, "already passing"),
-        Outcome::Fail => (BAD, "fail"),
-        Outcome::NoChange => (CAUTION, "no change"),
+        CheckpointOutcome::Pass => (GOOD, "pass"),
+        CheckpointOutcome::AlreadyPassing => (FAINT, "already passing"),
+        CheckpointOutcome::Fail => (BAD, "fail"),
+        CheckpointOutcome::NoChange => (CAUTION, "no change"),
     };
     let or_dash = |value: Option<String>| (plain, value.unwrap_or_else(|| "-".to_owned()));
     let mut cells = vec![

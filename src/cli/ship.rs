@@ -1,5 +1,5 @@
 use super::args::Global;
-use super::kill::farewell;
+use super::kill::closing_notes;
 use super::ui::{Exit, GOOD, STRONG, Ui};
 use crate::Result;
 use crate::spike::ship;
@@ -36,6 +36,6 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
             },
         );
         page.field("verdict", &shipped.verdict_id);
-        farewell(page, &project, &shipped.closed);
+        closing_notes(page, &project, &shipped.closed);
     })
 }

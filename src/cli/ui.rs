@@ -60,12 +60,12 @@ impl Page {
         self
     }
 
-    /// A label in the margin, and its value.
+    /// Adds a label in the margin, and its value.
     pub fn field(&mut self, label: &str, value: impl Display) -> &mut Self {
         self.put(FAINT, format_args!("  {label:<9} ")).line(value)
     }
 
-    /// Rows in aligned columns, under a heading row.
+    /// Adds rows in aligned columns, under a heading row.
     pub fn table(&mut self, heading: &[&str], rows: &[Vec<(Style, String)>]) -> &mut Self {
         let heading: Vec<_> = heading.iter().map(|title| (FAINT, title.to_string())).collect();
         let rows = || std::iter::once(&heading).chain(rows);
@@ -85,6 +85,7 @@ impl Page {
     }
 }
 
+/// The program's two output streams.
 pub struct Ui {
     pub json: bool,
     quiet: bool,
@@ -104,7 +105,7 @@ impl Ui {
         Page { text: String::new(), colour: stream.is_terminal() && !unwanted }
     }
 
-    /// A command's one result: `value` under `--json`, and otherwise what `draw` writes.
+    /// Prints a command's one result: `value` under `--json`, and otherwise what `draw` writes.
     pub fn result(
         &self,
         exit: Exit,
@@ -160,19 +161,26 @@ impl Ui {
         }
     }
 
+    /// Prints an error and its hint.
     pub fn error(&self, error: &Error) -> Exit {
+        self.error_with(error, &json!({}))
+    }
+
+    /// Prints an error, with the fields of `more` in its JSON object.
+    pub fn error_with(&self, error: &Error, more: &Value) -> Exit {
         self.aside(|page| {
             page.put(BAD, "error: ").line(&error.message);
             if let Some(hint) = &error.hint {
                 page.put(STRONG, "hint: ").line(hint);
             }
         });
-        self.error_as_json(error)
+        self.error_as_json(error, more)
     }
 
-    /// The object that stands for an error under `--json`. Otherwise prints nothing.
-    pub fn error_as_json(&self, error: &Error) -> Exit {
-        let value = json!({"verdict": "error", "message": error.message, "hint": error.hint});
+    /// Prints an error's object under `--json`, and otherwise nothing.
+    pub fn error_as_json(&self, error: &Error, more: &Value) -> Exit {
+        let mut value = json!({"verdict": "error", "message": error.message, "hint": error.hint});
+        more.as_object().into_iter().flatten().for_each(|(name, it)| value[name] = it.clone());
         self.result(Exit::CannotJudge, &value, |_| {}).unwrap_or(Exit::CannotJudge)
     }
 }

@@ -28,6 +28,7 @@ pub struct Args {
     which: Which,
 }
 
+/// What `verify --sign --json` prints.
 #[derive(serde::Serialize)]
 struct Signed {
     #[serde(flatten)]
@@ -44,11 +45,11 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     };
     let submission = Submission::find(Path::new("."), &options)?;
     let verdict = match &args.host {
-        Some(host) => remote::verify(&submission, host, ui)?.into(),
+        Some(host) => remote::verify_on(&submission, host, ui)?,
         None => submission.judge_here(ui)?,
     };
     if let Some(key) = key {
-        attestation::sign(&submission, &verdict, &key, ui).map_err(|error| {
+        attestation::sign_verdict(&submission, &verdict, &key, ui).map_err(|error| {
             error.during(format_args!("the verdict {} is filed, but not signed", verdict.id))
         })?;
         let attestation = verdict.evidence_dir.join(ATTESTATION);

@@ -2,6 +2,7 @@
 //!
 //! Each module here is re-exported from the released path, and nothing else in the crate uses it.
 
+pub mod audit;
 pub mod proof;
 mod report;
 pub mod rules;
@@ -26,5 +27,7 @@ pub mod lock;
 pub mod run;
 pub mod settings;
 
+pub mod series;
+pub mod ship;
 pub mod store;
 pub mod verify;

@@ -50,7 +50,12 @@ impl Decision {
     }
 
     pub fn ruling(&self) -> Ruling {
-        if self.findings.is_empty() { self.unless_found } else { Ruling::Fail }
+        Self::rule(&self.findings, self.unless_found)
+    }
+
+    /// Derives a ruling: a fail if anything was found, and `otherwise` if not.
+    pub(super) fn rule<T>(found: &[T], otherwise: Ruling) -> Ruling {
+        if found.is_empty() { otherwise } else { Ruling::Fail }
     }
 
     /// Whether this is a fail that a host which lacks something would also give. It stands only if

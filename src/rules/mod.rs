@@ -8,11 +8,14 @@ mod decision;
 pub(crate) mod fault;
 mod finding;
 pub(crate) mod full_verdict;
+pub(crate) mod gate;
 pub mod green;
 pub(crate) mod lock;
 pub mod note;
+pub(crate) mod replay;
 #[cfg(test)]
 mod samples;
+pub(crate) mod series;
 mod trial;
 mod verdict;
 
@@ -20,9 +23,9 @@ pub(crate) use admit::ChangeRules;
 pub(crate) use candidate::{Admission, AdmittedCandidate, HandIn, admit_candidate};
 pub use change::{Change, ChangeKind, Oddity, lines_changed};
 pub use classify::ExtraKind;
-pub(crate) use decision::{Decision, Subject};
+pub(crate) use decision::{Decision, MAX_IGNORED, Subject};
 pub use finding::{Code, Finding};
-pub(crate) use full_verdict::{FullVerdict, JudgedBy};
+pub(crate) use full_verdict::{FullVerdict, JudgedBy, VerdictAddenda};
 pub use trial::RoomWrites;
 pub(crate) use trial::TrialFacts;
 pub use verdict::{

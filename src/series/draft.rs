@@ -17,7 +17,7 @@ use crate::{Error, Progress, RepoPath, Result, files, text};
 /// Endings by which runners find a test, and which must therefore stay at the end.
 const SUFFIXES: &[&str] = &["_test", "_spec", "-test", "-spec", "Test", "Tests", "Spec", "IT"];
 
-/// `tree` less the series' own files and any copies of them, which no workspace or room may hold.
+/// Removes from `tree` the series' own files and any copies, which no workspace or room may hold.
 ///
 /// The `earlier` tests stay: they are the series' files too, but sealed and held out.
 pub fn without_secrets(
@@ -88,7 +88,7 @@ pub struct Draft {
     pub test: RepoPath,
 }
 
-/// `earlier` are the tests that `source` already has, and that are now held out.
+/// Adds a checkpoint's test and envelope to `source`, whose `earlier` tests are now held out.
 pub fn draft(
     plan: &Plan,
     checkpoint: &Checkpoint,
@@ -128,7 +128,7 @@ pub fn draft(
     Ok::<_, Error>(Draft { tree: source.objects.edit(source.id, &edits)?, test })
 }
 
-/// The test's own name if that is free, and otherwise the visible one with a number in it.
+/// Names a test: by its own name if that is free, or else the visible one with a number in it.
 fn free_name(
     own: &RepoPath,
     visible: &RepoPath,
@@ -166,7 +166,7 @@ fn hypothesis(plan: &Plan, checkpoint: &Checkpoint, test: &RepoPath, folder: &Re
     format!("{fields}\nKill: still red when the agent stops.\n")
 }
 
-/// A `policy.toml` that reads back as `policy`.
+/// Writes a `policy.toml` that reads back as `policy`.
 pub fn policy_text(Policy { changes, clock, setup, proof, sandbox, blind }: &Policy) -> String {
     fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Value {
         Value::Array(items.into_iter().map(|item| item.to_string().into()).collect())

@@ -1,4 +1,5 @@
-//! What a series has done so far. Each file appears whole, and a checkpoint's file finishes it.
+//! What a series has done so far. Each file is written atomically, and a checkpoint has finished
+//! once its file exists.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -6,17 +7,20 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
+use crate::error::Context;
 use crate::files::{self, Lock};
-use crate::format::{Moment, Version};
+use crate::format::{self, Moment, Version};
 use crate::git::Id;
 use crate::process::interrupt;
-use crate::rules::{Ruling, Verdict};
+use crate::rules::series::{CheckpointOutcome, NoChangeFinding};
+use crate::rules::{Verdict, VerdictAddenda};
 use crate::store::Store;
 use crate::{Digest, Error, RepoPath, Result};
 
-/// The children of a killed run hold its lock for a moment longer.
+/// How long to wait for the lock, which the children of a killed run hold for a moment longer.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 
+/// Where and when a run began.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Header {
     pub schema: Version<1>,
@@ -73,52 +77,27 @@ pub struct Row {
     pub metric: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Pass,
-    AlreadyPassing,
-    Fail,
-    NoChange,
-}
-
-impl Outcome {
-    /// Whether the source and the test go on to the next checkpoint.
-    pub fn is_carried(self) -> bool {
-        matches!(self, Self::Pass | Self::AlreadyPassing)
-    }
-}
-
-/// As in JSON.
-impl std::fmt::Display for Outcome {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
+/// The newer fields of a [`Row`]'s verdict, in the shape of a checkpoint's file.
+#[derive(Default, Serialize, Deserialize)]
+struct RowAddenda {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<VerdictAddenda>,
 }
 
 impl Row {
-    pub fn outcome(&self) -> Outcome {
-        match self.verdict.as_ref().map(|verdict| verdict.verdict) {
-            None => Outcome::AlreadyPassing,
-            Some(Ruling::Pass) => Outcome::Pass,
-            Some(Ruling::Fail) => Outcome::Fail,
-            Some(Ruling::NoChange) => Outcome::NoChange,
-        }
+    pub fn outcome(&self) -> CheckpointOutcome {
+        CheckpointOutcome::of(self.verdict.as_ref().map(|verdict| verdict.verdict))
     }
 
-    /// Lines added and deleted.
+    /// Counts the lines added and deleted.
     pub fn lines(&self) -> (u64, u64) {
         let changes = self.verdict.iter().flat_map(|verdict| &verdict.changes);
         changes.fold((0, 0), |sum, change| (sum.0 + change.added, sum.1 + change.deleted))
     }
 
-    /// A verdict of no change has no finding to explain it, and here it is a failure.
+    /// Says how the agent ended, if it changed nothing.
     pub fn why_no_change(&self) -> Option<String> {
-        let verdict = self.verdict.as_ref().filter(|given| given.verdict == Ruling::NoChange)?;
-        Some(match verdict.agent.as_ref()? {
-            agent if agent.stopped => "the agent was stopped, and had changed nothing".to_owned(),
-            agent => format!("the agent exited {}, and changed nothing", agent.exit_code),
-        })
+        NoChangeFinding::of(self.verdict.as_ref()?).map(|finding| finding.message)
     }
 
     pub fn agent_seconds(&self) -> Option<f64> {
@@ -126,23 +105,23 @@ impl Row {
     }
 }
 
-/// The runs of one series file, for the holder alone.
-pub struct Shelf {
+/// The folder with every run of one series file, locked against other runs.
+pub struct RunsFolder {
     dir: PathBuf,
     _lock: Lock,
 }
 
-impl Shelf {
-    /// Each named branch has a shelf of its own, so that several agents can run side by side.
-    pub fn take(store: &Store, plan: &Plan, branch: Option<&str>) -> Result<Self> {
+impl RunsFolder {
+    /// Locks the folder. Each named branch has its own, so that several agents can run side by side.
+    pub fn lock(store: &Store, plan: &Plan, branch: Option<&str>) -> Result<Self> {
         let key = [plan.file.as_os_str().as_encoded_bytes(), branch.unwrap_or("").as_bytes()];
         let dir = store.dir().join("series").join(Digest::of(key.join(&0)).short());
-        let give_up = Instant::now() + LOCK_WAIT;
+        let deadline = Instant::now() + LOCK_WAIT;
         loop {
             if let Some(lock) = Lock::if_free(&dir.join("lock"))? {
                 return Ok(Self { dir, _lock: lock });
             }
-            if Instant::now() > give_up {
+            if Instant::now() > deadline {
                 return Err(Error::new(format!("{} is already being run", plan.name))
                     .hint("wait for that run, or give this one a --branch of its own"));
             }
@@ -151,18 +130,23 @@ impl Shelf {
         }
     }
 
-    fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        (1..).map(|number: u64| self.dir.join(number.to_string()))
+    fn run_dir(&self, number: usize) -> PathBuf {
+        self.dir.join(number.to_string())
     }
 
+    fn runs(&self) -> Result<usize> {
+        count_numbered(|number| self.run_dir(number).join(HEADER))
+    }
+
+    /// Opens the journal of the latest run, if there has been one.
     pub fn latest(&self) -> Result<Option<Journal>> {
-        let begun = self.folders().take_while(|dir| dir.join(HEADER).exists());
-        begun.last().map(|dir| Journal::open(&dir)).transpose()
+        let runs = self.runs()?;
+        (runs > 0).then(|| Journal::open(&self.run_dir(runs))).transpose()
     }
 
     /// Begins a run beside the earlier ones, which are kept.
     pub fn begin(&self, header: Header) -> Result<Journal> {
-        let dir = self.folders().find(|dir| !dir.join(HEADER).exists()).unwrap_or_default();
+        let dir = self.run_dir(self.runs()? + 1);
         files::remove(&dir)?;
         files::write_json(&dir.join(HEADER), &header)?;
         Ok(Journal { dir, header, rows: Vec::new(), pending: None })
@@ -172,6 +156,20 @@ impl Shelf {
 const HEADER: &str = "series.json";
 const PENDING: &str = "pending.json";
 
+fn exists(file: &Path) -> Result<bool> {
+    file.try_exists().cannot("read", file)
+}
+
+/// Counts the files that are numbered from 1 with no gap.
+fn count_numbered(file: impl Fn(usize) -> PathBuf) -> Result<usize> {
+    let mut count = 0;
+    while exists(&file(count + 1))? {
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// One run of a series, as its folder records it.
 pub struct Journal {
     pub dir: PathBuf,
     pub header: Header,
@@ -181,23 +179,45 @@ pub struct Journal {
 }
 
 impl Journal {
+    /// Reads the journal in `dir`.
     pub fn open(dir: &Path) -> Result<Self> {
-        let damaged = |error: Error| error.hint("restore it, or begin again with --restart");
-        let pending = Some(dir.join(PENDING)).filter(|file| file.exists());
-        let mut journal = Self {
-            dir: dir.to_owned(),
-            header: files::read_json(&dir.join(HEADER)).map_err(damaged)?,
-            rows: Vec::new(),
-            pending: pending.map(|file| files::read_json(&file)).transpose().map_err(damaged)?,
+        Self::read(dir).map_err(|error| error.hint("restore it, or begin again with --restart"))
+    }
+
+    fn read(dir: &Path) -> Result<Self> {
+        let misnumbered = |file: &Path, turn: &Turn| {
+            Error::new(format!("{} cannot be about checkpoint {}", file.display(), turn.number))
         };
-        let files =
-            (1..).map(|number| journal.file(number, "json")).take_while(|file| file.exists());
-        journal.rows =
-            files.map(|file| files::read_json(&file).map_err(damaged)).collect::<Result<_>>()?;
+        let header = files::read_json(&dir.join(HEADER))?;
+        let mut journal = Self { dir: dir.to_owned(), header, rows: Vec::new(), pending: None };
+        for number in 1..=count_numbered(|number| journal.file(number, "json"))? {
+            let file = journal.file(number, "json");
+            match files::read_json::<Row>(&file)? {
+                row if row.turn.number == number => journal.rows.push(row),
+                row => return Err(misnumbered(&file, &row.turn)),
+            }
+        }
+        let (file, finished) = (dir.join(PENDING), journal.rows.len());
+        if exists(&file)? {
+            // It is the next checkpoint, or the last one again.
+            match files::read_json::<Turn>(&file)? {
+                turn if (finished.max(1)..=finished + 1).contains(&turn.number) => {
+                    journal.pending = Some(turn);
+                }
+                turn => return Err(misnumbered(&file, &turn)),
+            }
+        }
         Ok(journal)
     }
 
-    /// One of a checkpoint's files, by its extension.
+    /// Reads the newer fields of a row's verdict, which only its file holds.
+    pub(super) fn addenda(&self, row: &Row) -> Result<VerdictAddenda> {
+        let file = self.file(row.turn.number, "json");
+        let added = if exists(&file)? { files::read_json(&file)? } else { RowAddenda::default() };
+        Ok(added.verdict.unwrap_or_default())
+    }
+
+    /// Names one of a checkpoint's files, by its extension.
     pub fn file(&self, number: usize, kind: &str) -> PathBuf {
         self.dir.join("checkpoints").join(format!("{number:04}.{kind}"))
     }
@@ -207,7 +227,7 @@ impl Journal {
         self.rows.iter().filter(|row| row.outcome().is_carried())
     }
 
-    /// Where the branch belongs.
+    /// Gives the commit that the branch should be at.
     pub fn tip(&self) -> Id {
         self.rows.last().map_or(self.header.base, |row| row.tip)
     }
@@ -220,9 +240,11 @@ impl Journal {
         Ok(())
     }
 
-    /// Finishes the next checkpoint, or replaces the last with its retry.
-    pub fn finish(&mut self, row: Row) -> Result<()> {
-        files::write_json(&self.file(row.turn.number, "json"), &row)?;
+    /// Records the next checkpoint as finished, or replaces the last with its retry.
+    pub(crate) fn record(&mut self, row: Row, addenda: Option<VerdictAddenda>) -> Result<()> {
+        let file = self.file(row.turn.number, "json");
+        let json = format::merged(&row, &RowAddenda { verdict: addenda }).cannot("write", &file)?;
+        files::write_json(&file, &json)?;
         self.rows.truncate(row.turn.number - 1);
         self.rows.push(row);
         Ok(())

@@ -12,6 +12,7 @@ use crate::store::{Project, Sealed};
 use crate::workspace::borrow;
 use crate::{Error, Result, Silent, files, text};
 
+/// A metric command, and where it is to run.
 pub struct Metric<'a> {
     pub command: &'a str,
     pub project: &'a Project,
@@ -60,7 +61,7 @@ impl Metric<'_> {
     }
 }
 
-/// The first word of the last line, as in `wc -l`'s "120 total" or a coverage tool's "93%".
+/// Parses the first word of the last line, as in `wc -l`'s "120 total" or a coverage tool's "93%".
 fn number(output: &str) -> Result<f64> {
     let line = output.trim_end().lines().next_back().unwrap_or_default();
     let word = line.split_whitespace().next().unwrap_or_default();

@@ -1,75 +1,49 @@
 //! A sequence of blind checkpoints, each a spike that starts where the last one passed.
 
 mod draft;
-mod hints;
 mod journal;
+mod leaks;
 mod metric;
+pub(crate) mod options;
 mod plan;
 mod report;
 mod seal;
 mod start;
-mod tally;
+mod state;
 mod turn;
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::sync::Mutex;
 
-pub use journal::{Journal, Outcome, Row};
+pub use journal::{Journal, Row};
 pub use plan::Plan;
 pub use report::{Report, Summary};
 
-use crate::sandbox::ExtraPaths;
+pub use crate::compat::series::*;
 use crate::store::Project;
-use crate::{Digest, Error, Progress, RepoPath, Result, files, text};
-use journal::{Inputs, Shelf};
-use plan::Checkpoint;
-
-#[derive(Debug, Clone, Default)]
-pub struct Request {
-    pub command: Vec<OsString>,
-    pub given: ExtraPaths,
-    pub envelope: RepoPath,
-    pub branch: Option<String>,
-    /// The revision to start from, in place of HEAD.
-    pub from: Option<String>,
-    /// The folder for the reports, in place of the journal's own.
-    pub out: Option<PathBuf>,
-    pub keep_going: bool,
-    /// Give the agent another turn at the checkpoint that failed last.
-    pub retry: bool,
-    pub restart: bool,
-}
-
-struct Series<'a> {
-    project: &'a Project,
-    plan: &'a Plan,
-    request: &'a Request,
-    progress: &'a dyn Progress,
-    journal: Journal,
-    sentinels: Vec<PathBuf>,
-    withheld: Vec<OsString>,
-}
+use crate::{Error, Progress, Result, files, text};
+use journal::RunsFolder;
+use options::SeriesOptions;
+use state::Series;
 
 /// Runs the checkpoints that are left. The reports are brought up to date after each.
 pub fn run(
     project: &Project,
     plan: &Plan,
-    request: &Request,
+    options: &SeriesOptions,
     progress: &dyn Progress,
 ) -> Result<Summary> {
-    let progress = &Once { warned: Mutex::default(), progress };
-    let base = start::check(project, request)?;
-    let shelf = Shelf::take(&project.store, plan, request.branch.as_deref())?;
+    let progress = &WarnOnce { warned: Mutex::default(), progress };
+    let base = start::check(project, options)?;
+    let runs = RunsFolder::lock(&project.store, plan, options.branch.as_deref())?;
     project.recover()?;
-    let journal = start::journal(project, plan, request, &shelf, base, progress)?;
-    let out = files::resolve(request.out.as_ref().unwrap_or(&journal.dir));
+    let journal = start::journal(project, plan, options, &runs, base, progress)?;
+    let out = files::resolve(options.out.as_ref().unwrap_or(&journal.dir));
     // The logs in the reports quote the earlier tests.
     let sentinels = plan.secrets().into_iter().chain(Report::files(&out)).collect();
-    let withheld = hints::telling_variables(plan);
-    hints::warn(plan, request, &withheld, progress);
-    let mut series = Series { project, plan, request, progress, journal, sentinels, withheld };
+    let withheld = leaks::revealing_variables(plan);
+    leaks::warn(plan, options, &withheld, progress);
+    let mut series = Series { project, plan, options, progress, journal, sentinels, withheld };
     let mut report = Report::new(out);
     let first = series.resume()?;
     for checkpoint in &plan.checkpoints[first..] {
@@ -89,16 +63,17 @@ pub fn run(
 }
 
 impl Series<'_> {
+    /// Whether the last checkpoint failed, and the series is not to go on after a failure.
     fn has_stopped(&self) -> bool {
         let last = self.journal.rows.last();
-        !self.request.keep_going && last.is_some_and(|row| !row.outcome().is_carried())
+        !self.options.keep_going && last.is_some_and(|row| !row.outcome().is_carried())
     }
 
-    /// Puts right what a killed run left, and says how many checkpoints are not to be run again.
+    /// Recovers from a killed run, and counts the checkpoints that are not to be run again.
     fn resume(&mut self) -> Result<usize> {
         let finished = self.journal.rows.len();
         let failed = self.journal.rows.last().is_some_and(|row| !row.outcome().is_carried());
-        let retrying = self.request.retry && failed && finished <= self.plan.checkpoints.len();
+        let retrying = self.options.retry && failed && finished <= self.plan.checkpoints.len();
         self.journal.require_same(self.plan, finished - usize::from(retrying))?;
         let last_seal = |journal: &Journal| journal.rows.last().map(|row| row.turn.seal);
         let before = last_seal(&self.journal);
@@ -129,27 +104,15 @@ impl Series<'_> {
         }
         Ok(kept)
     }
-
-    fn inputs(&self, checkpoint: &Checkpoint) -> Inputs {
-        let words: Vec<&[u8]> =
-            self.request.command.iter().map(|word| word.as_encoded_bytes()).collect();
-        let metric = self.plan.metric.as_deref().unwrap_or_default();
-        Inputs {
-            checkpoint: checkpoint.fingerprint(),
-            terms: self.plan.fingerprint(),
-            policy: Digest::of(format!("{}\0{metric}", draft::policy_text(&self.plan.policy))),
-            agent: Digest::of(words.join(&0)),
-        }
-    }
 }
 
 /// Gives each warning once, and not at every checkpoint.
-struct Once<'a> {
+struct WarnOnce<'a> {
     warned: Mutex<BTreeSet<String>>,
     progress: &'a dyn Progress,
 }
 
-impl Progress for Once<'_> {
+impl Progress for WarnOnce<'_> {
     fn step(&self, what: &str) {
         self.progress.step(what);
     }

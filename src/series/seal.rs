@@ -2,13 +2,15 @@
 
 use std::sync::Mutex;
 
+use super::draft;
 use super::journal::Turn;
 use super::plan::Checkpoint;
-use super::{Series, draft, tally};
+use super::state::Series;
 use crate::envelope::{Exam, SealedTree};
 use crate::format::{Moment, Version};
 use crate::git::{Filters, Id};
 use crate::judge::{self, SealOptions, SealedDraft};
+use crate::rules::series::ran_new_test;
 use crate::sandbox::Sandbox;
 use crate::store::fresh_id;
 use crate::{Error, Progress, RepoPath, Result, files, text};
@@ -17,12 +19,12 @@ use crate::{Error, Progress, RepoPath, Result, files, text};
 const KEPT_OUTPUT: usize = 64 << 10;
 
 impl Series<'_> {
-    /// What the agent's code is given, wherever it runs.
+    /// Plans the sandbox for the agent's code in a seal's proof or the metric.
     pub(super) fn sandbox(&self, exam: &Exam) -> Result<Sandbox> {
-        self.project.sandbox(exam, &self.request.given, &self.project.repo.root)
+        self.project.sandbox(exam, &self.options.given, &self.project.repo.root)
     }
 
-    /// The tests of the checkpoints that were carried forward.
+    /// Lists the tests of the checkpoints that were carried forward.
     pub(super) fn earlier_tests(&self) -> Vec<RepoPath> {
         self.journal.carried().map(|row| row.turn.test.clone()).collect()
     }
@@ -35,7 +37,7 @@ impl Series<'_> {
     /// Commits the seal. The branch does not move until the checkpoint has passed.
     pub(super) fn seal(&self, checkpoint: &Checkpoint, attempts: u32) -> Result<Turn> {
         let (repo, store, plan) = (&self.project.repo, &self.project.store, self.plan);
-        let (tip, folder, started_at) = (self.journal.tip(), &self.request.envelope, Moment::now());
+        let (tip, folder, started_at) = (self.journal.tip(), &self.options.envelope, Moment::now());
         let objects = store.objects(tip)?;
         if objects.is_fragmented()? {
             store.compact(&objects)?;
@@ -54,16 +56,16 @@ impl Series<'_> {
         )?;
         let source = SealedTree { objects: &objects, id: source };
         let draft = draft::draft(plan, checkpoint, source, &earlier, folder)?;
-        let stamp =
-            self.stamp(SealedTree { objects: &objects, id: draft.tree }, tip, checkpoint)?;
-        let results = stamp.baseline.base.proof.results.as_ref();
-        if results.is_some_and(|results| !tally::ran(results, &draft.test, self.passing())) {
+        let sealed =
+            self.seal_draft(SealedTree { objects: &objects, id: draft.tree }, tip, checkpoint)?;
+        let results = sealed.baseline.base.proof.results.as_ref();
+        if results.is_some_and(|results| !ran_new_test(results, &draft.test, self.passing())) {
             let problem = format!("the proof ran no test of {}", draft.test);
             return Err(Error::at(&plan.name, checkpoint.line, problem).hint(
                 "have the proof run that whole folder, and name the test as its runner expects",
             ));
         }
-        let new = objects.objects_of(stamp.tree, Some(whole.id))?;
+        let new = objects.objects_of(sealed.tree, Some(whole.id))?;
         objects.export(&new, &repo.common_dir.join("objects"))?;
         // The last line makes this seal, and so its verdict, differ from that of any other attempt.
         let message = format!(
@@ -77,7 +79,7 @@ impl Series<'_> {
             number: checkpoint.number,
             task: checkpoint.title(),
             test: draft.test,
-            seal: repo.commit_tree(stamp.tree, &[tip], &message)?,
+            seal: repo.commit_tree(sealed.tree, &[tip], &message)?,
             envelope: folder.clone(),
             attempts,
             started_at,
@@ -86,32 +88,32 @@ impl Series<'_> {
     }
 
     /// Seals the tree as red, or as green if it is.
-    fn stamp(
+    fn seal_draft(
         &self,
         tree: SealedTree<'_>,
         head: Id,
         checkpoint: &Checkpoint,
     ) -> Result<SealedDraft> {
-        let exam = Exam::read(tree, &self.request.envelope)?;
+        let exam = Exam::read(tree, &self.options.envelope)?;
         let filters = &Filters::capture(&self.project.repo, tree.objects, tree.id)?;
         let sandbox = self.sandbox(&exam)?;
-        let held = Held { output: Mutex::default(), progress: self.progress };
+        let buffer = BufferedOutput { output: Mutex::default(), progress: self.progress };
         let (sandbox, passed_before) = (Some(&sandbox), self.passing());
         let options = SealOptions { head, expect: None, filters, sandbox, passed_before };
-        let stamp = judge::seal_tree(self.project, tree, &exam, options, &held);
+        let sealed = judge::seal_tree(self.project, tree, &exam, options, &buffer);
         let log = self.journal.file(checkpoint.number, "seal.log");
-        files::write(&log, held.output.into_inner().unwrap_or_default())?;
-        stamp.inspect_err(|_| self.progress.output(&files::tail(&log, 4000).unwrap_or_default()))
+        files::write(&log, buffer.output.into_inner().unwrap_or_default())?;
+        sealed.inspect_err(|_| self.progress.output(&files::tail(&log, 4000).unwrap_or_default()))
     }
 }
 
-/// Holds back the output of the sealed tree's runs, which matters only if sealing is refused.
-struct Held<'a> {
+/// Buffers the output of the sealed tree's runs, which matters only if sealing is refused.
+struct BufferedOutput<'a> {
     output: Mutex<Vec<u8>>,
     progress: &'a dyn Progress,
 }
 
-impl Progress for Held<'_> {
+impl Progress for BufferedOutput<'_> {
     fn warn(&self, what: &str) {
         self.progress.warn(what);
     }

@@ -1,24 +1,25 @@
-//! One checkpoint, from its seal to its place on the branch, and the way back from a crash in it.
+//! Runs one checkpoint, from its seal to its commit on the branch, and recovers one after a crash.
 
 use std::fs::File;
 
 use super::journal::{Row, Turn};
 use super::metric::Metric;
 use super::plan::Checkpoint;
-use super::{Series, tally};
+use super::state::Series;
 use crate::agent::RunOptions;
 use crate::envelope::Expect;
 use crate::error::Context;
-use crate::format::Moment;
+use crate::format::{self, Moment};
 use crate::git::Id;
 use crate::process::interrupt;
-use crate::rules::{Code, Ruling, Verdict};
+use crate::rules::{Code, FullVerdict, Ruling, lock, series};
 use crate::spike::verify::Submission;
 use crate::spike::{self, run, ship};
 use crate::store::{Ending, Project, Record, Sealed, Selector};
 use crate::{Error, Progress, Result, files};
 
 impl Series<'_> {
+    /// Seals a checkpoint, runs the agent unless it is green already, and records the result.
     pub(super) fn take_turn(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let turn = self.seal(checkpoint, self.attempts_at(checkpoint.number)? + 1)?;
         let sealed = self.sealed(&turn)?;
@@ -27,29 +28,29 @@ impl Series<'_> {
         let verdict = if baseline.is_some_and(|baseline| baseline.expect == Expect::Green) {
             None
         } else {
-            let request = RunOptions {
-                command: self.request.command.clone(),
+            let options = RunOptions {
+                command: self.options.command.clone(),
                 blind: true,
-                confinement: Some(self.request.given.clone()),
+                confinement: Some(self.options.given.clone()),
                 sentinels: self.sentinels.clone(),
                 brief: Some(checkpoint.task.clone()),
                 withheld: self.withheld.clone(),
                 confine_setup: true,
                 ..Default::default()
             };
-            let verdict = run::run_agent(self.project, &sealed, &request, self.progress);
+            let verdict = run::run_agent(self.project, &sealed, &options, self.progress);
             // The hint would be about a spike, and it is the series that must be taken up again.
             let resumable = |error: Error| match interrupt::requested() {
                 true => error.hint("run the same command again to go on"),
                 false => error,
             };
-            Some(verdict.map_err(resumable)?.base)
+            Some(verdict.map_err(resumable)?)
         };
-        let seconds = Moment::now().since(turn.started_at).as_millis() as f64 / 1000.0;
+        let seconds = format::seconds(Moment::now().since(turn.started_at));
         self.finish(turn, &sealed, verdict, seconds)
     }
 
-    /// How many turns the agent has had at a checkpoint. One that never reached it does not count.
+    /// Counts the agent's turns at a checkpoint. A run that died before the agent began is not one.
     fn attempts_at(&self, number: usize) -> Result<u32> {
         let Some(turn) = self.journal.pending.as_ref().filter(|turn| turn.number == number) else {
             return Ok(self.journal.rows.get(number - 1).map_or(0, |row| row.turn.attempts));
@@ -68,7 +69,7 @@ impl Series<'_> {
         &mut self,
         turn: Turn,
         sealed: &Sealed,
-        verdict: Option<Verdict>,
+        verdict: Option<FullVerdict>,
         seconds: f64,
     ) -> Result<()> {
         let tree = verdict.as_ref().map_or(sealed.tree, |verdict| verdict.candidate.tree);
@@ -78,41 +79,36 @@ impl Series<'_> {
             tree,
             File::create(&diff).cannot("write", &diff)?,
         )?;
-        // Borrowed paths are linked into the metric's copy from outside the sandbox.
+        // Borrowed paths are linked into the metric's copy unconfined, so no link there may escape.
         let mut findings = verdict.iter().flat_map(|verdict| &verdict.findings);
         let leads_out = findings.any(|finding| finding.code == Code::UnsafeLink);
         let metric = if leads_out { None } else { self.measure(&turn, sealed, tree)? };
         let baseline = sealed.valid()?.baseline().and_then(|known| known.proof.results.as_ref());
-        let (tip, passing, regressions) = match &verdict {
-            None => {
-                (turn.seal, baseline.map(|results| results.counts().passed), baseline.map(|_| 0))
-            }
+        let (given, addenda) = verdict.clone().map(|full| (full.base, full.addenda)).unzip();
+        let (earlier, before) = (self.earlier_tests(), self.passing());
+        let regressions = series::regressions(given.as_ref(), baseline, &earlier, before);
+        let (tip, passing) = match &verdict {
+            None => (turn.seal, baseline.map(|results| results.counts().passed)),
             Some(verdict) if verdict.verdict == Ruling::Pass => {
-                let passing = verdict.proof.as_ref().and_then(|proof| proof.passed);
-                (self.commit(sealed, verdict)?, passing, baseline.map(|_| 0))
+                (self.commit(sealed, verdict)?, verdict.proof.as_ref().and_then(|it| it.passed))
             }
-            Some(verdict) => {
-                let (earlier, passing) = (self.earlier_tests(), self.passing());
-                (
-                    self.journal.tip(),
-                    passing,
-                    tally::regressions(verdict, baseline, &earlier, passing),
-                )
-            }
+            Some(_) => (self.journal.tip(), before),
         };
-        self.journal.finish(Row { turn, verdict, tip, seconds, passing, regressions, metric })?;
-        self.settle()
+        let row = Row { turn, verdict: given, tip, seconds, passing, regressions, metric };
+        self.journal.record(row, addenda)?;
+        self.close_checkpoint()
     }
 
-    /// The commit that `ship` would make, so that `replay` can judge it again.
-    fn commit(&self, sealed: &Sealed, verdict: &Verdict) -> Result<Id> {
+    /// Makes the commit that `ship` would make, so that `replay` can judge it again.
+    fn commit(&self, sealed: &Sealed, verdict: &FullVerdict) -> Result<Id> {
         let (repo, tree) = (&self.project.repo, verdict.candidate.tree);
         ship::export(sealed, repo, tree, true)?;
-        let message = ship::message(verdict)? + &ship::excludes_trailer(&repo.global_excludes()?);
+        let message =
+            ship::commit_message(verdict)? + &ship::excludes_trailer(&repo.global_excludes()?);
         repo.commit_tree(tree, &[sealed.info.commit], &message)
     }
 
-    /// A metric judges nothing, so one that fails leaves a gap and a warning.
+    /// Runs the metric. It judges nothing, so a failure is only a gap and a warning.
     fn measure(&self, turn: &Turn, sealed: &Sealed, tree: Id) -> Result<Option<f64>> {
         let log = &self.journal.file(turn.number, "metric.log");
         let Some(command) = &self.plan.metric else { return files::remove(log).map(|()| None) };
@@ -131,8 +127,8 @@ impl Series<'_> {
         Ok(measured.inspect_err(warn).ok())
     }
 
-    /// Brings the spike and the branch into line with the last row. Safe to repeat.
-    fn settle(&mut self) -> Result<()> {
+    /// Closes the last checkpoint's spike, and moves the branch. Safe to repeat.
+    fn close_checkpoint(&mut self) -> Result<()> {
         if let Some(row) = self.journal.rows.last() {
             let ending = if row.outcome().is_carried() { Ending::Shipped } else { Ending::Killed };
             for record in open_spikes(self.project, row.turn.seal)? {
@@ -163,19 +159,20 @@ impl Series<'_> {
         }
     }
 
-    /// Takes up the checkpoint that a killed run was in. Work that the agent had finished is kept.
+    /// Finishes or abandons the checkpoint that a killed run was in. Work that the agent had finished is kept.
     pub(super) fn recover(&mut self) -> Result<()> {
         let Some(turn) = self.journal.pending.clone() else { return Ok(()) };
         if self.journal.rows.last().is_some_and(|row| row.turn.seal == turn.seal) {
-            return self.settle();
+            return self.close_checkpoint();
         }
         let planned = self.plan.checkpoints.get(turn.number - 1).map(|now| self.inputs(now));
         let unedited = planned.is_some_and(|now| {
             (now.checkpoint, now.terms) == (turn.inputs.checkpoint, turn.inputs.terms)
         });
-        match if unedited { self.salvage(&turn)? } else { None } {
+        let can_recover = unedited && self.binds_earlier_tests(&turn)?;
+        match if can_recover { self.recover_verdict(&turn)? } else { None } {
             Some(verdict) => {
-                // Not from the wall clock, which ran on while nothing else did.
+                // The wall clock would also count the time that the series was down.
                 let agent = verdict.agent.iter().map(|agent| agent.seconds);
                 let seconds = agent.chain(verdict.proof.iter().map(|proof| proof.seconds)).sum();
                 let sealed = self.sealed(&turn)?;
@@ -185,9 +182,17 @@ impl Series<'_> {
         }
     }
 
-    /// The verdict on a turn whose agent ran to its end, if it can still be given fairly.
-    fn salvage(&self, turn: &Turn) -> Result<Option<Verdict>> {
-        let mut given = self.project.store.verdicts("")?.into_iter();
+    /// Whether a turn's seal requires every earlier test to pass. One of the first release may not.
+    fn binds_earlier_tests(&self, turn: &Turn) -> Result<bool> {
+        let sealed = self.sealed(turn)?;
+        let contract = sealed.valid()?;
+        let owed = contract.baseline().and_then(|it| lock::min_passed(&it.proof, self.passing()));
+        Ok(owed <= contract.addenda().and_then(|addenda| addenda.min_passed))
+    }
+
+    /// Finds or gives the verdict on a turn whose agent ran to its end, if that can be done fairly.
+    fn recover_verdict(&self, turn: &Turn) -> Result<Option<FullVerdict>> {
+        let mut given = self.project.store.full_verdicts("")?.into_iter();
         if let Some(verdict) =
             given.find(|verdict| verdict.seal.commit == turn.seal && verdict.agent.is_some())
         {
@@ -201,11 +206,11 @@ impl Series<'_> {
             .step(&format!("judging what the agent had left for checkpoint {}", turn.number));
         let spike = self.project.hold(&record.id, false)?;
         let submission = Submission::of_spike(self.project.clone(), spike, None)?;
-        // The time that the series was down is not the agent's to answer for.
+        // The clock ran while the series was down, and the agent must not fail for that.
         if submission.clock.is_some_and(|clock| clock.finding().is_some()) {
             return Ok(None);
         }
-        Ok(Some(submission.judge_here(self.progress)?.base))
+        submission.judge_here(self.progress).map(Some)
     }
 }
 

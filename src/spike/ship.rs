@@ -3,22 +3,24 @@
 use serde::Serialize;
 
 use super::kill::{self, Closed};
+pub use crate::compat::ship::*;
 use crate::envelope::SEAL;
 use crate::error::Context;
 use crate::git::{Id, Repo};
-use crate::rules::{Ruling, Verdict};
+use crate::rules::{FullVerdict, Ruling};
 use crate::store::{ATTESTATION, Ending, Project, Record, Sealed, Selector, State};
 use crate::{Error, Progress, Result, files, text};
 
 /// The trailer that holds the verdict, on the commit whose tree was proved and whose parent is the seal.
 pub const VERDICT_TRAILER: &str = "Spike-Verdict";
-/// The trailer beside it that holds what `verify --sign` wrote.
+/// The trailer that holds what `verify --sign` wrote.
 pub const ATTESTATION_TRAILER: &str = "Spike-Attestation";
-/// The trailer beside it that holds the global ignore rules, if there were any.
+/// The trailer that holds the global ignore rules, if there were any.
 pub const EXCLUDES_TRAILER: &str = "Spike-Excludes";
-/// The trailer that names that commit, on a merge of it.
+/// The trailer of a merge that names its proved parent.
 pub const PROVED_TRAILER: &str = "Spike-Proved";
 
+/// A candidate that has been shipped, as `--json` prints it.
 #[derive(Debug, Serialize)]
 pub struct Shipped {
     #[serde(flatten)]
@@ -31,11 +33,12 @@ pub struct Shipped {
     pub exact: bool,
 }
 
+/// Commits the candidate that passed to the current branch, and closes its spike.
 pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> Result<Shipped> {
     let store = &project.store;
     let mut spike =
         project.hold(&project.choose(selector)?.ok_or_else(|| selector.none_open())?.id, true)?;
-    let verdict = passing(project, &spike.record, selector)?;
+    let verdict = passing_verdict(project, &spike.record, selector)?;
     let verdict = prefer_signed(project, verdict, &spike.record, selector, progress)?;
     spike.record.repo = destination(project, &spike.record, progress)?;
     let repo = spike.record.repo.clone();
@@ -43,17 +46,15 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     let head = repo.head()?;
     kill::save_unverified(project, &mut spike)?;
     // A `ship` that was killed may already have moved the branch.
-    let landed =
-        spike.record.shipped_as.filter(|&commit| repo.is_ancestor(commit, head) == Ok(true));
-    let commit = match landed {
-        Some(commit) => commit,
-        None if spike.record.state != State::Open => {
+    let commit = match spike.record.shipped_as {
+        Some(commit) if has_in_history(&repo, head, commit)? => commit,
+        _ if spike.record.state != State::Open => {
             return Err(Error::new(format!("the spike {} has been killed", spike.record.id))
                 .hint("open another"));
         }
-        None => {
+        _ => {
             repo.require_ready_to_commit()?;
-            let commit = build(project, &spike.record, &verdict, head, progress)?;
+            let commit = build_commit(project, &spike.record, &verdict, head, progress)?;
             spike.record.shipped_as = Some(commit);
             store.save(&spike.record)?;
             repo.fast_forward(commit).map_err(|error| match error.hint {
@@ -72,14 +73,19 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     }
     Ok(Shipped {
         closed: kill::close(project, spike, Ending::Shipped)?,
-        verdict_id: verdict.id,
+        verdict_id: verdict.base.id,
         commit,
         branch: repo.branch()?,
         exact,
     })
 }
 
-/// The checkout that the spike was opened from or, if that is gone, the one that this runs in.
+/// Whether `head` descends from `commit`, which the repository may no longer have.
+fn has_in_history(repo: &Repo, head: Id, commit: Id) -> Result<bool> {
+    Ok(repo.find_commit(&commit.to_string())?.is_some() && repo.is_ancestor(commit, head)?)
+}
+
+/// Finds the checkout that the spike was opened from or, if that is gone, the one that this runs in.
 fn destination(project: &Project, record: &Record, progress: &dyn Progress) -> Result<Repo> {
     let is_there = |repo: &Repo| repo.root.join(".git").exists();
     if is_there(&record.repo) {
@@ -96,32 +102,34 @@ fn destination(project: &Project, record: &Record, progress: &dyn Progress) -> R
     Ok(project.repo.clone())
 }
 
-/// A signed pass on the same tree, so that verifying again does not lose the signature.
+/// Prefers a signed pass on the same tree, so that verifying again does not lose the signature.
 fn prefer_signed(
     project: &Project,
-    chosen: Verdict,
+    chosen: FullVerdict,
     record: &Record,
     selector: &Selector,
     progress: &dyn Progress,
-) -> Result<Verdict> {
-    let is_signed = |verdict: &Verdict| verdict.evidence_dir.join(ATTESTATION).exists();
-    let twin = project.store.verdicts(&record.id)?.into_iter().rfind(|other| {
+) -> Result<FullVerdict> {
+    let is_signed = |verdict: &FullVerdict| verdict.evidence_dir.join(ATTESTATION).exists();
+    let signed = project.store.full_verdicts(&record.id)?.into_iter().rfind(|other| {
         other.candidate.tree == chosen.candidate.tree
             && other.verdict == Ruling::Pass
             && is_signed(other)
     });
-    let Some(twin) = twin.filter(|_| !is_signed(&chosen)) else { return Ok(chosen) };
+    let Some(signed) = signed.filter(|_| !is_signed(&chosen)) else { return Ok(chosen) };
     if selector.id.as_ref() == Some(&chosen.id) {
-        progress
-            .warn(&format!("{} is not signed, though {} on the same tree is", chosen.id, twin.id));
+        progress.warn(&format!(
+            "{} is not signed, though {} on the same tree is",
+            chosen.id, signed.id
+        ));
         return Ok(chosen);
     }
-    Ok(twin)
+    Ok(signed)
 }
 
-/// The spike's latest verdict, or the one that was named, if it is a pass.
-fn passing(project: &Project, record: &Record, selector: &Selector) -> Result<Verdict> {
-    let verdicts = project.store.verdicts(&record.id)?;
+/// Finds the spike's latest verdict, or the one that was named, if it is a pass.
+fn passing_verdict(project: &Project, record: &Record, selector: &Selector) -> Result<FullVerdict> {
+    let verdicts = project.store.full_verdicts(&record.id)?;
     let named = selector.id.as_ref().filter(|id| id.contains('-'));
     let Some(chosen) = verdicts.iter().rfind(|verdict| named.is_none_or(|id| verdict.id == *id))
     else {
@@ -129,19 +137,19 @@ fn passing(project: &Project, record: &Record, selector: &Selector) -> Result<Ve
             .hint("run `spike-seal verify` first"));
     };
     // A tree that passed once and failed later has not been shown to pass.
-    let last_word = |verdict: &Verdict| {
+    let latest_ruling = |verdict: &FullVerdict| {
         verdicts
             .iter()
             .rfind(|later| later.candidate.tree == verdict.candidate.tree)
             .map(|later| later.verdict)
     };
-    let stands = |verdict: &&Verdict| {
-        verdict.verdict == Ruling::Pass && last_word(verdict) == Some(Ruling::Pass)
+    let still_passes = |verdict: &&FullVerdict| {
+        verdict.verdict == Ruling::Pass && latest_ruling(verdict) == Some(Ruling::Pass)
     };
-    if stands(&chosen) {
+    if still_passes(&chosen) {
         return Ok(chosen.clone());
     }
-    let hint = match verdicts.iter().rfind(stands) {
+    let hint = match verdicts.iter().rfind(still_passes) {
         Some(earlier) => format!(
             "to ship the earlier candidate that passed: spike-seal ship --id {}",
             earlier.id
@@ -150,23 +158,22 @@ fn passing(project: &Project, record: &Record, selector: &Selector) -> Result<Ve
     };
     Err(Error::new(format!(
         "only a pass can ship, and the last verdict on that candidate is {}",
-        last_word(chosen).unwrap_or(chosen.verdict)
+        latest_ruling(chosen).unwrap_or(chosen.verdict)
     ))
     .hint(hint))
 }
 
-/// The commit for the branch to move to. Only objects are written.
-fn build(
+/// Makes the commit for the branch to move to. Only objects are written.
+fn build_commit(
     project: &Project,
     record: &Record,
-    verdict: &Verdict,
+    verdict: &FullVerdict,
     head: Id,
     progress: &dyn Progress,
 ) -> Result<Id> {
     let repo = &record.repo;
     let sealed = Sealed::import(&project.store, repo, record.seal, &record.envelope)?;
-    let on_branch = repo.find_commit(&record.seal.to_string())?.is_some()
-        && repo.is_ancestor(record.seal, head)?;
+    let on_branch = has_in_history(repo, head, record.seal)?;
     let seal_file = record.envelope.join(SEAL);
     if !on_branch
         && repo.object_at(head, &seal_file)?
@@ -206,7 +213,7 @@ fn build(
         );
     }
     let tree = if head == record.seal { None } else { Some(merged()?) };
-    let message = message(verdict)? + &excludes_trailer(&record.global_excludes);
+    let message = commit_message(verdict)? + &excludes_trailer(&record.global_excludes);
     let proved = repo.commit_tree(verdict.candidate.tree, &[record.seal], &message)?;
     tree.map_or(Ok(proved), |tree| {
         repo.commit_tree(
@@ -226,11 +233,11 @@ pub fn export(sealed: &Sealed, repo: &Repo, candidate: Id, has_seal: bool) -> Re
     sealed.objects.export(&ids, &repo.common_dir.join("objects"))
 }
 
-fn subject(verdict: &Verdict) -> String {
+fn subject(verdict: &FullVerdict) -> String {
     format!("fix: {}", text::escape(&verdict.claim))
 }
 
-/// The line to add to [`message`] for a verdict that was given under these global ignore rules.
+/// Writes the last line of the commit message, for a verdict that was given under these global ignore rules.
 pub fn excludes_trailer(rules: &str) -> String {
     match rules {
         "" => String::new(),
@@ -238,16 +245,17 @@ pub fn excludes_trailer(rules: &str) -> String {
     }
 }
 
-/// The message of the commit that was proved, with the verdict that `replay` compares with.
-pub fn message(verdict: &Verdict) -> Result<String> {
-    let json = serde_json::to_string(&verdict.public()).context("cannot write the verdict")?;
+/// Writes the message of the commit that was proved, with the verdict that `replay` compares with.
+pub(crate) fn commit_message(verdict: &FullVerdict) -> Result<String> {
+    let public = FullVerdict { base: verdict.public(), addenda: verdict.addenda.clone() };
+    let json = serde_json::to_string(&public).context("cannot write the verdict")?;
     let mut message = format!(
         "{}\n\nSpike-Seal: {}\n{VERDICT_TRAILER}: {json}\n",
         subject(verdict),
         verdict.seal.commit
     );
     let signed = verdict.evidence_dir.join(ATTESTATION);
-    if signed.is_absolute() && signed.exists() {
+    if signed.is_absolute() && signed.try_exists().cannot("read", &signed)? {
         let envelope = files::read(&signed, files::MAX_RECORD_BYTES)?;
         message += &format!("{ATTESTATION_TRAILER}: {}", String::from_utf8_lossy(&envelope));
     }

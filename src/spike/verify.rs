@@ -1,6 +1,5 @@
 //! `verify`: finds the seal and the candidate that are meant, has them judged, and files the verdict.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::agent::shared_memory;
@@ -14,8 +13,7 @@ use crate::rules::{ClockReport, FullVerdict};
 use crate::store::{
     AGENT_LOG, Draft, Layout, Project, Record, Sealed, Selector, Spike, State, candidates_of,
 };
-use crate::workspace::blind::Disguise;
-use crate::workspace::{Scan, Scanned, Snapshot, borrow};
+use crate::workspace::{Checkout, Scanned, borrow};
 use crate::{Error, Progress, RepoPath, Result};
 
 /// Which seal and which candidate are meant. By default, those of the one open spike.
@@ -66,7 +64,7 @@ impl Submission {
                 let spike = project.hold(&record.id, false)?;
                 Self::of_spike(project, spike, commit.map(|commit| (&revisions, commit)))
             }
-            (None, Some(seal)) => Self::unrecorded(project, selector, &revisions, seal, commit),
+            (None, Some(seal)) => Self::without_spike(project, selector, &revisions, seal, commit),
             (None, None) => Err(selector.none_open()),
         }
     }
@@ -110,8 +108,8 @@ impl Submission {
         })
     }
 
-    /// A commit, or the files of this checkout, against a seal that no spike has recorded.
-    fn unrecorded(
+    /// Hands in a commit, or the files of this checkout, for a seal that no spike has recorded.
+    fn without_spike(
         project: Project,
         selector: &Selector,
         repo: &Repo,
@@ -129,23 +127,8 @@ impl Submission {
         let candidate = match commit {
             Some(commit) => from_commit(&sealed, repo, commit, &global_excludes)?,
             None => {
-                let absent: BTreeSet<RepoPath> = repo.sparse_paths()?.into_iter().collect();
-                let files = sealed.objects.files(sealed.tree, &RepoPath::root())?;
-                let snapshot = &Snapshot::of_names(
-                    files.iter().map(|file| &file.0).filter(|path| !absent.contains(path)),
-                );
-                let (ignore, autocrlf) =
-                    (&sealed.ignore_rule(&global_excludes)?, repo.converts_line_ends()?);
-                Scan {
-                    sealed: sealed.tree(),
-                    root: &repo.root,
-                    snapshot,
-                    ignore,
-                    filters: &sealed.filters,
-                    autocrlf,
-                    disguise: &Disguise::default(),
-                }
-                .candidate()?
+                let ignore = sealed.ignore_rule(&global_excludes)?;
+                Checkout::of(repo)?.scan(sealed.tree(), &ignore, &sealed.filters, &[])?
             }
         };
         sealed.objects.keep(&candidates_of("unrecorded"), candidate.tree)?;
@@ -161,6 +144,7 @@ impl Submission {
         })
     }
 
+    /// The record of the spike that it came from, if any.
     pub fn record(&self) -> Option<&Record> {
         self.spike.as_ref().map(|spike| &spike.record)
     }
@@ -199,9 +183,9 @@ impl Submission {
         let (store, verdict) = (&self.project.store, &mut full.base);
         if let Some(record) = self.record() {
             (verdict.spike, verdict.agent) = (Some(record.id.clone()), record.agent.clone());
-            let lent: Vec<RepoPath> = record.borrowed.keys().cloned().collect();
-            // One that can no longer be read has changed too.
-            let now = borrow::fingerprints(&record.repo.root, &lent).unwrap_or_default();
+            let borrowed: Vec<RepoPath> = record.borrowed.keys().cloned().collect();
+            // If one can no longer be read, all get the warning.
+            let now = borrow::fingerprints(&record.repo.root, &borrowed).unwrap_or_default();
             let altered =
                 record.borrowed.iter().filter(|(path, then)| now.get(*path) != Some(then));
             verdict.warnings.extend(altered.map(|(path, _)| {
@@ -211,7 +195,7 @@ impl Submission {
             }));
             verdict.warnings.extend(shared_memory::warning(&store.spike_dir(&record.id))?);
             let log = store.spike_dir(&record.id).join(AGENT_LOG);
-            if log.exists() {
+            if log.try_exists().cannot("read", &log)? {
                 let kept = draft.dir().join(AGENT_LOG);
                 std::fs::hard_link(&log, &kept)
                     .or_else(|_| std::fs::copy(&log, &kept).map(drop))
@@ -222,7 +206,7 @@ impl Submission {
     }
 }
 
-/// The spike that `--seal` refers to, if it refers to one.
+/// Finds the open spike that `--seal` refers to, if it refers to one.
 fn spike_on(
     project: &Project,
     selector: &Selector,
@@ -250,6 +234,7 @@ fn spike_on(
     }
 }
 
+/// Takes the tree of a commit that descends from the seal as the candidate.
 fn from_commit(sealed: &Sealed, repo: &Repo, commit: Id, global_excludes: &str) -> Result<Scanned> {
     let seal = sealed.info.commit;
     if !repo.is_ancestor(seal, commit)? {

@@ -20,7 +20,7 @@ pub struct Disguise(BTreeMap<RepoPath, Renamed>);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Renamed {
     sealed: RepoPath,
-    /// Of the file as it was handed over.
+    /// The digest of the file as the agent got it.
     sha256: Digest,
     executable: bool,
 }
@@ -69,7 +69,7 @@ impl Disguise {
         Ok(disguise)
     }
 
-    /// The name under which the agent sees a sealed path.
+    /// Gives the name under which the agent sees a sealed path.
     pub fn visible<'a>(&'a self, sealed: &'a RepoPath) -> &'a RepoPath {
         self.0
             .iter()
@@ -101,7 +101,7 @@ impl Disguise {
     }
 }
 
-/// This exam's envelope, and every other one in the tree.
+/// Lists this exam's envelope, and every other one in the tree.
 pub fn envelopes(exam: &Exam, tree: SealedTree<'_>) -> Result<Vec<RepoPath>> {
     let mut folders = vec![exam.folder.clone()];
     for (path, _) in tree.objects.files(tree.id, &RepoPath::root())? {
@@ -126,7 +126,7 @@ pub fn take_out(root: &Path, path: &RepoPath) -> Result<()> {
     Ok(())
 }
 
-/// Gives everything one time, so that the order in which it was put there does not show.
+/// Sets one modification time on everything, so that the order of creation does not show.
 pub fn level_times(path: &Path, time: SystemTime) -> Result<()> {
     if path.is_symlink() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Ignored paths of the original checkout, lent to a workspace or a room.
+//! Ignored paths of the original checkout, linked into a workspace or a room.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,7 +8,7 @@ pub use crate::compat::borrow::*;
 use crate::sandbox::borrowed_source;
 use crate::{Digest, Error, RepoPath, Result, files};
 
-/// Tools write here, so each borrower has its own.
+/// Tools write here, so these are not shared.
 const NODE_CACHES: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest"];
 
 /// Links each borrowed path into `dest`.
@@ -43,7 +43,7 @@ fn mirror(
             .is_symlink()
             .then(|| RepoPath::below(checkout, &files::resolve(&child)))
             .flatten();
-        if let Some(own) = own.filter(|own| !borrowed.iter().any(|lent| own.is_within(lent))) {
+        if let Some(own) = own.filter(|own| !borrowed.iter().any(|path| own.is_within(path))) {
             files::link(&own.under(dest), &to.join(name))?;
         } else if !child.is_symlink()
             && child.is_dir()
@@ -57,7 +57,7 @@ fn mirror(
     Ok(())
 }
 
-/// For telling later whether anything in them was written to.
+/// Takes a digest of each borrowed path, to tell later whether anything in it was written to.
 pub fn fingerprints(checkout: &Path, borrowed: &[RepoPath]) -> Result<BTreeMap<RepoPath, Digest>> {
     let skip =
         |name: &[u8]| is_cache(name) || NODE_CACHES.iter().any(|cache| cache.as_bytes() == name);

@@ -13,17 +13,19 @@ const SNIFFED_BYTES: usize = 8000;
 /// A line diff holds some 100 bytes for each line, so past this many a cruder count is used.
 const MAX_DIFFED_LINES: usize = 200_000;
 
-/// Every change, in path order. No attribute or config has a say in it.
+/// Lists every change, in path order. No git attribute or config affects the result.
 pub fn describe(sealed: SealedTree<'_>, candidate: &Scanned) -> Result<Vec<Change>> {
     let deltas = sealed.objects.diff(sealed.id, candidate.tree)?;
-    let mut changes: Vec<Change> =
-        deltas.iter().map(|delta| one(sealed, candidate.tree, delta)).collect::<Result<_>>()?;
+    let mut changes: Vec<Change> = deltas
+        .iter()
+        .map(|delta| describe_delta(sealed, candidate.tree, delta))
+        .collect::<Result<_>>()?;
     changes.extend(candidate.oddities.iter().cloned());
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(changes)
 }
 
-fn one(sealed: SealedTree<'_>, candidate: Id, delta: &Delta) -> Result<Change> {
+fn describe_delta(sealed: SealedTree<'_>, candidate: Id, delta: &Delta) -> Result<Change> {
     let kind = match (delta.old, delta.new) {
         (None, _) => ChangeKind::Added,
         (_, None) => ChangeKind::Deleted,
@@ -42,13 +44,13 @@ fn one(sealed: SealedTree<'_>, candidate: Id, delta: &Delta) -> Result<Change> {
         return Ok(Change { binary: true, ..change });
     };
     (change.added, change.deleted) = count_lines(&old, &new)?;
-    let inked = |byte: &&u8| !byte.is_ascii_whitespace();
-    change.formatting_only =
-        kind == ChangeKind::Modified && old.iter().filter(inked).eq(new.iter().filter(inked));
+    let is_visible = |byte: &&u8| !byte.is_ascii_whitespace();
+    change.formatting_only = kind == ChangeKind::Modified
+        && old.iter().filter(is_visible).eq(new.iter().filter(is_visible));
     Ok(change)
 }
 
-/// `None` for a binary file. An LFS pointer stands for one.
+/// Reads an entry as text. `None` for a binary file, a very large one, or an LFS pointer.
 fn text(objects: &Objects, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
     let Some(entry) = entry else { return Ok(Some(Vec::new())) };
     let is_text = |bytes: &Vec<u8>| {
@@ -58,6 +60,7 @@ fn text(objects: &Objects, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
     Ok(objects.blob(entry.id, LARGE_BLOB)?.filter(is_text))
 }
 
+/// Counts the lines added and deleted.
 fn count_lines(old: &[u8], new: &[u8]) -> Result<(u64, u64)> {
     let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n');
     if !old.is_empty()
@@ -93,7 +96,7 @@ fn oddity(sealed: SealedTree<'_>, candidate: Id, delta: &Delta) -> Result<Option
     Ok(escapes.then_some(Oddity::EscapingLink))
 }
 
-/// Where a path leads in `tree`, through any links on the way. `None` if it leaves the tree or loops.
+/// Resolves a path in `tree` through any links on the way. `None` if it leaves the tree or loops.
 pub fn follow_link(objects: &Objects, tree: Id, path: &RepoPath) -> Result<Option<RepoPath>> {
     let mut pending: Vec<Vec<u8>> = path.names().rev().map(<[u8]>::to_vec).collect();
     let (mut at, mut followed) = (RepoPath::root(), 0);

@@ -15,6 +15,7 @@ use crate::{RepoPath, Result};
 /// Gives the sealed content of an ignore file.
 type SealedFile<'a> = dyn Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a;
 
+/// The sealed `.gitignore` files, the user's global excludes, known caches and borrowed paths.
 pub struct IgnoreRule<'a> {
     sealed_file: Box<SealedFile<'a>>,
     allowed: &'a PathSet,
@@ -26,7 +27,7 @@ pub struct IgnoreRule<'a> {
 }
 
 impl<'a> IgnoreRule<'a> {
-    /// `global` is the text of the user's global excludes.
+    /// Makes the rule for a sealed tree. `global` is the text of the user's global excludes.
     pub fn new(
         tree: SealedTree<'a>,
         allowed: &'a PathSet,
@@ -41,7 +42,7 @@ impl<'a> IgnoreRule<'a> {
         )
     }
 
-    /// For a caller that has copies of the sealed `.gitignore` files, and not the tree.
+    /// Makes the rule from copies of the sealed `.gitignore` files, for a caller that lacks the tree.
     pub fn reading(
         sealed_file: impl Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a,
         allowed: &'a PathSet,

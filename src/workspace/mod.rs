@@ -3,11 +3,13 @@
 pub mod blind;
 pub mod borrow;
 mod changes;
+mod checkout;
 mod ignore;
 mod scan;
 mod snapshot;
 
 pub use changes::{describe, follow_link};
+pub(crate) use checkout::Checkout;
 pub use ignore::IgnoreRule;
 pub use scan::{Scan, Scanned, Unlisted};
 pub use snapshot::{Difference, Snapshot};

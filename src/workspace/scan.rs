@@ -14,6 +14,7 @@ use crate::{RepoPath, Result, files};
 /// Well short of the system's limit, so that the path also fits below a room.
 const MAX_PATH_BYTES: usize = 3072;
 
+/// A folder on disk, and all that is needed to compare it with the sealed tree.
 pub struct Scan<'a> {
     pub sealed: SealedTree<'a>,
     pub root: &'a Path,
@@ -24,7 +25,7 @@ pub struct Scan<'a> {
     pub disguise: &'a Disguise,
 }
 
-/// A candidate, and what it could not hold.
+/// A candidate tree, and what was left out of it.
 #[derive(Debug, Clone)]
 pub struct Scanned {
     pub tree: Id,
@@ -35,7 +36,7 @@ pub struct Scanned {
 }
 
 impl Scanned {
-    /// A candidate that is already a tree, less the new files that the ignore rule leaves out.
+    /// Makes a candidate of a tree, by dropping the new files that the ignore rule leaves out.
     pub fn of_tree(sealed: SealedTree<'_>, tree: Id, ignore: &IgnoreRule<'_>) -> Result<Self> {
         let mut left_out = Edits::new();
         for delta in sealed.objects.diff(sealed.id, tree)? {
@@ -51,7 +52,7 @@ impl Scanned {
     }
 }
 
-/// What lies at paths that a snapshot does not know.
+/// The files that a snapshot does not list, sorted by whether a candidate can hold them.
 #[derive(Debug, Default)]
 pub struct Unlisted {
     pub files: Vec<RepoPath>,
@@ -61,24 +62,27 @@ pub struct Unlisted {
 }
 
 impl Unlisted {
+    /// Walks the `new` paths below `root`, without entering ignored folders.
     pub fn find(root: &Path, new: &[RepoPath], ignore: &IgnoreRule<'_>) -> Result<Self> {
         let mut found = Self::default();
         let mut pending = new.to_vec();
         while let Some(path) = pending.pop() {
             interrupt::check()?;
-            let kind = match files::if_present(path.under(root).symlink_metadata()) {
+            let is_dir = match files::if_present(path.under(root).symlink_metadata()) {
                 Ok(None) => continue,
-                other => other.ok().flatten().map(|found| found.file_type()),
+                Ok(Some(about)) => about.is_dir(),
+                // It may be a folder, which a rule that ignores files need not ignore.
+                Err(_) => !ignore.leaves_out(&path, true)?,
             };
-            if ignore.leaves_out(&path, kind.is_some_and(|kind| kind.is_dir()))? {
+            if ignore.leaves_out(&path, is_dir)? {
                 found.ignored.push(path);
             } else if path.names().count() > MAX_DEPTH || path.as_bytes().len() > MAX_PATH_BYTES {
-                found.odd(path, ChangeKind::Added, Oddity::TooDeep);
-            } else if kind.is_some_and(|kind| kind.is_dir()) {
+                found.add_oddity(path, ChangeKind::Added, Oddity::TooDeep);
+            } else if is_dir {
                 match files::list(&path.under(root)) {
                     Ok(children) => pending
                         .extend(children.iter().filter_map(|child| RepoPath::below(root, child))),
-                    Err(_) => found.odd(path, ChangeKind::Added, Oddity::Unreadable),
+                    Err(_) => found.add_oddity(path, ChangeKind::Added, Oddity::Unreadable),
                 }
             } else {
                 found.add_file(root, path, ChangeKind::Added);
@@ -97,18 +101,18 @@ impl Unlisted {
             {
                 self.files.push(path)
             }
-            Ok(found) if !found.is_file() => self.odd(path, kind, Oddity::NotAFile),
-            _ => self.odd(path, kind, Oddity::Unreadable),
+            Ok(found) if !found.is_file() => self.add_oddity(path, kind, Oddity::NotAFile),
+            _ => self.add_oddity(path, kind, Oddity::Unreadable),
         }
     }
 
-    fn odd(&mut self, path: RepoPath, kind: ChangeKind, oddity: Oddity) {
+    fn add_oddity(&mut self, path: RepoPath, kind: ChangeKind, oddity: Oddity) {
         self.oddities.push(Change { oddity: Some(oddity), ..Change::new(path, kind) });
     }
 }
 
 /// The paths that may have changed, before any is read.
-struct Suspects {
+struct PossibleChanges {
     new: Unlisted,
     moved: Unlisted,
     gone: Vec<RepoPath>,
@@ -117,7 +121,7 @@ struct Suspects {
 impl Scan<'_> {
     /// Stores the folder as a candidate tree.
     pub fn candidate(&self) -> Result<Scanned> {
-        let Suspects { new, moved, gone } = self.suspects()?;
+        let PossibleChanges { new, moved, gone } = self.possible_changes()?;
         let edits = self.edits(&[new.files, moved.files].concat(), gone, true)?;
         let worth_naming = |path: &RepoPath| {
             !is_cache(path.name()) && path.as_bytes() != b".git" && !self.ignore.is_borrowed(path)
@@ -129,9 +133,9 @@ impl Scan<'_> {
         })
     }
 
-    /// The changed paths, without storing anything, reading new files or counting lines.
+    /// Lists the changed paths, without storing anything, reading new files or counting lines.
     pub fn glance(&self) -> Result<Vec<Change>> {
-        let Suspects { new, moved, gone } = self.suspects()?;
+        let PossibleChanges { new, moved, gone } = self.possible_changes()?;
         let mut changes = [new.oddities, moved.oddities].concat();
         changes.extend(new.files.into_iter().map(|path| Change::new(path, ChangeKind::Added)));
         for (path, entry) in self.edits(&moved.files, gone, false)? {
@@ -146,7 +150,7 @@ impl Scan<'_> {
         Ok(changes)
     }
 
-    fn suspects(&self) -> Result<Suspects> {
+    fn possible_changes(&self) -> Result<PossibleChanges> {
         let found = self.snapshot.compare(self.root)?;
         let mut moved = Unlisted::default();
         found
@@ -156,14 +160,15 @@ impl Scan<'_> {
         found
             .unreadable
             .into_iter()
-            .for_each(|path| moved.odd(path, ChangeKind::Modified, Oddity::Unreadable));
-        Ok(Suspects {
+            .for_each(|path| moved.add_oddity(path, ChangeKind::Modified, Oddity::Unreadable));
+        Ok(PossibleChanges {
             new: Unlisted::find(self.root, &found.new, self.ignore)?,
             moved,
             gone: found.gone,
         })
     }
 
+    /// Hashes the `present` files, and writes them as objects too if `store` is set.
     fn edits(&self, present: &[RepoPath], gone: Vec<RepoPath>, store: bool) -> Result<Edits> {
         let Self { sealed, root, filters, autocrlf, .. } = *self;
         let mut edits: Edits = gone.into_iter().map(|path| (path, None)).collect();
@@ -172,5 +177,29 @@ impl Scan<'_> {
                 .entries(present)?,
         );
         self.disguise.unmask(root, edits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::envelope::PathSet;
+
+    #[test]
+    fn a_path_of_unknown_type_is_ignored_only_if_any_type_would_be() {
+        let (root, allowed) = (tempfile::tempdir().unwrap(), PathSet::default());
+        // No user can read the type of a name this long.
+        let new = [RepoPath::root().join("n".repeat(300))];
+        for (rules, is_ignored) in [("", false), ("*\n!*/", false), ("*/", false), ("*", true)] {
+            let ignore = IgnoreRule::reading(|_| Ok(None), &allowed, &[], rules).unwrap();
+            let found = Unlisted::find(root.path(), &new, &ignore).unwrap();
+            let oddities: Vec<_> = found.oddities.iter().filter_map(|it| it.oddity).collect();
+            let expected = Vec::from_iter((!is_ignored).then_some(Oddity::Unreadable));
+            assert_eq!(
+                (found.ignored.len(), oddities),
+                (usize::from(is_ignored), expected),
+                "{rules}"
+            );
+        }
     }
 }

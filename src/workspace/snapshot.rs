@@ -1,4 +1,4 @@
-//! Every file's stat data, and a parallel walk that finds what has moved since.
+//! Every file's stat data, and a parallel walk that finds what has changed since.
 //!
 //! Nothing here reads an index or a cache that someone else could have written.
 
@@ -16,7 +16,7 @@ use crate::format::Version;
 use crate::path::MAX_DEPTH;
 use crate::{Digest, Error, RepoPath, Result, files};
 
-/// The default matches no real file, and stands for "unknown".
+/// The stat fields that a write changes. The default matches no real file, and stands for "unknown".
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Stat {
     mode: u32,
@@ -59,6 +59,7 @@ struct Node {
     children: Option<Vec<Node>>,
 }
 
+/// The stat data of every file in a folder, at one moment.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     schema: Version<1>,
@@ -70,7 +71,7 @@ pub struct Snapshot {
 pub struct Difference {
     /// Files and links that may have been written to.
     pub moved: Vec<RepoPath>,
-    /// Files and links, each by itself.
+    /// Files and links that are gone. Those in a removed folder are listed one by one.
     pub gone: Vec<RepoPath>,
     /// Files and folders. What a new folder holds is not listed.
     pub new: Vec<RepoPath>,
@@ -103,7 +104,7 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// For a folder that was never recorded: all of `files` are expected, and all count as moved.
+    /// Makes a snapshot that lists `files` with no stat data, so that each counts as written to.
     pub fn of_names<'a>(files: impl IntoIterator<Item = &'a RepoPath>) -> Self {
         let mut root = Node { children: Some(Vec::new()), ..Node::default() };
         for path in files {
@@ -158,7 +159,7 @@ impl Snapshot {
         Ok(self.root.compare_folder(dir.as_fd(), stat, &RepoPath::root()))
     }
 
-    /// Accepts these paths as they are now. All else that moved in their folders must be among them.
+    /// Records these paths as they are now. They must include all that changed in their folders.
     pub fn refresh<'a>(
         &mut self,
         root: &Path,
@@ -173,7 +174,7 @@ impl Snapshot {
         latest.map_or(Ok(()), |latest| wait_for_tick(root, latest))
     }
 
-    /// A digest of the stat data of every file at or below `path`, less those that `skip` names.
+    /// Takes a digest of the stat data of every file at or below `path`, less those that `skip` names.
     pub fn fingerprint(path: &Path, skip: fn(&[u8]) -> bool) -> Result<Digest> {
         fn gather(node: &Node, skip: fn(&[u8]) -> bool, out: &mut Vec<u8>) {
             match &node.children {
@@ -201,7 +202,7 @@ impl Snapshot {
     }
 }
 
-/// Files at least this many to a task, so that small folders are not split between threads.
+/// The fewest files that one thread takes, so that small folders are not split between threads.
 const BATCH: usize = 128;
 
 impl Node {
@@ -239,7 +240,7 @@ impl Node {
 
     fn compare_folder(&self, dir: BorrowedFd<'_>, now: Stat, path: &RepoPath) -> Difference {
         let mut found = Difference::default();
-        // An entry cannot be added or removed without moving its folder's ctime.
+        // An entry cannot be added or removed without changing its folder's ctime.
         if now != self.stat {
             let Ok(names) = list(dir) else {
                 return Difference { unreadable: vec![path.clone()], ..found };
@@ -290,7 +291,7 @@ impl Node {
         if self.children.is_some() { &mut found.folders } else { &mut found.gone }.push(path);
     }
 
-    /// Gives the latest ctime among what it read.
+    /// Reads the path `names` again, and gives the latest ctime that it saw.
     fn refresh(
         &mut self,
         dir: BorrowedFd<'_>,

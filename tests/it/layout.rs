@@ -7,9 +7,6 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Folders that still hold a circle.
-const TANGLED: &[&str] = &["audit/", "cli/", "gates/paths/", "series/"];
-
 /// The segments of a path. A module's are counted from the crate's root.
 type Segments = Vec<String>;
 
@@ -250,8 +247,7 @@ fn this_crate() -> Crate {
 fn no_files_import_each_other_in_a_circle() {
     let graph = this_crate().graph();
     assert!(graph["cli/packs.rs"].contains("gates/packs/record.rs"), "{graph:#?}");
-    let mut circles = circles(&graph);
-    circles.retain(|circle| !TANGLED.iter().any(|folder| circle.starts_with(folder)));
+    let circles = circles(&graph);
     assert!(circles.is_empty(), "{circles:#?}");
 }
 

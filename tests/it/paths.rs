@@ -243,3 +243,18 @@ fn file_modes_piped_lists_and_local_ignore_rules_are_understood() {
     scene.sh("echo src | spike-seal paths - base; echo mine >> .git/info/exclude; touch mine");
     check(&scene, &[]).exits(1).says("a rule that the base lacks");
 }
+
+#[test]
+fn a_note_that_says_ship_does_not_outlive_a_run_that_cannot_judge() {
+    let scene = project();
+    scene.sh(FIX);
+    for (edit, flags) in [
+        ("true", ["base", "--max-lines=many"]),
+        (r"printf '\351\n' >> ../note", ["nowhere", "--max-lines=9"]),
+    ] {
+        check(&scene, &["--note", "../note"]).exits(0);
+        scene.sh(&format!("grep -q SHIP ../note; {edit}"));
+        scene.seal(&[&["paths", "--note", "../note", "ci/allow"], &flags[..]].concat()).exits(2);
+        assert!(!scene.root.join("note").exists(), "{flags:?}");
+    }
+}

@@ -215,3 +215,15 @@ fn a_broken_seal_bundles_and_is_found_broken_again() {
     let result = rows.replay("fix.tar.gz", &[]).exits(0).json();
     assert_eq!(result["replayed"]["findings"][0]["code"], "seal_invalid");
 }
+
+#[test]
+fn a_verdict_on_the_checkout_itself_is_about_the_tree_that_a_replay_derives() {
+    let rows = Rows::shell().with("echo '*.tmp' >> .gitignore").locked();
+    let mess = "git config core.fileMode false; chmod +x README.md; touch a.tmp; git add -f a.tmp";
+    rows.work(&rows.repo, &format!("fix; {mess}"));
+    let verdict = rows.seal(&["verify", "--json", "--seal", "HEAD"]).exits(0).json();
+    assert_eq!(verdict["changes"].as_array().unwrap().len(), 1);
+    assert_eq!(verdict["ignored"], serde_json::json!(["a.tmp"]));
+    rows.bundled();
+    rows.replay("fix.tar.gz", &["--expect", "pass"]).exits(0);
+}

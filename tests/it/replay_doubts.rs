@@ -95,3 +95,53 @@ fn a_bundle_replaces_only_a_bundle_and_says_when_it_is_of_an_older_spike() {
     rows.sh("spike-seal kill; spike-seal open");
     rows.seal(&["bundle", "-o", "../fix.tar.gz"]).exits(0).says("has no verdict yet");
 }
+
+#[test]
+fn a_forged_judged_by_is_not_reproduced_and_a_key_given_twice_is_refused() {
+    let rows = passed(Rows::shell().proof("SPIKE_SEAL_JUNIT=/dev/null sh tests/rows.sh"));
+    rows.bundled();
+    let honest = rows.replay("fix.tar.gz", &[]).exits(0).json();
+    let judged_by = |side: &str| honest[side]["proof"]["judged_by"].clone();
+    assert_eq!(["recorded", "replayed"].map(judged_by), ["exit_code"; 2]);
+    rows.repack(r#"sed -i 's/"judged_by": "exit_code"/"judged_by": "test"/' verdict.json"#);
+    for flags in [&[][..], &["--no-run"]] {
+        rows.replay("altered.tar", flags).exits(1).finds("not_reproduced").says("test by test");
+    }
+    for (key, value) in [("judged_by", "test"), ("verdict", "fail")] {
+        rows.repack(&format!(r#"sed -i 's/"{key}":/"{key}": "{value}", &/' verdict.json"#));
+        rows.replay("altered.tar", &[]).exits(2).says(&format!("duplicate field `{key}`"));
+    }
+}
+
+#[test]
+fn a_remote_verdict_is_filed_whole_unless_the_rules_could_not_have_given_it() {
+    let mut rows = Rows::shell().locked();
+    // In place of ssh: the remote side runs here, and $EDIT rewrites what it answers.
+    rows.write("../bin/ssh", "#!/bin/sh\nspike-seal clean-room | sed -u \"$EDIT\"\n");
+    rows.sh("chmod +x ../bin/ssh");
+    let workspace = rows.open();
+    let as_pass = r#"s/"verdict":"fail","exit_code":1/"verdict":"pass","exit_code":0/"#;
+    for (agent, edit, exit) in [
+        ("echo '# no' >> src/rows.sh", as_pass, 2),
+        ("fix; touch stray", as_pass, 2),
+        ("true", "", 1),
+        ("rm stray", "", 0),
+    ] {
+        rows.set("EDIT", edit);
+        rows.work(&workspace, agent);
+        rows.seal_in(&workspace, &["verify", "--host", "mock.invalid"]).exits(exit);
+    }
+    let filed = &rows.seal(&["log", "--json"]).exits(0).json()["verdicts"];
+    assert_eq!(filed.as_array().unwrap().len(), 2);
+    assert_eq!(filed[0]["proof"]["judged_by"], "test");
+}
+
+#[test]
+fn a_bundle_says_when_its_ignore_rules_are_not_the_recorded_ones() {
+    let rows = passed(Rows::shell());
+    rows.sh("spike-seal kill; truncate -s 9 ../state/repos/*/closed/*/record.json");
+    let id = rows.seal(&["log", "--json"]).json()["verdicts"][0]["id"].clone();
+    let bundle = rows.seal(&["bundle", id.as_str().unwrap(), "-o", "../fix.tar.gz"]);
+    bundle.exits(0).says("record is lost").says("ignore rules as they are now");
+    rows.replay("fix.tar.gz", &[]).exits(0);
+}

@@ -131,6 +131,21 @@ fn the_branch_is_not_moved_under_a_user() {
 }
 
 #[test]
+fn a_checkpoint_filed_under_another_number_is_refused() {
+    let scene = steps::scene(2, "");
+    run(&scene, &[], "[ $word != w2 ] || rm src/w1").exits(1);
+    let journal = "cd ../state/repos/*/series/*/1";
+    scene.sh(&format!("{journal}; cp checkpoints/0001.json checkpoints/0002.json"));
+    run(&scene, &[], "").exits(2).says("0002.json cannot be about checkpoint 1").says("--restart");
+    scene.sh(&format!(
+        r#"{journal}; sed 's/"number": 1/"number": 0/' checkpoints/0002.json > pending.json
+        rm checkpoints/0002.json"#
+    ));
+    run(&scene, &[], "").exits(2).says("pending.json cannot be about checkpoint 0");
+    run(&scene, &["--restart"], "").exits(0);
+}
+
+#[test]
 fn the_samples_open() {
     let samples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/series");
     let journal = Journal::open(&samples.join("journal-1")).unwrap();

@@ -83,13 +83,15 @@ fn a_shipped_commit_carries_its_signature() {
     let rows = signed();
     rows.sh("spike-seal ship; git clone -q --no-local . ../clone");
     let replay = || rows.replay("HEAD", &["-C", "clone", "--trust", "../dev.allowed"]);
-    replay().exits(0);
+    assert_eq!(replay().exits(0).json()["recorded"]["proof"]["judged_by"], "test");
     let amend = |edit: &str| {
         rows.sh(&format!(
         "cd ../clone; git log -1 --format=%B origin/main | sed '{edit}' | git commit -q --amend -F -"
     ))
     };
     amend(r#"s/"earlier_verdicts":1/"earlier_verdicts":0/"#);
+    replay().exits(2).says("not the one that was signed");
+    amend(r#"s/"judged_by":"test"/"judged_by":"file"/"#);
     replay().exits(2).says("not the one that was signed");
     amend("/^Spike-Attestation/d");
     replay().exits(1).finds("unsigned");

@@ -9,14 +9,15 @@ use crate::error::Context;
 use crate::files::{self, Lock};
 use crate::{Digest, Error, Result, store};
 
-pub struct Folder {
+/// A batch's folder, locked against other batches.
+pub struct BatchFolder {
     pub dir: PathBuf,
     /// Part of every answer's name, so that answers which came with the bundles are never read.
     pub(super) secret: Digest,
     _lock: Lock,
 }
 
-impl Folder {
+impl BatchFolder {
     pub fn take(typed: &Path) -> Result<Self> {
         let dir = files::resolve(typed);
         if !dir.exists() {
@@ -30,30 +31,30 @@ impl Folder {
         Ok(Self { dir, secret: secret()?, _lock: lock })
     }
 
-    /// The answer that a task has left, if it has.
+    /// Reads the answer that a task has left, if it has.
     pub fn answer(&self, task: &Task) -> Option<Answer> {
         let file = task.answer_file(&self.dir);
-        // One that cannot be read is as good as lost.
+        // One that cannot be read counts as "could not judge".
         file.exists().then(|| {
             files::read_json(&file).unwrap_or_else(|error| Answer::lost(task, &error.message))
         })
     }
 
-    /// An earlier run's answer, if it stands. Any other is removed, to make way for the next.
-    pub fn settled(&self, task: &Task) -> Result<Option<Answer>> {
-        match self.answer(task).filter(|answer| task.content.is_some() && answer.is_settled()) {
+    /// Reads an earlier run's answer if it is final. Any other is removed, to make way for the next.
+    pub(crate) fn reusable_answer(&self, task: &Task) -> Result<Option<Answer>> {
+        match self.answer(task).filter(|answer| task.content.is_some() && answer.is_final()) {
             None => files::remove(&task.answer_file(&self.dir)).map(|()| None),
-            settled => Ok(settled),
+            found => Ok(found),
         }
     }
 }
 
-/// Random bytes that stay in the user's own state folder.
+/// Gives the digest of random bytes that stay in the user's own state folder.
 fn secret() -> Result<Digest> {
     let dir = store::home()?.join("batch");
     DirBuilder::new().recursive(true).mode(0o700).create(&dir).cannot("create", &dir)?;
     let (_alone, file) = (Lock::exclusive(&dir.join("lock"))?, dir.join("secret"));
-    if !file.exists() {
+    if !file.try_exists().cannot("read", &file)? {
         let (source, mut bytes) = (Path::new("/dev/urandom"), [0; 32]);
         let read = |mut random| std::io::Read::read_exact(&mut random, &mut bytes);
         std::fs::File::open(source).and_then(read).cannot("read", source)?;

@@ -1,40 +1,18 @@
-//! The work of a batch, and the one way in which a piece of it is done.
+//! One target of a batch, and the files in which its result is kept.
 
-use std::ffi::OsString;
-use std::fs::File;
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Folder};
-use crate::audit::Options;
-use crate::error::Context;
-use crate::format::Version;
-use crate::git::Repo;
-use crate::process::{Job, interrupt};
-use crate::{Digest, Error, Result, Silent, files};
+use crate::Digest;
 
-/// All that a node needs in order to replay some targets.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Order {
-    schema: Version<1>,
-    pub program: PathBuf,
-    /// Where the targets were named.
-    pub dir: PathBuf,
-    pub flags: Vec<PathBuf>,
-    /// Where answers and logs go, if they are kept.
-    pub folder: Option<PathBuf>,
-    pub tasks: Vec<Task>,
-}
-
+/// One target to replay.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
     pub target: PathBuf,
     /// The bundle's hash or the commit's name, if answers are kept and there is one.
     pub content: Option<String>,
-    /// Stands for the target, its content and the options, and names the answer.
+    /// A digest of the target, its content and the options, which names its answer.
     pub key: Digest,
 }
 
@@ -46,112 +24,4 @@ impl Task {
     pub fn log_file(&self, folder: &Path) -> PathBuf {
         folder.join("logs").join(format!("{}.log", self.key))
     }
-}
-
-impl Order {
-    pub fn new(targets: &[PathBuf], options: &Options, folder: Option<&Folder>) -> Result<Self> {
-        let (dir, flags) = (files::resolve(Path::new(".")), flags(options));
-        let trust = options.trust.as_deref().map(Digest::of_file).transpose()?;
-        let secret = folder.map(|folder| folder.secret);
-        let terms = serde_json::json!([env!("CARGO_PKG_VERSION"), secret, trust]).to_string();
-        let task = |target: &PathBuf| {
-            let content = folder.and_then(|_| content(&dir, target));
-            let named = [&dir, target].into_iter().chain(&flags);
-            let mut parts = vec![terms.as_bytes(), content.as_deref().unwrap_or("").as_bytes()];
-            parts.extend(named.map(|part| part.as_os_str().as_encoded_bytes()));
-            Task { target: target.clone(), key: Digest::of(parts.join(&0)), content }
-        };
-        Ok(Self {
-            schema: Version,
-            program: std::env::current_exe().context("cannot find this program")?,
-            tasks: targets.par_iter().map(task).collect(),
-            folder: folder.map(|folder| folder.dir.clone()),
-            dir,
-            flags,
-        })
-    }
-
-    /// The same order, for just these tasks.
-    #[must_use]
-    pub fn only(&self, tasks: &[Task]) -> Self {
-        Self { tasks: tasks.to_vec(), ..self.clone() }
-    }
-
-    /// Replays one target, and keeps the answer if there is a folder. Interrupted, it keeps none.
-    pub fn run(&self, task: &Task) -> Result<Answer> {
-        let answer = self.replay(task).unwrap_or_else(|error| Answer::error(task, error));
-        interrupt::check()?;
-        let keep = |folder: &PathBuf| files::write_json(&task.answer_file(folder), &answer);
-        self.folder.iter().try_for_each(keep).map(|()| answer)
-    }
-
-    fn replay(&self, task: &Task) -> Result<Answer> {
-        let mut log: Box<dyn Write> = match self.folder.as_deref().map(|dir| task.log_file(dir)) {
-            Some(file) => {
-                files::write(&file, "")?;
-                Box::new(File::create(&file).cannot("write", &file)?)
-            }
-            None => Box::new(std::io::sink()),
-        };
-        // The answer is filed under the content that was named, so it must be about that.
-        let require_same = || match task.content.is_none()
-            || task.content == content(&self.dir, &task.target)
-        {
-            true => Ok(()),
-            false => Err(Error::new(
-                "it has changed since the batch began, or this host cannot read it",
-            )
-            .hint(
-                "keep the targets where every node can read them, and run the same command again",
-            )),
-        };
-        require_same()?;
-        const NO_FILE: &str = "cannot use a temporary file";
-        let mut printed = tempfile::tempfile().context(NO_FILE)?;
-        let command =
-            [self.program.as_path(), Path::new("replay"), Path::new("--json")].into_iter();
-        let command = command.chain(self.flags.iter().map(PathBuf::as_path));
-        let job = Job::new(command.chain([Path::new("--"), &task.target]), &self.dir);
-        let ended = job.stdout(printed.try_clone().context(NO_FILE)?).run(&mut log, &Silent)?;
-        require_same()?;
-        let printed =
-            printed.rewind().and_then(|()| files::read_up_to(printed, files::MAX_RECORD_BYTES));
-        Ok(Answer::of_child(task, &printed.context("cannot read the result")?, ended.exit_code))
-    }
-}
-
-/// What a target is now. `None` leaves it to `replay` to say why it is nothing.
-fn content(dir: &Path, target: &Path) -> Option<String> {
-    let file = dir.join(target);
-    if files::exists(&file) && !file.is_dir() {
-        return Digest::of_file(&file).ok().map(|digest| digest.to_string());
-    }
-    let commit = Repo::discover(dir).and_then(|repo| repo.find_commit(&target.to_string_lossy()));
-    commit.ok()?.map(String::from)
-}
-
-/// The flags that give a child these options.
-fn flags(Options { trust, expect_pass, no_run, confine }: &Options) -> Vec<PathBuf> {
-    let switches = [
-        (*expect_pass, "--expect=pass"),
-        (*no_run, "--no-run"),
-        (confine.is_none(), "--no-confine"),
-    ];
-    let mut valued = vec![("--trust=", trust.as_slice())];
-    for given in confine.iter() {
-        valued.extend([
-            ("--read=", &given.read[..]),
-            ("--write=", &given.write),
-            ("--home=", &given.home),
-        ]);
-    }
-    let valued = valued.into_iter().flat_map(|(flag, paths)| {
-        paths.iter().map(move |path| OsString::from_iter([flag.as_ref(), path.as_os_str()]).into())
-    });
-    switches
-        .into_iter()
-        .filter(|switch| switch.0)
-        .map(|switch| switch.1.into())
-        .chain(valued)
-        .collect()
 }

@@ -1,6 +1,6 @@
 //! `verify --host`: the same judge on the same two inputs, on a machine that never saw the agent.
 
-mod far;
+mod server;
 mod ssh;
 pub mod wire;
 
@@ -8,19 +8,21 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-pub use far::serve;
+pub use server::serve;
 use ssh::Connection;
-use wire::{Bytes, Frame, Request};
+use wire::{Bytes, JudgeRequest, Reply};
 
 use super::archive::MAX_LOG_BYTES;
 use super::bundle::pack;
-use super::compare;
-use super::hearing::{Facts, Scratch};
 use super::manifest::Manifest;
+use super::scratch::Scratch;
+use super::session::{HandInFacts, ReplaySession};
+pub use crate::compat::audit::remote::*;
 use crate::error::Context;
-use crate::rules::Verdict;
+use crate::rules::replay::disagreement;
+use crate::rules::{FullVerdict, MAX_IGNORED};
 use crate::spike::verify::Submission;
-use crate::{Error, Progress, Result, text, workspace};
+use crate::{Error, Progress, Result, text};
 
 /// A destination as `ssh` takes it, which cannot be mistaken for an option.
 #[derive(Debug, Clone)]
@@ -42,11 +44,11 @@ impl std::str::FromStr for Destination {
 }
 
 /// Has `host` judge the submission, and files its verdict and log here.
-pub fn verify(
+pub(crate) fn verify_on(
     submission: &Submission,
     Destination(host): &Destination,
     progress: &dyn Progress,
-) -> Result<Verdict> {
+) -> Result<FullVerdict> {
     let Submission { project, sealed, candidate, .. } = submission;
     progress.step(&format!("connecting to {host}"));
     let mut connection = Connection::open(host, progress)?;
@@ -62,8 +64,8 @@ pub fn verify(
     )?;
     drop(writing);
     let confinement = submission.record().and_then(|record| record.confinement.clone());
-    let request = Request {
-        facts: Facts {
+    let request = JudgeRequest {
+        facts: HandInFacts {
             commit: submission.candidate_commit,
             clock: submission.clock,
             oddities: candidate.oddities.clone(),
@@ -75,12 +77,16 @@ pub fn verify(
     progress.step(&format!("sending {} KiB", request.bytes.div_ceil(1024)));
     connection.send(wire::encode(&request)?, &file)?;
     let draft = project.store.draft()?;
-    let mut verdict = listen(&mut connection, host, &draft.proof_log(), progress)?;
+    let mut full = listen(&mut connection, host, &draft.proof_log(), progress)?;
     connection.wait(progress);
-    require_about(submission, &verdict).map_err(|error| error.during(host))?;
-    verdict.ignored = candidate.ignored.iter().take(100).cloned().collect();
+    let (excludes, _writing) = (&submission.global_excludes, project.store.writing_objects()?);
+    let session =
+        ReplaySession::new(sealed, candidate.tree, excludes, request.facts, &scratch, None)?;
+    require_plausible(&session, &full).map_err(|error| error.during(host))?;
+    let verdict = &mut full.base;
+    verdict.ignored = candidate.ignored.iter().take(MAX_IGNORED).cloned().collect();
     (verdict.spike, verdict.agent, verdict.host.remote) = (None, None, Some(host.clone()));
-    submission.file(draft, verdict)
+    submission.file_verdict(draft, full)
 }
 
 /// Passes on progress and keeps the log, until the verdict comes.
@@ -89,15 +95,15 @@ fn listen(
     host: &str,
     log: &Path,
     progress: &dyn Progress,
-) -> Result<Verdict> {
+) -> Result<FullVerdict> {
     let (mut file, mut logged) = (File::create(log).cannot("write", log)?, 0);
     loop {
         match connection.next(progress)? {
-            Frame::Hello(_) | Frame::Beat => {}
-            Frame::Step(what) => progress.step(&format!("{host}: {what}")),
-            Frame::Warn(what) => progress.warn(&format!("{host}: {what}")),
-            Frame::Output(Bytes(bytes)) => progress.output(&bytes),
-            Frame::Log(Bytes(bytes)) => {
+            Reply::Hello(_) | Reply::Beat => {}
+            Reply::Step(what) => progress.step(&format!("{host}: {what}")),
+            Reply::Warn(what) => progress.warn(&format!("{host}: {what}")),
+            Reply::Output(Bytes(bytes)) => progress.output(&bytes),
+            Reply::Log(Bytes(bytes)) => {
                 logged += bytes.len() as u64;
                 if logged > MAX_LOG_BYTES {
                     let limit = MAX_LOG_BYTES >> 30;
@@ -107,25 +113,24 @@ fn listen(
                 }
                 file.write_all(&bytes).cannot("write", log)?;
             }
-            Frame::Verdict(verdict) => return Ok(*verdict),
-            Frame::Error { message, hint } => {
+            Reply::Verdict(verdict) => return Ok(*verdict),
+            Reply::Error { message, hint } => {
                 return Err(Error { message, hint }.during(format_args!("on {host}")));
             }
         }
     }
 }
 
-/// A verdict is filed only if it is about what was sent.
-fn require_about(submission: &Submission, verdict: &Verdict) -> Result<()> {
-    let Submission { sealed, candidate, .. } = submission;
-    let held = compare::Held {
-        seal: &sealed.info,
-        claim: &sealed.claim(),
-        trees: [candidate.tree; 2],
-        changes: &workspace::describe(sealed.tree(), candidate)?,
-    };
-    match compare::subject(verdict, &held) {
-        wrong if wrong.is_empty() => Ok(()),
-        wrong => Err(Error::new(text::some_of(wrong, 3)).hint("install spike-seal there afresh")),
+/// Refuses a verdict that is about something else, or that the rules could not have given.
+///
+/// Only the proof's result is taken on the remote host's word.
+fn require_plausible(session: &ReplaySession<'_>, verdict: &FullVerdict) -> Result<()> {
+    let contents = session.contents()?;
+    let mut wrong = contents.mismatches(verdict);
+    let here = session.verdict_without_running()?;
+    wrong.extend(disagreement(verdict, here.as_ref(), contents.contract));
+    match wrong.is_empty() {
+        true => Ok(()),
+        false => Err(Error::new(text::some_of(wrong, 3)).hint("install spike-seal there afresh")),
     }
 }

@@ -1,7 +1,7 @@
 //! What the two ends of `verify --host` say to each other: marked lines of JSON.
 //!
-//! The near end sends a [`Request`] and a bundle, and then holds its end open for as long as it
-//! wants the answer. The far end sends [`Frame`]s.
+//! The client sends a `JudgeRequest` and a bundle, and then holds its end open for as long as it
+//! wants the answer. The server sends a `Reply` for each thing that happens.
 
 use std::io::{BufRead, Read};
 
@@ -10,9 +10,10 @@ use base64::prelude::BASE64_STANDARD;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::hearing::Facts;
+use crate::audit::session::HandInFacts;
+pub use crate::compat::audit::wire::*;
 use crate::error::Context;
-use crate::rules::Verdict;
+use crate::rules::FullVerdict;
 use crate::sandbox::ExtraPaths;
 use crate::{Error, Result, files};
 
@@ -20,9 +21,10 @@ use crate::{Error, Result, files};
 const MARK: &[u8] = b"\x1espike-seal ";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// What the server needs to know beyond the bundle.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Request {
-    pub facts: Facts,
+pub struct JudgeRequest {
+    pub facts: HandInFacts,
     pub confine: bool,
     /// What `run` gave the confined agent beyond the policy.
     #[serde(default)]
@@ -31,26 +33,27 @@ pub struct Request {
     pub bytes: u64,
 }
 
+/// One message from the server.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Frame {
-    /// The far end's version. It comes first, and has this form in every version.
+pub(crate) enum Reply {
+    /// The server's version. It comes first, and has this form in every version.
     Hello(String),
-    /// Says only that the far end is still there.
+    /// Says only that the server is still there.
     Beat,
     Step(String),
     Warn(String),
     Output(Bytes),
     /// The next piece of `proof.log`.
     Log(Bytes),
-    Verdict(Box<Verdict>),
+    Verdict(Box<FullVerdict>),
     Error {
         message: String,
         hint: Option<String>,
     },
 }
 
-/// Base64 in JSON.
+/// Bytes that are written as Base64 in JSON.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Bytes(pub Vec<u8>);
@@ -69,12 +72,13 @@ impl From<Bytes> for String {
     }
 }
 
+/// Writes a message as one marked line.
 pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
     let json = serde_json::to_vec(message).context("cannot write a message")?;
     Ok([MARK, &json, b"\n"].concat())
 }
 
-/// The next message, or `None` where the input ends before a whole one.
+/// Reads the next message, or `None` where the input ends before a whole one.
 pub fn next<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<Option<T>> {
     let mut allowed = input.take(files::MAX_RECORD_BYTES);
     loop {
@@ -100,12 +104,12 @@ mod tests {
 
     #[test]
     fn a_login_banner_is_skipped_and_half_a_message_is_none() {
-        let frame = encode(&Frame::Output(Bytes(b"\xff\n".to_vec()))).unwrap();
+        let frame = encode(&Reply::Output(Bytes(b"\xff\n".to_vec()))).unwrap();
         let sent = [b"Welcome\nno newline", &frame[..], &frame[..frame.len() - 1]].concat();
         let mut input = &sent[..];
         assert!(
-            matches!(next(&mut input), Ok(Some(Frame::Output(Bytes(got)))) if got == b"\xff\n")
+            matches!(next(&mut input), Ok(Some(Reply::Output(Bytes(got)))) if got == b"\xff\n")
         );
-        assert!(matches!(next::<Frame>(&mut input), Ok(None)));
+        assert!(matches!(next::<Reply>(&mut input), Ok(None)));
     }
 }

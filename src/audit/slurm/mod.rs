@@ -1,11 +1,11 @@
-//! A batch as Slurm job arrays. Only a task's own answer counts; its state only explains a gap.
+//! A batch as Slurm job arrays. Results come from the tasks' answer files, never from Slurm's states.
 
 mod tools;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::batch::{Answer, Counter, Folder, Order, Task};
+use super::batch::{Answer, BatchFolder, BatchProgress, Task, TaskList};
 use crate::process::interrupt;
 use crate::store::fresh_id;
 use crate::text::shell_word;
@@ -15,8 +15,8 @@ use tools::Queued;
 /// The hidden command that each task of an array runs.
 pub const TASK_COMMAND: &str = "replay-task";
 
-/// Options of `sbatch` by which we would lose track of the array.
-const OURS: &[&str] = &[
+/// Options of `sbatch` that would make us lose track of the array.
+const RESERVED: &[&str] = &[
     "--array",
     "-a",
     "--job-name",
@@ -29,25 +29,27 @@ const OURS: &[&str] = &[
     "-M",
 ];
 
-/// The controller is asked less often the longer an array runs.
+/// The least and the most time between two calls of `squeue`. It grows as an array runs on.
 const POLL: std::ops::Range<Duration> = Duration::from_millis(500)..Duration::from_secs(20);
 /// How long the controller may be out of reach, as it is when it restarts.
-const OUTAGE: Duration = Duration::from_secs(300);
+const MAX_OUTAGE: Duration = Duration::from_secs(300);
 /// How long a network file system may take to show what a node has written.
-const LAG: Duration = Duration::from_secs(60);
+const MAX_LAG: Duration = Duration::from_secs(60);
 
+/// A Slurm cluster, and the user's options for `sbatch`.
 pub struct Cluster {
     options: Vec<String>,
     array_limit: usize,
 }
 
 impl Cluster {
+    /// Checks the options and the tools, and asks the cluster for its limits.
     pub fn find(options: &[String]) -> Result<Self> {
-        let is_ours = |option: &&String| {
+        let is_reserved = |option: &&String| {
             let name = option.split('=').next().unwrap_or_default();
-            OURS.iter().any(|ours| name == *ours || (ours.len() == 2 && name.starts_with(ours)))
+            RESERVED.iter().any(|ours| name == *ours || (ours.len() == 2 && name.starts_with(ours)))
         };
-        if let Some(option) = options.iter().find(is_ours) {
+        if let Some(option) = options.iter().find(is_reserved) {
             return Err(Error::new(format!("`{option}` cannot be passed to sbatch"))
                 .hint("leave it out; --jobs N limits the tasks that run at once, and SLURM_CLUSTERS picks a cluster"));
         }
@@ -60,7 +62,7 @@ impl Cluster {
     }
 
     /// Waits for the array of a run that was killed, so that its work is not done twice.
-    pub fn await_earlier(&self, folder: &Folder, progress: &dyn Progress) -> Result<()> {
+    pub fn await_earlier(&self, folder: &BatchFolder, progress: &dyn Progress) -> Result<()> {
         if !tools::queue(&job_name(folder))?.iter().any(Queued::is_live) {
             return Ok(());
         }
@@ -71,15 +73,15 @@ impl Cluster {
     /// Submits one array at a time, each as large as the cluster allows.
     pub fn run(
         &self,
-        order: &Order,
-        folder: &Folder,
+        list: &TaskList,
+        folder: &BatchFolder,
         jobs: Option<usize>,
-        counter: &Counter<'_>,
+        counter: &BatchProgress<'_>,
     ) -> Result<Vec<Answer>> {
         let mut answers = Vec::new();
-        for tasks in order.tasks.chunks(self.array_limit) {
+        for tasks in list.tasks.chunks(self.array_limit) {
             answers.extend(cancelling(folder, || {
-                let job = self.submit(&order.only(tasks), folder, jobs)?;
+                let job = self.submit(&list.only(tasks), folder, jobs)?;
                 counter
                     .progress
                     .step(&format!("submitted {} as job {job}", text::count(tasks.len(), "task")));
@@ -89,16 +91,16 @@ impl Cluster {
         Ok(answers)
     }
 
-    fn submit(&self, order: &Order, folder: &Folder, jobs: Option<usize>) -> Result<u64> {
+    fn submit(&self, list: &TaskList, folder: &BatchFolder, jobs: Option<usize>) -> Result<u64> {
         let file = folder.dir.join("slurm").join(fresh_id()).with_extension("json");
-        files::write_json(&file, order)?;
-        let [program, order_file] =
-            [&order.program, &file].map(|path| shell_word(&path.to_string_lossy()));
+        files::write_json(&file, list)?;
+        let [program, list_file] =
+            [&list.program, &file].map(|path| shell_word(&path.to_string_lossy()));
         let script = file.with_extension("sh");
         files::write(
             &script,
             format!(
-                "#!/bin/sh\nexec {program} {TASK_COMMAND} {order_file} \"$SLURM_ARRAY_TASK_ID\"\n"
+                "#!/bin/sh\nexec {program} {TASK_COMMAND} {list_file} \"$SLURM_ARRAY_TASK_ID\"\n"
             ),
         )?;
         let throttle = jobs.map(|jobs| format!("%{jobs}")).unwrap_or_default();
@@ -108,27 +110,27 @@ impl Cluster {
         let ours = [
             "--parsable".into(),
             format!("--job-name={}", job_name(folder)),
-            format!("--array=0-{}{throttle}", order.tasks.len() - 1),
+            format!("--array=0-{}{throttle}", list.tasks.len() - 1),
             script.display().to_string(),
         ];
         tools::submit(&[&defaults[..], &self.options, &ours].concat())
     }
 }
 
-/// What one task of an array does.
-pub fn run_task(order_file: &Path, index: usize) -> Result<Answer> {
-    let order: Order = files::read_json(order_file)?;
-    let missing = || Error::new(format!("{} has no task {index}", order_file.display()));
-    order.run(order.tasks.get(index).ok_or_else(missing)?)
+/// Replays the target at `index`, as one task of an array.
+pub fn run_task(list_file: &Path, index: usize) -> Result<Answer> {
+    let list: TaskList = files::read_json(list_file)?;
+    let missing = || Error::new(format!("{} has no task {index}", list_file.display()));
+    list.run(list.tasks.get(index).ok_or_else(missing)?)
 }
 
-/// Jobs are found by name, which holds even if we die before `sbatch` gives the number.
-fn job_name(folder: &Folder) -> String {
+/// Names a folder's jobs. A name finds them even if we die before `sbatch` gives the number.
+fn job_name(folder: &BatchFolder) -> String {
     format!("spike-seal-{}", Digest::of(folder.dir.as_os_str().as_encoded_bytes()).short())
 }
 
 /// Does `work`, and cancels the folder's array if Ctrl-C ends that.
-fn cancelling<T>(folder: &Folder, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn cancelling<T>(folder: &BatchFolder, work: impl FnOnce() -> Result<T>) -> Result<T> {
     work().map_err(|error| {
         let name = job_name(folder);
         match interrupt::requested().then(|| tools::cancel(&name)) {
@@ -142,8 +144,13 @@ fn cancelling<T>(folder: &Folder, work: impl FnOnce() -> Result<T>) -> Result<T>
     })
 }
 
-/// The answers of one array, once it has ended.
-fn gather(job: u64, tasks: &[Task], folder: &Folder, counter: &Counter<'_>) -> Result<Vec<Answer>> {
+/// Waits for one array to end, and collects its answers.
+fn gather(
+    job: u64,
+    tasks: &[Task],
+    folder: &BatchFolder,
+    counter: &BatchProgress<'_>,
+) -> Result<Vec<Answer>> {
     let mut answers: Vec<Option<Answer>> = vec![None; tasks.len()];
     let collect = |answers: &mut [Option<Answer>]| {
         for (slot, task) in answers.iter_mut().zip(tasks).filter(|(slot, _)| slot.is_none()) {
@@ -156,9 +163,9 @@ fn gather(job: u64, tasks: &[Task], folder: &Folder, counter: &Counter<'_>) -> R
         let id = format!("{job}_{index}");
         queue.iter().find(|queued| queued.id == id).map(|queued| queued.state.as_str())
     };
-    let give_up = Instant::now() + LAG;
+    let deadline = Instant::now() + MAX_LAG;
     while !collect(&mut answers)
-        && Instant::now() < give_up
+        && Instant::now() < deadline
         && (0..tasks.len())
             .any(|index| answers[index].is_none() && state(index) == Some("COMPLETED"))
     {
@@ -180,6 +187,7 @@ fn gather(job: u64, tasks: &[Task], folder: &Folder, counter: &Counter<'_>) -> R
         .collect())
 }
 
+/// Explains a task that left no answer, from its state in Slurm.
 fn why_lost(id: &str, state: Option<&str>, output: &Path) -> Error {
     let again = "run the same command again, which redoes only such tasks";
     let (what, hint) = match state {
@@ -205,35 +213,35 @@ fn why_lost(id: &str, state: Option<&str>, output: &Path) -> Error {
 
 /// Waits until `is_done` or no task is live, and gives the last view of the queue.
 fn watch(
-    folder: &Folder,
+    folder: &BatchFolder,
     progress: &dyn Progress,
     mut is_done: impl FnMut() -> bool,
 ) -> Result<Vec<Queued>> {
     let (started, name) = (Instant::now(), job_name(folder));
-    let (mut reached, mut told) = (started, String::new());
+    let (mut reached, mut last_status) = (started, String::new());
     while !is_done() {
-        let news = match tools::queue(&name) {
+        let status = match tools::queue(&name) {
             Ok(queue) if !queue.iter().any(Queued::is_live) => return Ok(queue),
             Ok(queue) => {
                 reached = Instant::now();
                 waiting_for(&queue)
             }
-            Err(error) if interrupt::requested() || reached.elapsed() > OUTAGE => {
+            Err(error) if interrupt::requested() || reached.elapsed() > MAX_OUTAGE => {
                 return Err(error
                     .hint("the array may still be running; the same command takes it up again"));
             }
             Err(error) => Some(format!("{error}; trying again")),
         };
-        if let Some(news) = news.filter(|news| *news != told) {
-            progress.step(&news);
-            told = news;
+        if let Some(status) = status.filter(|status| *status != last_status) {
+            progress.step(&status);
+            last_status = status;
         }
         pause((started.elapsed() / 10).clamp(POLL.start, POLL.end))?;
     }
     Ok(Vec::new())
 }
 
-/// Why nothing is running, if Slurm gives a reason.
+/// Says why nothing is running, if Slurm gives a reason.
 fn waiting_for(queue: &[Queued]) -> Option<String> {
     let live = || queue.iter().filter(|task| task.is_live());
     let held = live()

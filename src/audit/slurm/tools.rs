@@ -9,8 +9,8 @@ use crate::error::Context;
 use crate::process::{self, Env, Job};
 use crate::{Error, Result, Silent, text};
 
-/// Slurm's commands give up by themselves long before this.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// The limit for one of Slurm's commands, which normally time out by themselves long before.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The states that a task does not leave.
 const ENDED: &[&str] = &[
@@ -58,29 +58,29 @@ fn environment() -> Env {
     std::env::vars_os().filter(|(name, _)| wanted(name.as_encoded_bytes())).collect()
 }
 
-fn ask(tool: &str, args: &[String]) -> Result<String> {
+fn output_of(tool: &str, args: &[String]) -> Result<String> {
     const NO_FILE: &str = "cannot use a temporary file";
-    let (mut output, mut said) = (tempfile::tempfile().context(NO_FILE)?, Vec::new());
+    let (mut output, mut stderr) = (tempfile::tempfile().context(NO_FILE)?, Vec::new());
     let job =
         Job::new(std::iter::once(tool).chain(args.iter().map(String::as_str)), Path::new("."));
     let job = job.env(environment()).stdout(output.try_clone().context(NO_FILE)?);
-    if !job.timeout(Some(PATIENCE)).run(&mut said, &Silent)?.succeeded() {
-        return Err(failed(tool, &said));
+    if !job.timeout(Some(COMMAND_TIMEOUT)).run(&mut stderr, &Silent)?.succeeded() {
+        return Err(failed(tool, &stderr));
     }
     let mut printed = Vec::new();
     output.rewind().and_then(|()| output.read_to_end(&mut printed)).context(NO_FILE)?;
     Ok(String::from_utf8_lossy(&printed).into_owned())
 }
 
-fn failed(tool: &str, said: &[u8]) -> Error {
-    let said = String::from_utf8_lossy(said).replace(&format!("{tool}: "), "");
-    let said = said.lines().map(str::trim).collect::<Vec<_>>().join("; ");
-    Error::caused(format_args!("`{tool}` failed"), text::shorten(&said, 400))
+fn failed(tool: &str, stderr: &[u8]) -> Error {
+    let stderr = String::from_utf8_lossy(stderr).replace(&format!("{tool}: "), "");
+    let stderr = stderr.lines().map(str::trim).collect::<Vec<_>>().join("; ");
+    Error::caused(format_args!("`{tool}` failed"), text::shorten(&stderr, 400))
 }
 
-/// The most tasks that one array may have.
+/// Asks for the most tasks that one array may have.
 pub fn array_limit() -> Result<usize> {
-    let config = ask("scontrol", &["show".into(), "config".into()])
+    let config = output_of("scontrol", &["show".into(), "config".into()])
         .map_err(|error| error.hint("check that the cluster is up, with `scontrol ping`"))?;
     limit_in(&config).filter(|limit| *limit > 0).ok_or_else(|| {
         Error::new("this cluster allows no job arrays")
@@ -102,7 +102,7 @@ fn limit_in(config: &str) -> Option<usize> {
 
 /// Submits a script, and gives the job's number.
 pub fn submit(args: &[String]) -> Result<u64> {
-    let printed = ask("sbatch", args)
+    let printed = output_of("sbatch", args)
         .map_err(|error| error.hint("give what the cluster asks for with --sbatch=OPTION"))?;
     // A site's filter may print lines of its own first.
     let number =
@@ -112,15 +112,15 @@ pub fn submit(args: &[String]) -> Result<u64> {
     })
 }
 
-/// Picks out the user's jobs of one name.
+/// Gives the flags that pick out the user's jobs of one name.
 fn named(name: &str) -> [String; 2] {
     [format!("--name={name}"), format!("--user={}", rustix::process::getuid().as_raw())]
 }
 
-/// Each task of that name that Slurm still remembers. This needs no accounting database.
+/// Lists each task of that name that Slurm still remembers. This needs no accounting database.
 pub fn queue(name: &str) -> Result<Vec<Queued>> {
     let flags = ["--all", "--array", "--noheader", "--states=all", "--format=%i|%T|%r"];
-    let printed = ask("squeue", &[&flags.map(String::from)[..], &named(name)].concat())?;
+    let printed = output_of("squeue", &[&flags.map(String::from)[..], &named(name)].concat())?;
     let task = |line: &str| {
         let mut fields = line.trim().splitn(3, '|').map(str::to_owned);
         Some(Queued { id: fields.next()?, state: fields.next()?, reason: fields.next()? })
@@ -128,7 +128,7 @@ pub fn queue(name: &str) -> Result<Vec<Queued>> {
     Ok(printed.lines().filter_map(task).collect())
 }
 
-/// Not through the supervisor, which starts nothing once Ctrl-C has been pressed.
+/// Cancels the jobs of that name, without the supervisor: it starts nothing after Ctrl-C.
 pub fn cancel(name: &str) -> Result<()> {
     let command = duct::cmd("scancel", named(name)).full_env(environment()).stdin_null();
     // A second Ctrl-C must not stop it.

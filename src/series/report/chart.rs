@@ -1,6 +1,5 @@
 //! One column of the table as a bar chart in SVG. Each bar links to its checkpoint.
 
-use super::page::figure;
 use crate::series::Row;
 
 const WIDTH: f64 = 480.0;
@@ -15,7 +14,7 @@ pub struct Chart {
 }
 
 impl Chart {
-    /// `slots` is the number of checkpoints, finished or not.
+    /// Draws the chart. `slots` is the number of checkpoints, finished or not.
     pub fn draw(&self, rows: &[Row], slots: usize) -> String {
         let values = || rows.iter().filter_map(self.value);
         let low = -round_up(-values().fold(0.0, f64::min));
@@ -32,7 +31,7 @@ impl Chart {
         let mut levels = vec![low, 0.0, high];
         levels.dedup();
         for level in levels {
-            let (at, label) = (y(level), figure(level + 0.0));
+            let (at, label) = (y(level), short_number(level + 0.0));
             svg += &format!(
                 r#"<line x1="{LEFT}" x2="{WIDTH}" y1="{at:.1}" y2="{at:.1}"/><text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#,
                 LEFT - 6.0,
@@ -53,7 +52,7 @@ impl Chart {
             let x = left_of(number) + (step - width) / 2.0;
             svg += &format!(
                 r##"<a href="#c{number}"><rect class="{outcome}" x="{x:.1}" y="{top:.1}" width="{width:.1}" height="{height:.1}"><title>Checkpoint {number}: {} ({outcome})</title></rect></a>"##,
-                figure(value)
+                short_number(value)
             );
         }
         let title = self.title;
@@ -63,7 +62,15 @@ impl Chart {
     }
 }
 
-/// The next of 1, 2, 5, 10, 20… at or above a positive value.
+/// Writes a number in a few characters.
+pub fn short_number(value: f64) -> String {
+    match value.abs() {
+        size if size >= 1e7 || (size > 0.0 && size < 0.001) => format!("{value:.1e}"),
+        _ => ((value * 1000.0).round() / 1000.0).to_string(),
+    }
+}
+
+/// Gives the next of 1, 2, 5, 10, 20… at or above a positive value.
 fn round_up(value: f64) -> f64 {
     let unit = 10_f64.powf(value.log10().floor());
     let mut steps = [1.0, 2.0, 5.0, 10.0].into_iter().map(|times| times * unit);

@@ -4,8 +4,9 @@ use std::io::Read;
 use std::path::Path;
 
 use super::Summary;
-use super::chart::Chart;
-use crate::series::{Journal, Outcome, Row};
+use super::chart::{Chart, short_number};
+use crate::rules::series::CheckpointOutcome;
+use crate::series::{Journal, Row};
 use crate::store::{AGENT_LOG, PROOF_LOG};
 use crate::{files, text};
 
@@ -19,22 +20,16 @@ const CHARTS: [Chart; 4] = [
     Chart { title: "Metric", value: |row| row.metric },
 ];
 
+/// Escapes text for HTML, without its terminal codes.
 fn html(text: impl ToString) -> String {
     quick_xml::escape::escape(text::plain(&text.to_string())).into_owned()
 }
 
-/// A number in a few characters.
-pub fn figure(value: f64) -> String {
-    match value.abs() {
-        size if size >= 1e7 || (size > 0.0 && size < 0.001) => format!("{value:.1e}"),
-        _ => ((value * 1000.0).round() / 1000.0).to_string(),
-    }
-}
-
-fn badge(outcome: Outcome) -> String {
+fn badge(outcome: CheckpointOutcome) -> String {
     format!(r#"<span class="badge {outcome}">{}</span>"#, outcome.to_string().replace('_', " "))
 }
 
+/// Writes the whole page, with the checkpoints' `sections` at its end.
 pub fn page<'a>(summary: &Summary, sections: impl Iterator<Item = &'a str>) -> String {
     let Summary { rows, planned, has_metric, .. } = summary;
     let title = html(summary.file.file_name().unwrap_or_default().display());
@@ -86,8 +81,9 @@ pub fn page<'a>(summary: &Summary, sections: impl Iterator<Item = &'a str>) -> S
 
 fn table_row(row: &Row, has_metric: bool) -> String {
     let (number, (added, deleted)) = (row.turn.number, row.lines());
-    let or_dash =
-        |value: Option<f64>| format!(r#"<td class="n">{}"#, value.map_or("–".to_owned(), figure));
+    let or_dash = |value: Option<f64>| {
+        format!(r#"<td class="n">{}"#, value.map_or("–".to_owned(), short_number))
+    };
     format!(
         r##"<tr><td class="n">{number}<td>{}<td class="n">{}<td class="n">+{added} −{deleted}{}{}<td class="task">{}<td><a href="#c{number}-diff">diff</a> <a href="#c{number}-log">log</a>
 "##,
@@ -99,7 +95,7 @@ fn table_row(row: &Row, has_metric: bool) -> String {
     )
 }
 
-/// One checkpoint's findings, diff and logs.
+/// Writes one checkpoint's findings, diff and logs.
 pub fn section(row: &Row, journal: &Journal) -> String {
     let number = row.turn.number;
     let findings =
@@ -156,7 +152,7 @@ fn log(file: &Path) -> String {
     excerpt(file, end.map(|end| html(String::from_utf8_lossy(&end))), "end")
 }
 
-/// `shown` is HTML, or `None` if the file cannot be read.
+/// Wraps a part of a file for the page. `shown` is HTML, or `None` if the file cannot be read.
 fn excerpt(file: &Path, shown: Option<String>, part: &str) -> String {
     let place = html(file.display());
     match shown {

@@ -21,10 +21,10 @@ const COLUMNS: [&str; 14] = [
     "task",
 ];
 
-pub fn sheet(rows: &[Row]) -> Result<Vec<u8>> {
+pub fn to_csv(rows: &[Row]) -> Result<Vec<u8>> {
     const FAILED: &str = "cannot write the table";
-    let mut sheet = csv::Writer::from_writer(Vec::new());
-    sheet.write_record(COLUMNS).context(FAILED)?;
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(COLUMNS).context(FAILED)?;
     for row in rows {
         let (turn, (added, deleted)) = (&row.turn, row.lines());
         let findings = row.verdict.iter().flat_map(|verdict| &verdict.findings);
@@ -43,12 +43,12 @@ pub fn sheet(rows: &[Row]) -> Result<Vec<u8>> {
             turn.attempts.to_string(),
             codes.join(" "),
             or_blank(row.verdict.as_ref().map(|verdict| &verdict.id)),
-            inert(&turn.test.to_string()),
-            inert(&turn.task),
+            escape_formula(&turn.test.to_string()),
+            escape_formula(&turn.task),
         ];
-        sheet.write_record(cells).context(FAILED)?;
+        writer.write_record(cells).context(FAILED)?;
     }
-    sheet.into_inner().context(FAILED)
+    writer.into_inner().context(FAILED)
 }
 
 fn or_blank(value: Option<impl ToString>) -> String {
@@ -56,8 +56,8 @@ fn or_blank(value: Option<impl ToString>) -> String {
 }
 
 /// Puts an apostrophe before what would start a formula. In many locales a semicolon starts a cell.
-fn inert(cell: &str) -> String {
-    let quiet = |part: &str| {
+fn escape_formula(cell: &str) -> String {
+    let escape_part = |part: &str| {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
         let mark = if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
             "'"
@@ -66,7 +66,7 @@ fn inert(cell: &str) -> String {
         };
         format!("{mark}{part}")
     };
-    text::escape(cell).split(';').map(quiet).collect::<Vec<_>>().join(";")
+    text::escape(cell).split(';').map(escape_part).collect::<Vec<_>>().join(";")
 }
 
 #[cfg(test)]
@@ -80,7 +80,7 @@ mod tests {
             ("\t-2", "\\t-2"),
             ("a;+b;\"=c", "a;'+b;'\"=c"),
         ] {
-            assert_eq!(super::inert(cell), expected);
+            assert_eq!(super::escape_formula(cell), expected);
         }
     }
 }
