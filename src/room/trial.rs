@@ -202,6 +202,7 @@ impl Trial<'_> {
         files::remove(&reports)?;
         let (env, collector) =
             self.shell.redirected(&helpers, |launch| Collector::new(&reports, launch, edition))?;
+        let collector = collector.running(&self.context.exam.shell_text);
         let mut file = self.open_log(what)?;
         let log_offset = file.metadata().cannot("read", log)?.len();
         progress.step(&format!("{what}: {}", command.strip_prefix("set -e\n").unwrap_or(command)));

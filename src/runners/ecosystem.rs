@@ -146,6 +146,9 @@ pub struct ReportFile {
 
 /// Reads what one ecosystem's runners said during one command. The methods are called in this order.
 pub trait Reader {
+    /// Takes the words of the exam's commands and of the scripts that they run, less comments.
+    fn command_words(&mut self, _words: &[&str]) {}
+
     /// Takes a line of output, without colours or trailing space.
     fn line(&mut self, _line: &str, _locator: &Locator<'_>, _tally: &mut Tally) -> Result<()> {
         Ok(())

@@ -36,6 +36,7 @@ pub struct Collector {
     since: (i64, i64),
     /// Why a version of a report was overwritten before it could be saved.
     lost: OnceLock<Error>,
+    shell_text: String,
 }
 
 /// Where to look when the command has ended.
@@ -62,7 +63,13 @@ impl Collector {
         setup::instrument(launch, dir, edition)?;
         let made = dir.metadata().cannot("read", dir)?;
         let since = (made.ctime(), made.ctime_nsec());
-        Ok(Self { dir: dir.to_owned(), edition, since, lost: OnceLock::new() })
+        let (lost, shell_text) = Default::default();
+        Ok(Self { dir: dir.to_owned(), edition, since, lost, shell_text })
+    }
+
+    /// Tells the readers what is being run, since a runner that is quiet or never reached says nothing.
+    pub fn running(self, shell_text: &str) -> Self {
+        Self { shell_text: shell_text.to_owned(), ..self }
     }
 
     /// The files that a second call of a runner would overwrite.
@@ -95,6 +102,7 @@ impl Collector {
             events: Events::default(),
             seen: BTreeSet::new(),
         };
+        gathered.readers.read_commands(&self.shell_text);
         gathered.readers.read_output(output, locator, &mut gathered.tally)?;
         if let Err(error) = self.read_reports(&mut gathered, written) {
             gathered.tally.malformed(error.message);
@@ -215,4 +223,25 @@ fn read_if_present(file: &Path) -> Result<Vec<u8>> {
     let read =
         files::open_unlinked(file).and_then(|file| files::read_up_to(file, MAX_REPORT_BYTES));
     Ok(files::if_present(read).context("cannot be read")?.unwrap_or_default())
+}
+
+/// The report of a command with this text, which printed `output` and left these files in the tree.
+#[cfg(test)]
+pub fn collect_sample(
+    edition: Edition,
+    shell_text: &str,
+    tree: &[(&str, &str)],
+    output: &str,
+) -> Report {
+    let top = tempfile::tempdir().unwrap();
+    let [root, dir, helpers, log] = ["room", "own", "helpers", "log"].map(|it| top.path().join(it));
+    let env = &mut crate::process::Env::new();
+    let mut launch = Launch { root: &root, other_copies: &[], helpers: &helpers, env };
+    let collector = Collector::new(&dir, &mut launch, edition).unwrap().running(shell_text);
+    let rooted = |text: &str| text.replace("/room", &root.to_string_lossy());
+    tree.iter().for_each(|(path, text)| files::write(&root.join(path), rooted(text)).unwrap());
+    files::write(&log, rooted(output)).unwrap();
+    let list = || tree.iter().map(|file| RepoPath::new(file.0)).collect();
+    let (locator, written) = (&Locator::new(&root, &list), &[RepoPath::root()]);
+    collector.finish(&Traces { log: &log, log_offset: 0, exit_code: 1, locator, written }).unwrap()
 }

@@ -19,6 +19,8 @@ pub struct TestCase {
     pub(crate) name: Option<String>,
     pub(crate) file: Option<String>,
     pub(crate) outcome: Outcome,
+    /// Its `status` attribute, which only some runners write.
+    pub(crate) status: Option<String>,
     /// The `message` of its failure, error or skip.
     pub(crate) message: String,
     /// Whether it is marked as yet to be done, even if it then failed.
@@ -104,7 +106,8 @@ fn attribute(tag: &BytesStart<'_>, name: &str) -> Result<Option<String>> {
 
 impl TestCase {
     fn begin(tag: &BytesStart<'_>, suites: &[String]) -> Result<Self> {
-        let outcome = match attribute(tag, "status")?.as_deref() {
+        let status = attribute(tag, "status")?;
+        let outcome = match status.as_deref() {
             Some("notrun" | "skipped" | "disabled") => Outcome::Skipped,
             Some("fail" | "failed") => Outcome::Failed,
             _ => Outcome::Passed,
@@ -116,6 +119,7 @@ impl TestCase {
             name: attribute(tag, "name")?,
             file: attribute(tag, "file")?,
             outcome,
+            status,
             message: String::new(),
             todo: false,
         })

@@ -11,6 +11,8 @@ mod search;
 mod tally;
 mod watch;
 
+#[cfg(test)]
+pub use collect::collect_sample;
 pub use collect::{Collector, CommandRun, Traces};
 pub use entry::{Entry, Kind};
 pub use locate::{Locator, only};

@@ -29,6 +29,14 @@ impl Readers {
         Self { edition, all: all.collect() }
     }
 
+    /// Shows each reader the words of some shell text.
+    pub fn read_commands(&mut self, shell_text: &str) {
+        let code = shell_text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        let words = code.flat_map(|line| line.split(|c| " \t;&|()'\"".contains(c)));
+        let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+        self.all.iter_mut().for_each(|reader| reader.command_words(&words));
+    }
+
     /// Shows each line of `output` to each reader.
     pub fn read_output(
         &mut self,

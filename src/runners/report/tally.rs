@@ -22,6 +22,31 @@ pub struct Report {
     pub malformed: Option<String>,
 }
 
+#[cfg(test)]
+impl Report {
+    /// One line for a table test: each `id@file=OUTCOMES`, then what else is amiss.
+    pub fn outline(&self) -> String {
+        let at =
+            |file: &Option<RepoPath>| file.as_ref().map_or(String::new(), |it| format!("@{it}"));
+        let results = self.results.clone().unwrap_or_default();
+        let tests = results.tests.iter().map(|(id, test)| {
+            let skip = if test.ignored { "I" } else { "S" };
+            let counts = [("P", test.passed), ("F", test.failed), (skip, test.skipped)];
+            let outcomes = counts.map(|(mark, count)| mark.repeat(count as usize)).concat();
+            format!("{id}{}={outcomes}", at(&test.file))
+        });
+        let unloaded = results.unloaded.iter().map(|Unloaded { name, file }| {
+            let kind = if self.failed_hooks.contains(name) { "hook" } else { "unloaded" };
+            format!("{name}{}={kind}", at(file))
+        });
+        let unstarted = self.symptom.is_some() && !results.has_failure();
+        let flags =
+            [("cut short", results.cut_short), ("by file", self.by_file), ("unstarted", unstarted)];
+        let flags = flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0.to_owned());
+        tests.chain(unloaded).chain(flags).collect::<Vec<_>>().join("; ")
+    }
+}
+
 /// A [`Report`] that readers are still adding to.
 #[derive(Debug, Default)]
 pub struct Tally {
