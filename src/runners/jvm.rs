@@ -1,9 +1,18 @@
 //! The JVM: Maven and Gradle, which leave JUnit reports in the tree.
 
-use super::ecosystem::{Ecosystem, Reader};
-use super::report::{Entry, Locator, Tally};
-use super::survey::{Suggestion, has_extension};
-use crate::{RepoPath, Result};
+mod cases;
+mod output;
+mod source;
+mod suggest;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use super::ecosystem::{Ecosystem, Launch};
+use super::survey::has_extension;
+use crate::format::Edition;
+use crate::{Result, process};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     config: &[
@@ -20,60 +29,36 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         "testng.xml",
         "services/org.junit.*",
     ],
+    steers: |path, edition| edition >= Edition::SECOND && is_build_logic(path),
     configurable: &["mvn"],
     stale_output: &["surefire-reports", "failsafe-reports", "test-results"],
     variables: &["JAVA_HOME", "MAVEN_HOME", "M2_HOME", "GRADLE_USER_HOME"],
     versions: &[("java", "-version"), ("mvn", "--version")],
-    is_test: |path| has_extension(path, &["java", "kt", "scala", "groovy"]),
-    suggest: |survey| {
-        let proof = "mvn -B test -Dmaven.test.failure.ignore=true";
-        Ok(survey.nearest(&["pom.xml"]).map(|at| Suggestion::new("Maven", at, proof)))
-    },
+    is_test: |path| has_extension(path, source::EXTENSIONS),
+    suggest: suggest::suggest,
+    instrument,
     cannot_start: &["[INFO] BUILD FAILURE"],
-    reader: |_| Some(Box::<Jvm>::default()),
+    reader: |edition| Some(Box::new(output::Build::new(edition))),
     ..Ecosystem::DEFAULT
 };
 
-#[derive(Default)]
-struct Jvm {
-    /// Maven or Gradle ran.
-    seen: bool,
+/// Gradle's scripts and plugins under any name, and what a wrapper downloads and runs.
+fn is_build_logic(path: &str) -> bool {
+    let ends = [".gradle", ".gradle.kts", ".versions.toml"];
+    let wrappers = ["gradle/wrapper/", ".mvn/wrapper/", "buildsrc/"];
+    ends.iter().any(|end| path.ends_with(end))
+        || wrappers.iter().any(|folder| format!("/{path}").contains(&format!("/{folder}")))
 }
 
-impl Reader for Jvm {
-    /// Maven's output adds to Surefire's reports the test files that did not compile.
-    fn line(&mut self, line: &str, locator: &Locator<'_>, tally: &mut Tally) -> Result<()> {
-        self.seen |= ["[INFO] BUILD ", "[INFO] Tests run:", "[ERROR] Tests run:", "> Task :"]
-            .iter()
-            .any(|start| line.starts_with(start));
-        let Some((stem, _)) =
-            line.strip_prefix("[ERROR] ").and_then(|rest| rest.split_once(".java:["))
-        else {
-            return Ok(());
-        };
-        if let Some(file) =
-            locator.file(&RepoPath::root(), &locator.without_root(&format!("{stem}.java")))?
-        {
-            // A broken source file, or a helper, holds no test that could report a pass.
-            let is_test = memchr::memmem::find(file.name(), b"Test").is_some();
-            tally.unloaded(file.to_string(), is_test.then_some(file));
-            tally.results.cut_short = true;
-        }
-        Ok(())
+/// Sets Gradle's options through the one variable that `./gradlew` reads too.
+///
+/// A daemon would run the tests outside the command's own processes and limits, and the build cache
+/// would answer for them with another tree's results.
+fn instrument(launch: &mut Launch<'_>, _: &Path, edition: Edition) -> Result<()> {
+    if edition >= Edition::SECOND {
+        let options =
+            "-Dorg.gradle.daemon=false -Dorg.gradle.caching=false -Dorg.gradle.continue=true";
+        process::prepend(launch.env, "GRADLE_OPTS", options, " ");
     }
-
-    fn reports_in_tree(&self) -> bool {
-        self.seen
-    }
-
-    fn read_junit(
-        &mut self,
-        entries: &mut Vec<Entry>,
-        _: &RepoPath,
-        _: &Locator<'_>,
-    ) -> Result<()> {
-        let whole_classes = entries.iter_mut().filter(|entry| entry.name == "initializationError");
-        whole_classes.for_each(Entry::stand_for_class);
-        Ok(())
-    }
+    Ok(())
 }

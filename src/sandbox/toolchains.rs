@@ -94,6 +94,10 @@ impl Toolchains {
         self.variable_or("CARGO_HOME", ".cargo")
     }
 
+    fn gradle_home(&self) -> PathBuf {
+        self.variable_or("GRADLE_USER_HOME", ".gradle")
+    }
+
     fn go_modules(&self) -> PathBuf {
         let first_gopath = std::env::var_os("GOPATH")
             .and_then(|list| std::env::split_paths(&list).find(|path| path.is_absolute()));
@@ -117,6 +121,8 @@ impl Toolchains {
         let java = [
             Some(self.home.join(".m2/repository")),
             Some(self.home.join(".m2/wrapper")),
+            Some(self.gradle_home().join("wrapper/dists")),
+            Some(self.gradle_home().join("caches/modules-2")),
             variable("JAVA_HOME"),
             variable("MAVEN_HOME"),
         ];
@@ -129,7 +135,7 @@ impl Toolchains {
                 &["go"],
                 [Some(self.go_modules()), variable("GOROOT")].into_iter().flatten().collect(),
             ),
-            ("Java", &["java", "mvn"], java.into_iter().flatten().collect()),
+            ("Java", &["java", "mvn", "gradle"], java.into_iter().flatten().collect()),
         ];
         let installed = kinds.into_iter().filter_map(|(name, programs, mut paths)| {
             let programs: Vec<PathBuf> =
@@ -334,6 +340,26 @@ impl Toolchains {
                 tmp.display()
             );
             process::prepend(env, "JAVA_TOOL_OPTIONS", options, " ");
+            self.furnish_gradle(home, env)?;
+        }
+        Ok(())
+    }
+
+    /// Lends Gradle the dependencies and the distributions that the user has downloaded.
+    fn furnish_gradle(&self, home: &Path, env: &mut Env) -> Result<()> {
+        let (real, caches) = (self.gradle_home(), self.gradle_home().join("caches"));
+        if caches.join("modules-2").is_dir() {
+            env.entry("GRADLE_RO_DEP_CACHE".into()).or_insert(caches.into());
+        }
+        // The wrapper writes a lock beside a distribution, so only what is in that folder is linked.
+        let inside = |folder: PathBuf| files::list(&folder).unwrap_or_default();
+        let parts =
+            inside(real.join("wrapper/dists")).into_iter().flat_map(inside).flat_map(inside);
+        for part in parts.filter(|part| part.extension() != Some(OsStr::new("lck"))) {
+            let link = part.strip_prefix(&real).map(|inner| home.join(".gradle").join(inner));
+            if let Some(link) = link.ok().filter(|link| !files::exists(link)) {
+                files::link(&part, &link)?;
+            }
         }
         Ok(())
     }

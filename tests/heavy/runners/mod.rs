@@ -1,5 +1,10 @@
 //! Each test runner, really run, on the reports that are easy to misread.
 
+mod cargo;
+mod ctest;
+mod gradle;
+mod maven;
+mod nextest;
 mod node;
 mod node_commands;
 
