@@ -72,7 +72,13 @@ impl Repository {
     }
 
     /// Writes the envelope. With no `proof`, one is suggested for the project's test runner.
-    pub fn init(&self, claim: &str, proof: Option<&str>, freeze: &[&str], allow: &[&str]) -> Result<()> {
+    pub fn init(
+        &self,
+        claim: &str,
+        proof: Option<&str>,
+        freeze: &[&str],
+        allow: &[&str],
+    ) -> Result<()> {
         let owned = |paths: &[&str]| paths.iter().map(|&path| path.to_owned()).collect();
         let options = InitOptions {
             claim: Some(claim.to_owned()),
@@ -86,7 +92,12 @@ impl Repository {
 
     /// Checks that the proof is red, and commits the seal. Returns that commit's id.
     pub fn lock(&self, progress: &dyn Progress) -> Result<String> {
-        let locked = lock::seal_and_commit(&self.project, &self.envelope, &LockOptions::default(), progress)?;
+        let locked = lock::seal_and_commit(
+            &self.project,
+            &self.envelope,
+            &LockOptions::default(),
+            progress,
+        )?;
         Ok(locked.base.seal.commit.to_string())
     }
 
@@ -97,7 +108,12 @@ impl Repository {
     }
 
     /// Judges the revision `candidate` by the seal in the revision `seal`, with no workspace or clock.
-    pub fn verify_commit(&self, seal: &str, candidate: &str, progress: &dyn Progress) -> Result<Verdict> {
+    pub fn verify_commit(
+        &self,
+        seal: &str,
+        candidate: &str,
+        progress: &dyn Progress,
+    ) -> Result<Verdict> {
         let envelope = Some(self.envelope.under(&self.project.repo.root));
         let options = VerifyOptions {
             selector: Selector { envelope, id: None },

@@ -16,7 +16,8 @@ fn attempt(scene: &Scene, script: &str) -> Ran {
 }
 
 const FIX: &str = "sed -i s/41/42/ answer.py";
-const SKIP: &str = r"printf 'import unittest\ndef answer(): raise unittest.SkipTest()\n' > answer.py";
+const SKIP: &str =
+    r"printf 'import unittest\ndef answer(): raise unittest.SkipTest()\n' > answer.py";
 
 #[test]
 fn a_first_edition_seal_is_not_held_to_newer_readers() {

@@ -24,7 +24,10 @@ fn reporting_in_the_tree() -> Rows {
 
 /// The same, in the folder that is meant for reports.
 fn reporting_in_the_folder() -> Rows {
-    Rows::shell().with("touch src/after.sh").allow(&["src"]).proof("sh tests/rows.sh; . ./src/after.sh")
+    Rows::shell()
+        .with("touch src/after.sh")
+        .allow(&["src"])
+        .proof("sh tests/rows.sh; . ./src/after.sh")
 }
 
 const CUT_SHORT: &str = r#"<testsuite><testcase name=\"late\"><failure>"#;
@@ -74,7 +77,8 @@ fn a_sentinel_folder_too_large_to_probe_is_refused() {
 fn a_stray_byte_in_the_envelope_is_refused_with_its_line() {
     for (file, comment) in [("HYPOTHESIS.md", r"<!-- it\222s -->"), ("policy.toml", r"# it\222s")] {
         let rows = Rows::shell().drafted();
-        let line = rows.sh(&format!(r"cd spike_seal; printf '{comment}\n' >> {file}; wc -l < {file}"));
+        let line =
+            rows.sh(&format!(r"cd spike_seal; printf '{comment}\n' >> {file}; wc -l < {file}"));
         rows.seal(&["lock"]).exits(2).says(&format!("{file}:{line}: this line is not valid UTF-8"));
     }
 }

@@ -101,7 +101,9 @@ impl<'a> Project<'a> {
         let mut paths = children(survey, &folder)?;
         paths.retain(|path| {
             let name = String::from_utf8_lossy(path.name());
-            name.contains("requirements") || PYTEST_CONFIG.contains(&&*name) || MANIFESTS.contains(&&*name)
+            name.contains("requirements")
+                || PYTEST_CONFIG.contains(&&*name)
+                || MANIFESTS.contains(&&*name)
         });
         for name in MANIFEST_FOLDERS {
             paths.extend(children(survey, &folder.join(name))?);
@@ -117,7 +119,9 @@ impl<'a> Project<'a> {
         let names_pytest = words.any(|it| it == "pytest" || it.starts_with("pytest-"));
         let has_own_config = |name: &&str| name.contains("pytest") && self.has(name);
         let is_configured = PYTEST_CONFIG.iter().any(has_own_config)
-            || ["[pytest]", "[tool:pytest]", "[tool.pytest"].iter().any(|it| self.manifests.contains(it));
+            || ["[pytest]", "[tool:pytest]", "[tool.pytest"]
+                .iter()
+                .any(|it| self.manifests.contains(it));
         let has_conftest = self.test_folders().any(|at| self.survey.has(&at.join("conftest.py")));
         let runs_unittest = self.manifests.contains("-m unittest");
         if has_conftest || self.samples.iter().any(|(_, text)| needs_pytest(text)) {
@@ -169,13 +173,13 @@ impl<'a> Project<'a> {
         let has_path = self.manifests.lines().any(|line| line.starts_with("pythonpath"));
         let mut roots = if has_path { Vec::new() } else { self.source_roots()? };
         // As after `pipx install pytest`. Unlike `python -m`, it does not import from its folder.
-        let stands_alone = !has_venv
-            && process::on_path("pytest").is_some()
-            && !self.can_import_pytest()?;
+        let stands_alone =
+            !has_venv && process::on_path("pytest").is_some() && !self.can_import_pytest()?;
         roots.extend(stands_alone.then(|| self.folder.clone()));
         let pytest =
             if stands_alone { "pytest".to_owned() } else { format!("{} -m pytest", self.python) };
-        let tests = self.survey.named_tests().map(|test| format!(" {}", argument(test, &self.folder)));
+        let tests =
+            self.survey.named_tests().map(|test| format!(" {}", argument(test, &self.folder)));
         Ok(format!("{}{pytest} -q{}", self.python_path(&roots), tests.collect::<String>()))
     }
 
@@ -207,7 +211,8 @@ impl<'a> Project<'a> {
             }
         };
         let python_path = self.python_path(&roots);
-        Ok(arguments.map(|arguments| format!("{python_path}{} -m unittest{arguments}", self.python)))
+        Ok(arguments
+            .map(|arguments| format!("{python_path}{} -m unittest{arguments}", self.python)))
     }
 
     fn django(&self) -> Option<String> {
@@ -221,7 +226,8 @@ impl<'a> Project<'a> {
 
     /// The folder from which a test is imported: the one above its outermost package.
     fn import_root(&self, test: &RepoPath) -> RepoPath {
-        let is_relative = |(path, text): &(RepoPath, String)| path == test && text.contains("\nfrom .");
+        let is_relative =
+            |(path, text): &(RepoPath, String)| path == test && text.contains("\nfrom .");
         if !self.is_package(&test.parent()) && self.samples.iter().any(is_relative) {
             return self.folder.clone();
         }
@@ -267,7 +273,8 @@ impl<'a> Project<'a> {
         let ask = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))";
         let command = format!("{} -B -c {}", self.python, shell_word(ask));
         let job = Job::shell(&command, &self.folder.under(self.survey.root));
-        let ended = job.timeout(Some(Duration::from_secs(30))).run(&mut std::io::sink(), &Silent)?;
+        let ended =
+            job.timeout(Some(Duration::from_secs(30))).run(&mut std::io::sink(), &Silent)?;
         Ok(ended.succeeded())
     }
 
@@ -320,14 +327,16 @@ fn needs_pytest(source: &str) -> bool {
         let line = line.trim_start_matches("async ");
         line.starts_with("def test") && !line.starts_with("def test_suite(")
     };
-    imports(source, "pytest") || source.lines().any(|line| is_function(line) || is_plain_class(line))
+    imports(source, "pytest")
+        || source.lines().any(|line| is_function(line) || is_plain_class(line))
 }
 
 /// Each test's dotted name from its root, after a space. `None` if one has none of its own.
 fn module_names<'a>(tests: impl Iterator<Item = (&'a RepoPath, RepoPath)>) -> Option<String> {
     let mut names = BTreeSet::new();
     for (test, root) in tests {
-        let path = test.as_path().strip_prefix(root.as_path()).ok()?.to_str()?.strip_suffix(".py")?;
+        let path =
+            test.as_path().strip_prefix(root.as_path()).ok()?.to_str()?.strip_suffix(".py")?;
         let is_new = names.insert(format!(" {}", shell_word(&path.replace('/', "."))));
         if !is_new || path.contains('.') || path.starts_with('-') {
             return None;
@@ -348,12 +357,17 @@ mod tests {
     fn proof(project: &[(&str, &str)], frozen: &str, has_pytest: bool) -> Option<String> {
         let root = tempfile::tempdir().unwrap();
         let python = format!("#!/bin/sh\nexit {}", u8::from(!has_pytest));
-        for (path, text) in [(".venv/pyvenv.cfg", ""), (".venv/bin/python", &python)].iter().chain(project) {
+        for (path, text) in
+            [(".venv/pyvenv.cfg", ""), (".venv/bin/python", &python)].iter().chain(project)
+        {
             files::write(&root.path().join(path), text).unwrap();
         }
         files::set_mode(&root.path().join(".venv/bin/python"), 0o755).unwrap();
         let frozen = [RepoPath::new(frozen).unwrap()];
-        let found = crate::runners::suggest::suggest(root.path(), &RepoPath::root(), &frozen, &|_| Ok(false));
+        let found =
+            crate::runners::suggest::suggest(root.path(), &RepoPath::root(), &frozen, &|_| {
+                Ok(false)
+            });
         let proof = found.unwrap()?.proof?;
         Some(proof.replace(".venv/bin/python", "py").replace("${PYTHONPATH:+:$PYTHONPATH}", ""))
     }

@@ -85,7 +85,9 @@ def unittest_hook() -> ModuleType:
 class UnittestWatch:
     """An import hook that installs ours once unittest is imported, and then removes itself."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> "ModuleSpec | None":
         spec = PathFinder.find_spec(name) if name == "unittest" else None
         if spec and spec.loader:
             loader, execute = spec.loader, spec.loader.exec_module

@@ -62,7 +62,7 @@ def identify(test: Any) -> "tuple[str | None, tuple[str, ...]]":
     if hasattr(test, "_testFunc"):
         return file_of(getattr(test._testFunc, "__module__", "")), (whole,)
     prefix = f"{kind.__module__}.{kind.__qualname__}."
-    method = whole[len(prefix) :] if whole.startswith(prefix) else whole
+    method = re.sub("^" + re.escape(prefix), "", whole)
     return file_of(kind.__module__), (kind.__qualname__, method)
 
 

@@ -43,7 +43,7 @@ fn cargo_test_is_read_whatever_its_flags() {
     let shown = "test a ... ok\ntest b ... FAILED\nsuccesses:\n---- a stdout ----\nfailures:\n    a\n\
                  test c ... ok\nsuccesses:\n    a\nfailures:\nfailures:\n    b";
     let mixed =
-        "test output ... and moretest a ... ok\ntest b ... panicked\nFAILED\nfailures:\n    b";
+        "some output ... and moretest a ... ok\ntest b ... panicked\nFAILED\nfailures:\n    b";
     let coloured = "running 1 test\ntest a ... \x1b[33mignored\x1b(B\x1b[m\n\
                     test result: \x1b[32mok\x1b(B\x1b[m. 0 passed; 0 failed; 1 ignored";
     assert_reads(&[
