@@ -2,15 +2,13 @@
 
 mod project;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use self::project::{PYTEST_CONFIG, is_pytest_root, is_test, suggest};
 use super::ecosystem::{Ecosystem, Finished, Launch, Reader, ReportFile};
-use super::report::{Entry, Kind, Locator, Outcome, Tally};
+use super::report::{Entry, Kind, Locator, Outcome, Tally, keep_one_case_a_test};
 use crate::error::Context;
 use crate::format::Edition;
 use crate::process::prepend;
@@ -226,7 +224,9 @@ impl Reader for Python {
             tally.unloaded("conftest.py".to_owned(), None);
             tally.results.cut_short = true;
         }
-        if self.edition >= Edition::SECOND && line.starts_with("ImportError: Couldn't import Django") {
+        if self.edition >= Edition::SECOND
+            && line.starts_with("ImportError: Couldn't import Django")
+        {
             tally.could_not_start(line);
         }
         if let Some((program, said)) = line.split_once(": ")
@@ -283,6 +283,7 @@ impl Reader for Python {
                 entry.kind = Kind::Unloaded;
             }
         }
+        // pytest writes a further case for a failed teardown, and a passing one for each rerun.
         let is_pytests = entries.iter().all(|entry| entry.case.suites == ["pytest"]);
         if self.edition >= Edition::SECOND && is_pytests {
             keep_one_case_a_test(entries);
@@ -295,23 +296,6 @@ impl Reader for Python {
             tally.did_not_finish("pytest", command.exit_code);
         }
         Ok(())
-    }
-}
-
-/// pytest writes a further case for a failed teardown, and a passing one for each rerun.
-fn keep_one_case_a_test(entries: &mut Vec<Entry>) {
-    let mut places = HashMap::new();
-    for entry in std::mem::take(entries) {
-        match places.entry(entry.id()) {
-            Vacant(place) => {
-                place.insert(entries.len());
-                entries.push(entry);
-            }
-            Occupied(place) if entries[*place.get()].case.outcome != Outcome::Failed => {
-                entries[*place.get()] = entry;
-            }
-            Occupied(_) => {}
-        }
     }
 }
 
@@ -347,7 +331,10 @@ mod tests {
     #[test]
     fn a_module_named_like_a_hook_steers_only_seals_that_use_the_hook() {
         for (path, first) in [("spike_seal_pytest.py", true), ("src/spike_seal_events.py", false)] {
-            assert_eq!((steers(path, Edition::FIRST), steers(path, Edition::SECOND)), (first, true));
+            assert_eq!(
+                (steers(path, Edition::FIRST), steers(path, Edition::SECOND)),
+                (first, true)
+            );
         }
     }
 }

@@ -1,5 +1,8 @@
 //! What a JUnit case means, before an ecosystem corrects it for its own dialect.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+
 use super::junit::TestCase;
 use super::locate::Locator;
 use super::results::Outcome;
@@ -99,6 +102,23 @@ impl Entry {
             Kind::Unloaded => tally.unloaded(id, self.file),
             Kind::FailedHook => tally.failed_hook(id, self.file),
             Kind::Unfinished => tally.results.cut_short = true,
+        }
+    }
+}
+
+/// Keeps one entry for each id: the first that failed, or else the last.
+pub fn keep_one_case_a_test(entries: &mut Vec<Entry>) {
+    let mut places = HashMap::new();
+    for entry in std::mem::take(entries) {
+        match places.entry(entry.id()) {
+            Vacant(place) => {
+                place.insert(entries.len());
+                entries.push(entry);
+            }
+            Occupied(place) if entries[*place.get()].case.outcome != Outcome::Failed => {
+                entries[*place.get()] = entry;
+            }
+            Occupied(_) => {}
         }
     }
 }

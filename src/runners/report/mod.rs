@@ -14,7 +14,7 @@ mod watch;
 #[cfg(test)]
 pub use collect::collect_sample;
 pub use collect::{Collector, CommandRun, Traces};
-pub use entry::{Entry, Kind};
+pub use entry::{Entry, Kind, keep_one_case_a_test};
 pub use locate::{Locator, only};
 pub use output::Readers;
 #[cfg(test)]

@@ -2,11 +2,14 @@
 
 mod cargo;
 mod ctest;
+mod go;
 mod gradle;
 mod maven;
 mod nextest;
 mod node;
 mod node_commands;
+mod pytest;
+mod unittest;
 
 use std::path::PathBuf;
 
