@@ -6,6 +6,7 @@ mod suggest;
 
 use std::path::Path;
 
+use self::junit::EXTENSIONS;
 use super::ecosystem::{Ecosystem, Launch};
 use super::survey::has_extension;
 use crate::format::Edition;
@@ -66,8 +67,6 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     searched: EXTENSIONS,
     ..Ecosystem::DEFAULT
 };
-
-const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"];
 
 /// Config files that the first edition did not know.
 fn steers(path: &str, edition: Edition) -> bool {

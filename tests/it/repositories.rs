@@ -169,10 +169,9 @@ fn a_project_in_a_subfolder_of_a_monorepo() {
         .seal_in(&project, &["init", "--freeze", "tests/test_rows.py", "--allow", "src/rows.py"])
         .exits(0);
     let locked = rows.seal_in(&project, &["lock", "--json"]).exits(0).json();
-    assert_eq!(
-        locked["baseline"]["proof"]["results"]["tests"]["tests/test_rows.py::test_quoted"]["file"],
-        "apps/rows/tests/test_rows.py"
-    );
+    let tests = &locked["baseline"]["proof"]["results"]["tests"];
+    let file = "apps/rows/tests/test_rows.py";
+    assert_eq!(tests[format!("{file}::test_quoted")]["file"], file);
     rows.run(&[], "cd apps/rows; fix").exits(0);
     rows.seal_in(&project, &["ship"]).exits(0);
 }

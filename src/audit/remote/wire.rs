@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::session::HandInFacts;
-pub use crate::compat::audit::wire::*;
+pub use crate::compat::audit::wire::{Frame, Request};
 use crate::error::Context;
 use crate::rules::FullVerdict;
 use crate::sandbox::ExtraPaths;

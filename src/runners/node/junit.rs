@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::EXTENSIONS;
 use crate::format::Edition;
 use crate::runners::ecosystem::{Finished, Reader};
 use crate::runners::report::{Entry, Kind, Locator, Outcome, Tally};
 use crate::runners::survey::has_extension;
 use crate::{RepoPath, Result, files, text};
+
+/// Of the files that tests are written in.
+pub const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"];
 
 /// The heading that Jest gives an error outside a file's tests, and jest-junit a file that did not load.
 const JEST_UNLOADED: &str = "Test suite failed to run";
