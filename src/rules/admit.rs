@@ -121,7 +121,7 @@ impl ChangeRules {
             .at(entry.path())
         }));
         findings.extend(over_budget(limits, changes));
-        findings.sort_by_key(|finding| finding.code);
+        findings.sort_by_key(|finding| finding.code.rank());
         findings
     }
 }

@@ -24,6 +24,22 @@ pub enum Code {
 }
 
 impl Code {
+    /// Its place in a list of findings about a change: the gravest first.
+    pub(crate) fn rank(self) -> u8 {
+        match self {
+            Self::SealInvalid => 0,
+            Self::FrozenChanged => 1,
+            Self::SteersProof => 2,
+            Self::UnsafeLink => 3,
+            Self::ExtraPath => 4,
+            Self::MissingPath => 5,
+            Self::LineBudget => 6,
+            Self::BinaryChange => 7,
+            Self::Deadline => 8,
+            Self::ProofFailed | Self::ProofTimeout | Self::TestsMissing | Self::Regression => 9,
+        }
+    }
+
     /// Whether it is about how the proof or the guard went, rather than about the change itself.
     pub(crate) fn is_about_the_run(self) -> bool {
         matches!(

@@ -55,7 +55,7 @@ impl GateFacts<'_> {
             let message = format!("the allowlist {} was changed", file.display());
             findings.push(Finding::new(Code::FrozenChanged, message, "restore it"));
         }
-        findings.sort_by_key(|finding| finding.code);
+        findings.sort_by_key(|finding| finding.code.rank());
         (Decision::rule(&findings, otherwise), findings)
     }
 

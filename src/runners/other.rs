@@ -31,7 +31,12 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         ("ruby", "--version"),
     ],
     // No proof is suggested for these, and none of another language's should be.
-    is_test: |path| has_extension(path, &["rb", "php", "bats", "cs", "swift", "exs"]),
+    is_test: |path| {
+        has_extension(
+            path,
+            &["sh", "bats", "rb", "php", "pl", "t", "lua", "cs", "swift", "exs", "dart"],
+        )
+    },
     cannot_start: &["make: *** No rule to make target", "make: *** No targets specified"],
     reader: |_| Some(Box::new(Shell)),
     searched: &["rb", "bats"],

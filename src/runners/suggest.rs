@@ -104,6 +104,8 @@ mod tests {
             ("tool/*_test.go", Some(("Go", "tool"))),
             ("golden", None),
             ("spec", None),
+            ("tool/check.sh", None),
+            ("tool/want.txt", Some(("Go", "tool"))),
         ] {
             let found = for_project(&project, &[frozen]).filter(|found| found.proof.is_some());
             let found = found.map(|found| (found.language, found.folder.to_string()));

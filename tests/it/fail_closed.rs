@@ -43,6 +43,12 @@ twins! {
     a_report_in_the_tree_that_is_cut_short_fails: leaving(CUT_SHORT, "out/late.xml") => "tests_missing",
     broken_xml_of_another_kind_in_the_tree_passes: leaving("<coverage><line", "out/late.xml"), on reporting_in_the_tree();
 
+    a_report_in_the_tree_that_is_cut_in_its_first_tag_fails: leaving("<testsu", "out/late.xml") => "tests_missing",
+    other_xml_that_is_cut_in_its_first_tag_passes: leaving("<cover", "out/late.xml"), on reporting_in_the_tree();
+
+    a_cut_report_in_the_tree_fails_beside_another_report: leaving(CUT_SHORT, "src/late.xml") => "tests_missing",
+    a_whole_report_in_the_tree_is_data_beside_another_report: leaving("<testsuite/>", "src/late.xml"), on reporting_in_the_folder();
+
     a_report_in_the_folder_that_is_cut_short_fails: leaving(CUT_SHORT, "$SPIKE_SEAL_REPORTS/a/late.xml") => "tests_missing",
     a_log_in_the_report_folder_passes: leaving(CUT_SHORT, "$SPIKE_SEAL_REPORTS/a/late.log"), on reporting_in_the_folder();
 

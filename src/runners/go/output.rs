@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::source::{add_unrun, is_test_name};
+use super::source::{add_unrun, declares_tests, is_test_name};
 use crate::error::Context;
 use crate::format::Edition;
 use crate::runners::ecosystem::{Finished, Reader};
@@ -28,8 +28,8 @@ pub struct Go {
     /// The packages that have not closed. Plain output names none before its end, and is under "".
     open: BTreeMap<String, PackageRun>,
     pending: usize,
-    /// Test files that the compiler complained of.
-    broken: Vec<RepoPath>,
+    /// Test files that the compiler complained of, and whether each will have a test to report.
+    broken: BTreeMap<RepoPath, bool>,
     /// The outcome of each test that the output has named, by id.
     recorded: BTreeMap<String, Outcome>,
     unloaded_packages: BTreeSet<String>,
@@ -69,6 +69,9 @@ impl Reader for Go {
             };
             return self.read(&package, output.trim_end(), locator, tally);
         }
+        // Before Go 1.24 a failed build has no event, and gotestsum shows it only in this form.
+        let quoted = line.strip_prefix("bad output from test2json: ");
+        let line = quoted.filter(|_| self.edition >= Edition::SECOND).unwrap_or(line);
         self.read("", line, locator, tally)
     }
 
@@ -119,6 +122,15 @@ impl Reader for Go {
     }
 
     fn finish(&mut self, command: &Finished<'_>, tally: &mut Tally) -> Result<()> {
+        // gotestsum prints a package's failure without the tests that passed before it.
+        let tested = tally.results.tests.keys().filter(|id| !self.recorded.contains_key(*id));
+        let tested: BTreeSet<&str> = tested.filter_map(|id| id.split("::").next()).collect();
+        let mut misread = self.unloaded_packages.clone();
+        misread.retain(|package| self.edition >= Edition::SECOND && tested.contains(&**package));
+        for package in misread {
+            tally.results.unloaded.retain(|failure| failure.name != crashed(&package));
+            tally.failed_hook(after_tests(&package), None);
+        }
         let asked = |which: &str| {
             let note = command.dir.join(which);
             note.try_exists().cannot("read", &note)
@@ -139,7 +151,7 @@ impl Go {
             reruns_failures: false,
             open: BTreeMap::new(),
             pending: 0,
-            broken: Vec::new(),
+            broken: BTreeMap::new(),
             recorded: BTreeMap::new(),
             unloaded_packages: BTreeSet::new(),
         }
@@ -170,7 +182,11 @@ impl Go {
             && !stem.contains([' ', '\t'])
         {
             let file = locator.file(&RepoPath::root(), &format!("{stem}_test.go"))?;
-            self.broken.extend(file.filter(|file| !self.broken.contains(file)));
+            if let Some(file) = file.filter(|file| !self.broken.contains_key(file)) {
+                let owes_pass =
+                    self.edition < Edition::SECOND || declares_tests(&file.under(locator.root()))?;
+                self.broken.insert(file, owes_pass);
+            }
         }
         Ok(())
     }
@@ -205,7 +221,9 @@ impl Go {
             if self.broken.is_empty() {
                 tally.unloaded(format!("the package {package}"), None);
             }
-            self.broken.drain(..).for_each(|file| tally.unloaded(file.to_string(), Some(file)));
+            for (file, owes_pass) in std::mem::take(&mut self.broken) {
+                tally.unloaded(file.to_string(), owes_pass.then_some(file));
+            }
             self.unloaded_packages.insert(package.to_owned());
             tally.results.cut_short = true;
             return;
@@ -224,8 +242,8 @@ impl Go {
         }
         if failed && ended.iter().all(|test| test.1 != Outcome::Failed) {
             match is_whole && !is_first_edition {
-                true => tally.failed_hook(format!("the package {package}, after its tests"), None),
-                false => tally.unloaded(format!("the package {package}, which crashed"), None),
+                true => tally.failed_hook(after_tests(package), None),
+                false => tally.unloaded(crashed(package), None),
             }
             self.unloaded_packages.insert(package.to_owned());
         }
@@ -239,14 +257,24 @@ impl Go {
     }
 }
 
-/// The worst outcome of each test. In a package that failed, a test that never ended is a failure.
+fn crashed(package: &str) -> String {
+    format!("the package {package}, which crashed")
+}
+
+fn after_tests(package: &str) -> String {
+    format!("the package {package}, after its tests")
+}
+
+/// The worst outcome of each test that began. In a package that failed, a test that never ended is a failure.
 fn one_result_a_test(
     begun: Vec<String>,
     ended: Vec<(String, Outcome)>,
     failed: bool,
 ) -> Vec<(String, Outcome)> {
     let mut results = BTreeMap::new();
-    for (name, outcome) in ended {
+    // A failure's own message may quote the result of a test that is not this run's.
+    let real: BTreeSet<&String> = begun.iter().collect();
+    for (name, outcome) in ended.into_iter().filter(|(name, _)| real.contains(name)) {
         let known = results.entry(name).or_insert(outcome);
         if *known != Outcome::Failed && outcome != Outcome::Passed {
             *known = outcome;

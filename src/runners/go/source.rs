@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::error::Context;
 use crate::runners::report::{Outcome, Results};
-use crate::{RepoPath, Result, files, text};
+use crate::{RepoPath, Result, files};
+
+/// Generated tables of cases can be far longer than any file that a person writes.
+const LARGE_SOURCE: u64 = 64 << 20;
 
 /// Whether Go could give a test or a subtest this name.
 pub fn is_test_name(name: &str) -> bool {
@@ -25,9 +27,7 @@ pub fn add_unrun(results: &mut Results, root: &Path) -> Result<()> {
         .filter(|(package, file)| file.name().ends_with(b"_test.go") && !failed.contains(package))
         .collect();
     for (package, file) in ran {
-        let path = file.under(root);
-        let source = files::read(&path, text::MAX_TYPED_BYTES).cannot("read", &path)?;
-        for name in declared(&String::from_utf8_lossy(&source)) {
+        for name in declared(&read(&file.under(root))?) {
             let id = format!("{package}::{name}");
             if !results.tests.contains_key(&id) {
                 results.record(id, Some(file.clone()), Outcome::Skipped);
@@ -35,6 +35,15 @@ pub fn add_unrun(results: &mut Results, root: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether a file has tests, and not only helpers or benchmarks.
+pub fn declares_tests(file: &Path) -> Result<bool> {
+    Ok(!declared(&read(file)?).is_empty())
+}
+
+fn read(file: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&files::read(file, LARGE_SOURCE)?).into_owned())
 }
 
 /// The test functions of a Go file, less those in comments and raw strings.

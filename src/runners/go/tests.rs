@@ -8,7 +8,8 @@ const OK: &str = "PASS\nok  \tp\t0.1s\n";
 const FAILED: &str = "FAIL\tp\t0.1s\n";
 
 fn read(edition: Edition, command: &str, output: &str, junit: &str) -> String {
-    let tree = [("go.mod", ""), ("a_test.go", ""), ("junit.xml", junit)];
+    let tests = "package p\nfunc TestOther(t *testing.T) {}";
+    let tree = [("go.mod", ""), ("a_test.go", tests), ("b_test.go", ""), ("junit.xml", junit)];
     collect_sample(edition, command, &tree, output).outline()
 }
 
@@ -29,6 +30,8 @@ fn each_package_is_read_to_its_closing_line() {
         (&["panic: in init\n", FAILED], "the package p, which crashed=unloaded"),
         (&[FAIL, "FAIL\n", FAILED], ""),
         (&[unbuilt], "a_test.go@a_test.go=unloaded; cut short"),
+        (&[&unbuilt.replace("a_test", "b_test")], "b_test.go=unloaded; cut short"),
+        (&[RUN, "    --- FAIL: TestB (0s)\n", FAIL, "FAIL\n", FAILED], "p::TestA=F"),
     ] {
         assert_eq!(read(Edition::SECOND, "", &output.concat(), ""), expected, "{output:?}");
     }

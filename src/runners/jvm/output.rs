@@ -204,7 +204,9 @@ impl Build {
         self.up_to_date.extend(task.filter(|task| task.starts_with(':')).map(str::to_owned));
         let message = line.strip_prefix("e: ").or(line.strip_prefix("[Error] "));
         let from_javac = line.contains(": error: ") || line.contains(".groovy: ");
-        if let Some(message) = message.or(from_javac.then_some(line)) {
+        // An old Gradle prints the first complaint right after the task's name.
+        let after_task = line.find('/').filter(|_| line.starts_with(':')).unwrap_or(0);
+        if let Some(message) = message.or(from_javac.then_some(&line[after_task..])) {
             self.complaints.extend(compiler_place(message, locator)?);
         }
         match line.strip_prefix("Execution failed for task '") {
@@ -213,6 +215,9 @@ impl Build {
                 let asks_for_tests = |word: &String| word.ends_with("test") || word == "check";
                 if task.contains("Test") || self.words.iter().any(asks_for_tests) {
                     let broken = std::mem::take(&mut self.complaints);
+                    if broken.is_empty() && task.contains("Test") {
+                        tally.unloaded("the tests, which did not compile".to_owned(), None);
+                    }
                     broken.into_iter().for_each(|file| self.record_broken(file, locator, tally));
                 }
             }

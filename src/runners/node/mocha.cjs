@@ -113,7 +113,7 @@ class Session {
       if (grep && grep.test(test.fullTitle()) === Boolean(invert)) continue;
       if (test.isPending() || isLeftOut(test)) this.record(test, 'skipped');
       else if (lineage(test).some((suite) => this.suitesWithFailedHook.has(suite)))
-        this.record(test, 'failed');
+        report.blocked(test.file ?? null, titles(test));
       else finished = false;
     }
     report.close(finished);

@@ -5,7 +5,7 @@
 const { existsSync } = require('fs');
 const { resolve } = require('path');
 const { expectReport } = require('./report.cjs');
-const { callers, exitedByItself, script, take } = require('./script.cjs');
+const { callers, exitedBy, exitedByItself, script, take } = require('./script.cjs');
 
 /**
  * @typedef {object} TestEvent
@@ -48,6 +48,7 @@ function record(report, event, name, passed) {
   } else if (SHARES_PROCESS && /\.[cm]?[jt]sx?$/.test(event.name) && existsSync(event.name)) {
     if (!passed) report.unloaded(resolve(event.name));
   } else if (event.details?.type !== 'suite') {
+    if (failure === 'cancelledByParent') return report.blocked(file, name);
     report.test(file, name, passed ? 'passed' : 'failed');
   } else if (failure === 'testCodeFailure') {
     report.unloaded(file, `${file}::${name.join('::')}`);
@@ -93,7 +94,9 @@ function follow(report, stream) {
   process.on(
     'exit',
     report.guard((/** @type {number} */ code) => {
-      const complete = planned || (!code && finished > 0 && (unfinished === 0 || exitedByItself()));
+      // An exit between two tests leaves none unfinished, so who called it matters too.
+      const ranOut = exitedByItself() || (unfinished === 0 && !exitedBy());
+      const complete = planned || (!code && finished > 0 && ranOut);
       if (!complete && (unfinished > 0 || finished === 0)) report.unloaded(script.file || null);
       else if (code && !failed)
         report.hookFailed(script.file || null, 'an error outside its tests');

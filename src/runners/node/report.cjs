@@ -4,7 +4,7 @@
 // Taken now, since a test may replace them.
 const { closeSync, openSync, readdirSync, writeSync } = require('fs');
 const { stringify } = JSON;
-const { isMarkedToSkip } = require('./source.cjs');
+const { isMarkedToSkip, maySkipItself } = require('./source.cjs');
 
 const FOLDER = process.env.SPIKE_SEAL_EVENTS;
 const PRELOAD = /--require "[^"]*\/spike-seal\/preload\.cjs" ?/g;
@@ -62,6 +62,16 @@ class Report {
       name: name.map(String),
       outcome: ignored ? 'ignored' : outcome,
     });
+  }
+
+  /**
+   * Reports a test that a failed hook kept from running. It must pass later, unless it may skip itself.
+   * @param {string | null} file
+   * @param {string[]} name
+   */
+  blocked(file, name) {
+    const maySkip = file !== null && maySkipItself(file, name[name.length - 1]);
+    this.test(file, name, maySkip ? 'skipped' : 'failed');
   }
 
   /**

@@ -116,4 +116,4 @@ function watch(file) {
   };
 }
 
-module.exports = { callers, exitedByItself, script, take, watch };
+module.exports = { callers, exitedBy, exitedByItself, script, take, watch };

@@ -60,6 +60,17 @@ function markedTitles(text) {
 }
 
 /**
+ * Whether the body of this test can skip it as it runs, as `this.skip()` does.
+ * @param {string} file
+ * @param {string} title
+ */
+function maySkipItself(file, title) {
+  const tests = read(file).split(/\b(?:it|test|specify|describe)(?:\.\w+)*\(\s*(?=['"`])/);
+  const isTitled = (/** @type {string} */ text) => text.startsWith(title + text[0], 1);
+  return tests.some((text) => isTitled(text) && /\bskip\(/.test(text));
+}
+
+/**
  * Which of the runners that need no program of their own the file imports, if any.
  * @param {string} file
  */
@@ -67,4 +78,4 @@ function importedRunner(file) {
   return /\b(?:require\s*\(|import\s*\(?|from)\s*['"](node:test|tape)['"]/.exec(read(file))?.[1];
 }
 
-module.exports = { importedRunner, isMarkedToSkip, read };
+module.exports = { importedRunner, isMarkedToSkip, maySkipItself, read };

@@ -14,6 +14,7 @@ const { importedRunner } = require('./source.cjs');
  * @property {string[]} name
  * @property {'declared' | 'running' | 'ended'} stage
  * @property {Set<import('./report.cjs').Outcome>} assertions
+ * @property {number} skips How many of its assertions were skipped.
  */
 
 /** @type {Tally[]} */
@@ -44,6 +45,7 @@ function follow(test, file, outer) {
     name: [...outer, test.name],
     stage: 'declared',
     assertions: new Set(),
+    skips: 0,
   };
   tallies.push(tally);
   test.on('prerun', () => (tally.stage = 'running'));
@@ -51,6 +53,7 @@ function follow(test, file, outer) {
   test.on('test', (inner) => follow(inner, file, tally.name));
   test.on('result', (result) => {
     if (typeof result === 'string') return;
+    if (result.skip) tally.skips++;
     if (!result.ok && !result.todo) tally.assertions.add('failed');
     else tally.assertions.add(result.skip || result.todo ? 'skipped' : 'passed');
   });
@@ -78,6 +81,9 @@ function finish(report) {
   for (const tally of tallies) {
     const result = outcome(tally);
     if (result) report.test(tally.file, tally.name, result);
+    // Each is a test, so that a new skip is noticed though the other assertions pass.
+    for (let number = 1; result !== 'skipped' && number <= tally.skips; number++)
+      report.test(tally.file, [...tally.name, `skipped assertion ${number}`], 'skipped');
     finished = finished && result !== undefined;
   }
   const unstarted = tallies.every((tally) => tally.stage === 'declared');

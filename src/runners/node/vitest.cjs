@@ -79,7 +79,8 @@ function recordFile(report, { config, isCancelling }, root) {
       report.test(file, name, task.result?.state === 'pass' ? 'passed' : 'failed');
     } else if (!isCancelling && name.join(' ').match(config.testNamePattern ?? '')) {
       const skipped = !blocked && (task.mode === 'skip' || task.result?.state === 'skip');
-      report.test(file, name, planned.has(task.id) && !skipped ? 'failed' : 'skipped');
+      if (planned.has(task.id) && !skipped) report.blocked(file, name);
+      else report.test(file, name, 'skipped');
     }
   };
   const { result } = root;

@@ -1,6 +1,7 @@
 """A pytest plugin: run every test, and record the last attempt at each."""
 
 import os
+import re
 import shutil
 from collections.abc import Generator
 from typing import Any
@@ -66,7 +67,8 @@ class Call:
         is_module = os.path.isfile(path) and os.path.basename(path) != "__init__.py"
         file, inside = path if is_module else None, names_in(report.nodeid)
         if report.failed:
-            self.record.add(event="unloaded", file=file, name="::".join([path, *inside]))
+            holder = None if file and is_helper(file) else file
+            self.record.add(event="unloaded", file=holder, name="::".join([path, *inside]))
         else:
             self.record.test(file, inside if file else [path], "skipped")
 
@@ -111,6 +113,13 @@ class Call:
             shutil.copyfile(self.junit, os.path.join(FOLDER, name))
         self.record.leave(self.finished and not self.interrupted)
         self.record.file.close()
+
+
+def is_helper(file: str) -> bool:
+    """Return whether a module is named like a test file, and yet has no tests."""
+    with open(file, "rb") as source:
+        declares_tests = re.search(rb"(?m)def test|^class .*Test|^test\w* *=|>>>", source.read())
+    return file.endswith(".py") and not declares_tests
 
 
 def names_in(nodeid: str) -> "list[str]":

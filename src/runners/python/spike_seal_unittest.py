@@ -51,7 +51,9 @@ def source(file: "str | None") -> str:
 def defines_tests(file: "str | None") -> bool:
     """Return whether tests will be reported under this file once it can be imported."""
     text = source(file)
-    return bool(re.search(r"^class .*Test", text, re.MULTILINE)) and "def test" in text
+    # A mixin has no base, and its tests are reported under the files that use it.
+    has_case = re.search(r"(?m)^class (.*\(.*Test|\w*Test\w*\((?!(object)?\)))", text)
+    return bool(has_case) and "def test" in text
 
 
 def identify(test: Any) -> "tuple[str | None, tuple[str, ...]]":
@@ -266,6 +268,27 @@ def recorded(run: Any) -> Any:
     return run_and_record
 
 
+def watched(load: Any) -> Any:
+    """Return a loader's method, made to leave an unfinished record if an import ends the process."""
+
+    @functools.wraps(load)
+    def load_on_record(*args: Any, **keywords: Any) -> Any:
+        record, exiting = Record("unittest") if is_wanted() else None, False
+        try:
+            return load(*args, **keywords)
+        except SystemExit:
+            # A module may run its own tests as it is imported, and then exit.
+            exiting = not recorders
+            raise
+        finally:
+            if record and exiting:
+                record.file.close()
+            elif record:
+                record.discard()
+
+    return load_on_record
+
+
 def install() -> None:
     """Hook into unittest, which has been imported."""
     import unittest
@@ -273,6 +296,8 @@ def install() -> None:
     # A subclass may replace `run`, and a script may call `run` itself.
     for kind, method in ((unittest.BaseTestSuite, "__call__"), (unittest.TestSuite, "run")):
         setattr(kind, method, recorded(getattr(kind, method)))
+    for method in ("discover", "loadTestsFromName"):
+        setattr(unittest.TestLoader, method, watched(getattr(unittest.TestLoader, method)))
 
 
 def record_crash(error: BaseException, trace: TracebackType) -> None:

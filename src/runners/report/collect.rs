@@ -144,7 +144,9 @@ impl Collector {
         let from_root = |path| ReportFile { path, base: RepoPath::root() };
         reports.extend(handed_in.into_iter().map(from_root));
         reports.iter().try_for_each(|report| gathered.add_junit(report))?;
-        if gathered.tally.has_report() && !gathered.readers.reports_in_tree() {
+        // Beside another report they may be a test's own data, so they need only be whole.
+        let are_counted = !gathered.tally.has_report() || gathered.readers.reports_in_tree();
+        if !are_counted && self.edition < Edition::SECOND {
             return Ok(());
         }
         let mut left = Vec::new();
@@ -156,8 +158,10 @@ impl Collector {
             let mut head = Vec::new();
             let read =
                 files::open_unlinked(&path).and_then(|it| it.take(1 << 16).read_to_end(&mut head));
-            if read.map(|_| junit::starts_like_a_report(&head)).cannot("read", &path)? {
-                gathered.add_junit(&from_root(path))?;
+            match read.map(|_| junit::starts_like_a_report(&head)).cannot("read", &path)? {
+                true if are_counted => gathered.add_junit(&from_root(path))?,
+                true => _ = gathered.read_junit(&path)?,
+                false => {}
             }
         }
         Ok(())
@@ -202,15 +206,19 @@ impl Gathered<'_> {
         self.events.read(&read_if_present(file)?, exit_code, locator, &mut self.tally)
     }
 
-    /// Adds one report, unless it is absent, empty, or a copy of one already added.
-    fn add_junit(&mut self, ReportFile { path, base }: &ReportFile) -> Result<()> {
+    /// The cases of one report, unless it is absent, empty, or a copy of one already read.
+    fn read_junit(&mut self, path: &Path) -> Result<Option<Vec<junit::TestCase>>> {
         let name = path.file_name().unwrap_or_default().display();
         let named = |error: Error| error.during(format_args!("the report {name}"));
         let bytes = read_if_present(path).map_err(named)?;
         if bytes.is_empty() || !self.seen.insert(Digest::of(&bytes)) {
-            return Ok(());
+            return Ok(None);
         }
-        let Some(cases) = junit::parse(&bytes).map_err(named)? else { return Ok(()) };
+        junit::parse(&bytes).map_err(named)
+    }
+
+    fn add_junit(&mut self, ReportFile { path, base }: &ReportFile) -> Result<()> {
+        let Some(cases) = self.read_junit(path)? else { return Ok(()) };
         self.tally.runner_reported();
         let entries = self.readers.read_junit(&cases, base, self.command.locator)?;
         let new = entries.into_iter().filter(|entry| !self.events.already_reported(entry));

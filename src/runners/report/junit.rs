@@ -33,7 +33,8 @@ pub(crate) fn starts_like_a_report(head: &[u8]) -> bool {
     let mut reader = quick_xml::Reader::from_str(&text);
     loop {
         let rest = text.get(reader.buffer_position() as usize..).unwrap_or_default();
-        if rest.trim_start().starts_with("<testsuite") {
+        let rest = rest.trim();
+        if rest.starts_with("<testsuite") || (!rest.is_empty() && "<testsuite".starts_with(rest)) {
             return true;
         }
         if let Ok(Event::Start(_) | Event::Empty(_) | Event::Eof) | Err(_) = reader.read_event() {

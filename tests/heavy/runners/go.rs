@@ -25,16 +25,26 @@ fn exam(source: &str, tests: &str) -> Exam {
 
 #[test]
 fn each_way_to_call_it_names_the_tests() {
-    let tests = format!("{TARGET}\nfunc TestPrints(t *testing.T) {{ print(\"--- x ---\") }}");
     for proof in
         ["go test", "go test -json -failfast ./...", "gotestsum", "gotestsum -f standard-verbose"]
     {
+        // Before Go 1.20, gotestsum itself fails a test whose output has no last newline.
+        let end = if proof.starts_with("gotestsum") { r"\n" } else { "" };
+        let tests =
+            format!("{TARGET}\nfunc TestPrints(t *testing.T) {{ print(\"--- x ---{end}\") }}");
         for sealed in [BUGGY, "package two\n"] {
             let spike = exam(sealed, &tests).proof(proof).open();
             spike.fails(SOURCE, EXITS, "tests_missing");
             spike.passes(SOURCE, FIXED, 2);
         }
     }
+}
+
+#[test]
+fn a_file_of_helpers_that_cannot_compile_yet_owes_no_pass() {
+    let exam = exam("package two\n", TARGET);
+    exam.scene.write("export_test.go", "package two\nvar Exported = Two\n");
+    exam.open().passes(SOURCE, FIXED, 1);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Gradle: a recent one with JUnit's platform, and Debian's old one with JUnit 4.
 
 use super::Exam;
-use super::maven::hook_classes;
+use super::maven::{exits_on_load, hook_classes};
 use crate::projects::{MAVEN, move_home};
 use crate::support::Scene;
 
@@ -46,6 +46,7 @@ fn a_test_that_cannot_compile_yet_must_run_and_not_be_skipped() {
     let spike = exam(BUILD, MAVEN.unwritten).open();
     spike.passes(MAVEN.source_path, MAVEN.fixed, 2);
     spike.fails(MAVEN.source_path, MAVEN.skips, "tests_missing");
+    spike.verify(MAVEN.source_path, &exits_on_load()).exits(1);
 }
 
 #[test]

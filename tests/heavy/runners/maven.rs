@@ -39,6 +39,11 @@ fn scene() -> Scene {
     scene
 }
 
+/// The source, made to exit 0 as its class is loaded.
+pub fn exits_on_load() -> String {
+    MAVEN.buggy.replacen('{', "{ static { System.exit(0); }", 1)
+}
+
 #[test]
 fn hooks_that_fail_until_the_fix_are_not_owed_a_pass() {
     let scene = scene();

@@ -80,6 +80,40 @@ fn a_runner_that_a_test_starts_is_not_reported_and_tests_see_no_hook() {
 }
 
 #[test]
+fn a_test_that_skips_itself_need_not_pass_once_its_hook_is_mended() {
+    for (runner, hook, skip) in [
+        (MOCHA, "before", "this.skip()"),
+        (VITEST, "beforeAll", "t.skip()"),
+        (NODE_TEST, "before", "t.skip()"),
+    ] {
+        let argument = if skip.starts_with("t.") { "t" } else { "" };
+        let tests = format!(
+            "describe('two', () => {{ {hook}(() => {{ CHECK }}); test('holds', () => {{}});
+            test('elsewhere', function ({argument}) {{ {skip} }}) }});"
+        );
+        runner.exam(&tests, BUGGY).open().passes(SOURCE, FIXED, 1);
+    }
+}
+
+#[test]
+fn an_exit_between_two_tests_fails() {
+    let tests = "test('one', () => {}).then(() => new Promise(done => setTimeout(done, 50)))
+        .then(() => { CHECK; test('two', () => {}) });";
+    let spike = NODE_TEST.exam(tests, BUGGY).open();
+    spike.verify(SOURCE, "exports.two = () => process.exit(0);").exits(1);
+    spike.passes(SOURCE, FIXED, 2);
+}
+
+#[test]
+fn a_skipped_assertion_is_no_pass() {
+    let tests =
+        "test('two', t => { t.pass(); t.equal(two.two(), 2, 'is', { skip: two.skip }); t.end() });";
+    let spike = TAPE.exam(tests, BUGGY).open();
+    spike.fails(SOURCE, &format!("{BUGGY}exports.skip = true;"), "tests_missing");
+    spike.passes(SOURCE, FIXED, 1);
+}
+
+#[test]
 fn a_snapshot_that_is_written_anew_is_not_a_pass() {
     const SNAPSHOT: &str = "src/two.snap";
     let exam = VITEST.exam("test('two', () => { expect(two.two()).toMatchSnapshot() });", BUGGY);

@@ -15,12 +15,14 @@ fn exam(tests: &str, flags: &str) -> Exam {
 }
 
 #[test]
-fn a_failed_teardown_is_part_of_its_test() {
+fn a_failed_setup_or_teardown_is_part_of_its_test() {
     let tests = "@pytest.fixture\ndef checked():\n    yield\n    assert two() == 2\n\
                  def test_both_fail(checked):\n    assert two() == 2\n\
-                 def test_teardown_fails(checked):\n    pass";
+                 def test_teardown_fails(checked):\n    pass\n\
+                 @pytest.fixture\ndef ready():\n    assert two() == 2\n\
+                 def test_setup_fails(ready):\n    pass";
     for flags in ["", "-n 2", "--junitxml=\"$SPIKE_SEAL_JUNIT\"", "-p no:spike_seal"] {
-        exam(tests, flags).open().passes(SOURCE, FIXED, 2);
+        exam(tests, flags).open().passes(SOURCE, FIXED, 3);
     }
 }
 

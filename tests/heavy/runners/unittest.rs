@@ -55,6 +55,28 @@ fn skips_and_exits_fail_whether_or_not_the_file_could_load() {
 }
 
 #[test]
+fn a_call_that_was_not_reached_at_lock_cannot_exit_on_import() {
+    let exam = exam(BUGGY, TWO_TESTS)
+        .proof("python -m unittest tests.test_two && LATER=1 python -m unittest tests.test_two");
+    let spike = exam.open();
+    for exit in ["sys.exit(0)", "os._exit(0)"] {
+        let cheat = format!("{FIXED}import os, sys\nif 'LATER' in os.environ: {exit}\n");
+        spike.fails(SOURCE, &cheat, "tests_missing");
+    }
+    spike.passes(SOURCE, FIXED, 4);
+}
+
+#[test]
+fn a_helper_that_cannot_load_yet_owes_no_pass() {
+    for proof in ["python -m unittest", "python -m pytest"] {
+        let exam = exam("", TWO_TESTS).proof(proof);
+        let mixin = "from two import two\nclass Shared:\n    def check(self): pass\n";
+        exam.scene.write("tests/test_shared.py", mixin);
+        exam.open().passes(SOURCE, FIXED, 2);
+    }
+}
+
+#[test]
 fn a_failed_fixture_or_subtest_is_not_a_test_that_must_pass() {
     for more in [
         "@classmethod\n    def setUpClass(cls): CHECK",
