@@ -26,6 +26,7 @@ ecosystems! {
     go,
     node,
     jvm,
+    cmake,
     other,
 }
 
