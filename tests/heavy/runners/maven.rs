@@ -52,6 +52,7 @@ fn hooks_that_fail_until_the_fix_are_not_owed_a_pass() {
     let spike = Exam::new(scene, &files, "src/test", "src/main").proof("mvn -q test").open();
     spike.passes(MAVEN.source_path, MAVEN.fixed, 3);
     spike.fails(MAVEN.source_path, MAVEN.skips, "proof_failed");
+    spike.verify(MAVEN.source_path, &exits_on_load()).exits(1);
 }
 
 #[test]
