@@ -32,7 +32,7 @@ pub fn suggest(
         }
         let start = common_folder(if any_known { &tests } else { &files });
         let (start, count) = (start.unwrap_or_else(|| here.clone()), tests.len());
-        let offer = (ecosystem.suggest)(&Survey { root, start, frozen, tests, is_ignored })?;
+        let offer = (ecosystem.suggest)(&Survey { root, here, start, frozen, tests, is_ignored })?;
         offers.extend(offer.map(|offer| ((offer.folder.names().count(), count), offer)));
     }
     offers.sort_by_key(|(fit, offer)| (*fit, offer.proof.is_some()));

@@ -9,6 +9,8 @@ use crate::{RepoPath, Result, files};
 #[derive(Clone)]
 pub struct Survey<'a> {
     pub root: &'a Path,
+    /// The folder that `init` was run in.
+    pub here: &'a RepoPath,
     /// The deepest folder that holds all of `tests`; with none, all that is frozen.
     pub start: RepoPath,
     /// The files, folders and globs that are frozen.

@@ -215,9 +215,6 @@ impl Build {
                 let asks_for_tests = |word: &String| word.ends_with("test") || word == "check";
                 if task.contains("Test") || self.words.iter().any(asks_for_tests) {
                     let broken = std::mem::take(&mut self.complaints);
-                    if broken.is_empty() && task.contains("Test") {
-                        tally.unloaded("the tests, which did not compile".to_owned(), None);
-                    }
                     broken.into_iter().for_each(|file| self.record_broken(file, locator, tally));
                 }
             }

@@ -87,6 +87,7 @@ fn a_broken_test_is_red_and_a_broken_build_is_not() {
         ("", "[ERROR] /room/p/BaseTest.java:[1,1] no", "p/BaseTest.java=unloaded; cut short"),
         ("", "[ERROR] /room/p/BTest.kt: (3, 5) Unresolved reference: x", kotlin),
         ("", &failed(javac, "compileTestJava"), java),
+        ("", &failed(&format!(":compileTestJava{javac}"), "compileTestJava"), java),
         ("", &failed("e: file:///room/p/BTest.kt:3:5 Unresolved", "a:compileTestKotlin"), kotlin),
         ("gradle jar && ./check.sh", &failed(javac, "compileJava"), ""),
         ("", javac, ""),

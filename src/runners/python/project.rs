@@ -42,7 +42,11 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
         is_pytest_root(&folder.under(survey.root)) || is_django_site(survey, folder)
     };
     let found = survey.upwards().find(is_project);
-    let Some(folder) = found.or_else(|| (!survey.tests.is_empty()).then(RepoPath::root)) else {
+    // With no manifest, the project is where the user stands, unless that is among its tests.
+    let is_above_tests = survey.start != *survey.here && survey.start.is_within(survey.here);
+    let is_package = survey.has(&survey.here.join("__init__.py"));
+    let bare = if is_above_tests && !is_package { survey.here.clone() } else { RepoPath::root() };
+    let Some(folder) = found.or_else(|| (!survey.tests.is_empty()).then_some(bare)) else {
         return Ok(None);
     };
     let around = survey.upwards().filter(|above| folder.is_within(above));

@@ -151,17 +151,21 @@ impl Collector {
         }
         let mut left = Vec::new();
         for path in written {
-            self.find_fresh_xml(&path.under(gathered.command.locator.root()), 0, &mut left)?;
+            let searched =
+                self.find_fresh_xml(&path.under(gathered.command.locator.root()), 0, &mut left);
+            // Tests make folders that cannot be searched, and that matters only where reports are sought.
+            searched.or_else(|error| if are_counted { Err(error) } else { Ok(()) })?;
         }
         // These were not handed to us, so XML of another kind is just a file, well-formed or not.
         for path in left {
             let mut head = Vec::new();
             let read =
                 files::open_unlinked(&path).and_then(|it| it.take(1 << 16).read_to_end(&mut head));
-            match read.map(|_| junit::starts_like_a_report(&head)).cannot("read", &path)? {
-                true if are_counted => gathered.add_junit(&from_root(path))?,
-                true => _ = gathered.read_junit(&path)?,
-                false => {}
+            match (are_counted, junit::starts_like_a_report(&head)) {
+                (true, true) => gathered.add_junit(&from_root(path))?,
+                (true, false) => _ = read.cannot("read", &path)?,
+                (false, true) => _ = gathered.read_junit(&path)?,
+                (false, false) => {}
             }
         }
         Ok(())

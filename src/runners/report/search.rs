@@ -57,7 +57,7 @@ pub fn place_by_name(results: &mut Results, locator: &Locator<'_>, edition: Edit
     }
     for (id, test) in results.tests.iter_mut().filter(|(_, test)| test.file.is_none()) {
         let holders = holders.get(&Declaration::of(id, edition)).into_iter().flatten();
-        test.file = only(holders.map(|&path| path.clone()).collect());
+        test.file = only(holders.take(2).map(|&path| path.clone()).collect());
     }
     Ok(())
 }
