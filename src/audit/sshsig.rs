@@ -133,23 +133,32 @@ impl AllowedSigners {
     ) -> Result<Result<String, String>> {
         let scratch = Scratch::new()?;
         let (list, file) = (scratch.dir().join("allowed"), scratch.dir().join("signature"));
-        files::write(&list, &self.text)?;
         files::write(&file, signature.armored())?;
         let ask = |verb: &str, more: &[&str], input| {
             let paths = ["-f".as_ref(), list.as_os_str(), "-s".as_ref(), file.as_os_str()];
             let words = ["-Y", verb].into_iter().chain(more.iter().copied()).map(OsStr::new);
             keygen(&words.chain(paths).collect::<Vec<_>>(), input)
         };
-        let found = ask("find-principals", &[], b"")?;
         let mut why = format!("that key is not in {}, or has expired there", self.name);
-        for principal in String::from_utf8_lossy(&found.stdout).lines() {
-            let checked = ask("verify", &["-n", namespace, "-I", principal], message)?;
-            if checked.status.success() {
-                return Ok(Ok(principal.to_owned()));
+        let key = BASE64_STANDARD.encode(&signature.key);
+        let may_list =
+            |line: &str| line.contains(&key) || line.to_lowercase().contains("cert-authority");
+        // `ssh-keygen` stops at the first line that has the key, so it is shown each alone, in its place.
+        for (above, line) in self.text.lines().enumerate().filter(|(_, line)| may_list(line)) {
+            files::write(&list, format!("{}{line}\n", "\n".repeat(above)))?;
+            let found = ask("find-principals", &[], b"")?;
+            for principal in String::from_utf8_lossy(&found.stdout).lines() {
+                let checked = ask("verify", &["-n", namespace, "-I", principal], message)?;
+                if checked.status.success() {
+                    return Ok(Ok(principal.to_owned()));
+                }
+                let stderr = String::from_utf8_lossy(&checked.stderr);
+                let stderr = stderr.replace(&*list.to_string_lossy(), &self.name);
+                why = text::shorten(
+                    stderr.lines().next().unwrap_or("the signature is not good"),
+                    300,
+                );
             }
-            let stderr = String::from_utf8_lossy(&checked.stderr);
-            let stderr = stderr.replace(&*list.to_string_lossy(), &self.name);
-            why = text::shorten(stderr.lines().next().unwrap_or("the signature is not good"), 300);
         }
         Ok(Err(why))
     }

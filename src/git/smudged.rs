@@ -74,6 +74,11 @@ impl Objects {
                 )));
             };
             let sound = match self.lfs_digest(*stored)? {
+                // Where smudging is turned off, a file stays its pointer.
+                Some(_) if name == "lfs" && content == stored => {
+                    unchecked.insert(path.clone());
+                    true
+                }
                 Some(digest) if name == "lfs" => self.digest_of(*content)? == digest,
                 None if name == "lfs" => content == stored,
                 _ => {

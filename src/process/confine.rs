@@ -100,10 +100,18 @@ impl Entry {
     }
 }
 
-/// Returns this kernel's Landlock ABI, or an error if it is older than [`OLDEST_ABI`].
+/// Returns the newest Landlock ABI that this kernel has whole, or an error if it is older than
+/// [`OLDEST_ABI`]. A kernel with backports may report an ABI, and refuse part of it.
 pub fn abi() -> Result<u32> {
     match system::abi() {
-        Ok(abi) if abi >= OLDEST_ABI => Ok(abi),
+        Ok(reported) if reported >= OLDEST_ABI => {
+            let whole = (OLDEST_ABI..=reported)
+                .rev()
+                .find(|&abi| system::ruleset(abi, &[], abi < TCP_ABI).is_ok());
+            whole.ok_or_else(|| {
+                unavailable(&format!("this kernel reports Landlock ABI {reported}, and refuses even the rules of ABI {OLDEST_ABI}"))
+            })
+        }
         Ok(abi) => Err(unavailable(&format!(
             "this kernel has Landlock ABI {abi}, and {OLDEST_ABI} is needed"
         ))),

@@ -44,3 +44,14 @@ fn a_shipped_commit_replays_in_a_clone_that_has_lfs() {
     rows.sh("git -C ../clone lfs install --local");
     rows.replay("HEAD", &["-C", "clone", "--expect", "pass"]).exits(0);
 }
+
+#[test]
+fn a_file_that_stayed_a_pointer_travels_as_one() {
+    let rows = Rows::shell()
+        .with("git lfs install --local --skip-smudge; git lfs track '*.bin'; echo data > a.bin")
+        .proof("grep -q ^oid a.bin; sh tests/rows.sh")
+        .locked();
+    rows.attempt("fix").exits(0);
+    rows.bundled();
+    rows.replay("fix.tar.gz", &["--expect", "pass"]).exits(0).says("a.bin");
+}

@@ -171,3 +171,35 @@ fn a_blind_agent_is_not_led_to_the_checkout_and_keeps_its_own_variables() {
         rows.run(&[], r#"[[ $PATH = *.venv/bin:* ]]; test -f "${PYTHONPATH%%:*}/places"; fix"#),
     );
 }
+
+/// Makes the kernel seem to report ABI 6, and to refuse rules with a scope, or all rules.
+const PARTIAL_LANDLOCK: &str = r"
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+long syscall(long call, long a, long b, long c, long d, long e, long f) {
+    static long (*real)(long, ...);
+    if (!real) real = dlsym(RTLD_NEXT, NAME);
+    if (call == SYS_landlock_create_ruleset && c == 1) return 6;
+    if (call == SYS_landlock_create_ruleset && (getenv(ALL) || (b >= 24 && ((long *)a)[2]))) {
+        errno = EINVAL;
+        return -1;
+    }
+    return real(call, a, b, c, d, e, f);
+}";
+
+#[test]
+fn a_kernel_that_lacks_part_of_its_abi_is_used_at_the_one_below() {
+    let mut rows = Rows::shell().locked();
+    rows.write("../partial.c", PARTIAL_LANDLOCK);
+    rows.sh(r#"cc -shared -fPIC -DNAME='"syscall"' -DALL='"REFUSE_ALL"' -o ../partial.so ../partial.c -ldl"#);
+    let shim = rows.root.join("partial.so");
+    rows.set("LD_PRELOAD", shim);
+    let verdict = rows.run(&[], "fix; if cat $REPO/README.md; then exit 1; fi").exits(0).json();
+    assert!(verdict["sandbox"]["landlock_abi"].as_u64().unwrap() <= 5);
+    assert_eq!(verdict["agent"]["exit_code"], 0);
+    rows.set("REFUSE_ALL", "1");
+    rows.run(&[], "fix").exits(2).says("reports Landlock ABI 6").says("--no-confine");
+}

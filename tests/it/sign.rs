@@ -214,3 +214,14 @@ fn a_key_with_a_passphrase_asks_for_it() {
     rows.bundled();
     rows.replay("fix.tar.gz", &TRUST).exits(0);
 }
+
+#[test]
+fn one_key_may_be_listed_on_two_lines() {
+    let rows = signed();
+    let key = rows.read("../dev.pub");
+    let [sealer, judge] = ["sealer namespaces=\"git\"", "judge namespaces=\"spike-seal\""];
+    for list in [format!("{sealer} {key}{judge} {key}"), format!("{judge} {key}{sealer} {key}")] {
+        rows.write("../both", list);
+        rows.replay("fix.tar.gz", &["--trust", "both"]).exits(0).says("sealer").says("judge");
+    }
+}

@@ -57,6 +57,7 @@ impl Cluster {
             return Err(Error::new(format!("`{word}` is not an option of sbatch"))
                 .hint("give each as one word, such as --sbatch=--partition=short"));
         }
+        tools::require_one_cluster()?;
         tools::require_installed()?;
         Ok(Self { options: options.to_vec(), array_limit: tools::array_limit()? })
     }

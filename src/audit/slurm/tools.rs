@@ -1,5 +1,6 @@
 //! Slurm's own commands, and what they print.
 
+use std::ffi::OsStr;
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -51,11 +52,34 @@ pub fn require_installed() -> Result<()> {
     }
 }
 
-/// The caller's variables, less those that would hide our tasks or make a command wait.
 fn environment() -> Env {
+    for_every_tool(std::env::vars_os().collect())
+}
+
+/// The caller's variables, less those that would hide our tasks or make a command wait.
+///
+/// Only `sbatch` reads `SBATCH_CLUSTERS`, so that goes under the name that all the tools read.
+fn for_every_tool(mut env: Env) -> Env {
     let unwanted = ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT"];
-    let wanted = |name: &[u8]| !unwanted.iter().any(|start| name.starts_with(start.as_bytes()));
-    std::env::vars_os().filter(|(name, _)| wanted(name.as_encoded_bytes())).collect()
+    env.retain(|name, _| {
+        !unwanted.iter().any(|it| name.as_encoded_bytes().starts_with(it.as_bytes()))
+    });
+    if let Some(clusters) = env.remove(OsStr::new("SBATCH_CLUSTERS")) {
+        env.entry("SLURM_CLUSTERS".into()).or_insert(clusters);
+    }
+    env
+}
+
+/// Refuses a choice of several clusters, whose limits differ and whose job numbers can clash.
+pub fn require_one_cluster() -> Result<()> {
+    let chosen = environment().remove(OsStr::new("SLURM_CLUSTERS")).unwrap_or_default();
+    match chosen.to_string_lossy() {
+        chosen if chosen.contains(',') || chosen == "all" => {
+            Err(Error::new(format!("a batch runs on one cluster, and `{chosen}` names several"))
+                .hint("set SLURM_CLUSTERS to one of them"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn output_of(tool: &str, args: &[String]) -> Result<String> {
@@ -143,6 +167,18 @@ pub fn cancel(name: &str) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn every_tool_is_sent_to_the_same_cluster() {
+        let env =
+            |pairs: &[(&str, &str)]| pairs.iter().map(|it| (it.0.into(), it.1.into())).collect();
+        for (given, expected) in [
+            (&[("SBATCH_CLUSTERS", "a"), ("SQUEUE_USERS", "b")][..], "a"),
+            (&[("SBATCH_CLUSTERS", "a"), ("SLURM_CLUSTERS", "b")], "b"),
+        ] {
+            assert_eq!(super::for_every_tool(env(given)), env(&[("SLURM_CLUSTERS", expected)]));
+        }
+    }
+
     #[test]
     fn the_lower_of_the_two_limits_holds() {
         let limit = |more| super::limit_in(&format!("MaxArraySize    = 1001\n{more}"));
