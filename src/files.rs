@@ -121,15 +121,49 @@ pub fn is_partial(path: &Path) -> bool {
 
 /// Replaces a file so that a crash leaves the old content or the new, never a part.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    partial(path, bytes.as_ref())?.persist(path).map(drop).cannot("write", path)
+}
+
+/// Writes the file that is to replace `path`.
+fn partial(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(PARTIAL).permissions(Permissions::from_mode(0o666));
     let mut file = builder.tempfile_in(make_parent(path)?).cannot("write", path)?;
-    file.write_all(bytes.as_ref()).cannot("write", path)?;
-    file.persist(path).map(drop).cannot("write", path)
+    file.write_all(bytes).cannot("write", path).map(|()| file)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     replace(path, serde_json::to_string_pretty(value).cannot("write", path)? + "\n")
+}
+
+/// Like [`write_json`], and what it wrote outlasts a power cut.
+pub(crate) fn keep_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).cannot("write", path)? + "\n";
+    let file = partial(path, json.as_bytes())?;
+    sync(&[file.path().to_owned()])?;
+    file.persist(path).cannot("write", path)?;
+    sync(&path.ancestors().skip(1).take(2).map(Path::to_owned).collect::<Vec<_>>())
+}
+
+/// Forces those of these files and folders that exist to disk. A file system takes many at once in
+/// the time of one, so threads share the list.
+pub(crate) fn sync(paths: &[PathBuf]) -> Result<()> {
+    const THREADS: usize = 16;
+    let one = |path: &PathBuf| match File::open(path).and_then(|file| file.sync_all()) {
+        // Some file systems cannot sync a folder.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        synced => if_present(synced).map(drop).cannot("sync", path),
+    };
+    std::thread::scope(|scope| {
+        let shares = paths.chunks(paths.len().div_ceil(THREADS).max(1));
+        let threads: Vec<_> =
+            shares.map(|share| scope.spawn(move || share.iter().try_for_each(one))).collect();
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|_| Error::new("cannot sync"))?)
+    })
 }
 
 /// The largest record, baseline or verdict that is read back.

@@ -84,6 +84,10 @@ impl Moment {
         (self.0 - earlier.0).try_into().unwrap_or_default()
     }
 
+    pub(crate) fn before(self, length: std::time::Duration) -> Self {
+        Self(length.try_into().map_or(self.0, |length| self.0.saturating_sub(length)))
+    }
+
     pub fn is_in_this_second(self) -> bool {
         self.0.unix_timestamp() == Self::now().0.unix_timestamp()
     }

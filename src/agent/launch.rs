@@ -13,7 +13,7 @@ use crate::process::{self, Env, Job};
 use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::sandbox::{CERTIFICATES, Sandbox};
 use crate::store::{Layout, Project, Record, Sealed};
-use crate::{Error, RepoPath, Result, files};
+use crate::{Error, RepoPath, Result, files, runners};
 
 /// An agent that is ready to start in its workspace.
 pub struct Agent {
@@ -98,7 +98,9 @@ fn environment(
     options: &RunOptions,
 ) -> Result<Env> {
     let (blind, root) = (record.layout == Layout::Blind, &record.workspace);
-    let mut env = inherited(project, blind);
+    let mut env: Env = std::env::vars_os().collect();
+    origins.relocate(&mut env, runners::setup::variables(), root);
+    let mut env = inherited(env, project, blind);
     env.retain(|name, _| !options.withheld.contains(name));
     for (name, value) in &exam.policy.proof.env {
         let reveals = || {
@@ -134,7 +136,7 @@ fn readable_programs(
 }
 
 /// The caller's environment, which has the agent's API key, less what would lead it elsewhere.
-fn inherited(project: &Project, blind: bool) -> Env {
+fn inherited(callers: Env, project: &Project, blind: bool) -> Env {
     let needed = |name: &OsStr| {
         ["HOME", "PYTHONPATH", "LD_LIBRARY_PATH"]
             .iter()
@@ -149,7 +151,7 @@ fn inherited(project: &Project, blind: bool) -> Env {
             || name == "_";
         !ours && (!blind || needed(name) || !reveals_origin(project, name, value))
     };
-    std::env::vars_os().filter(wanted).collect()
+    callers.into_iter().filter(wanted).collect()
 }
 
 /// Whether a variable names this tool, the checkout or the records.

@@ -35,7 +35,8 @@ impl Shm {
             "{} changed while the agent ran, and the proof can read {SHM} on this host: check that the diff does not",
             text::escape(&text::some_of(changed, 3))
         );
-        files::replace(&spike_dir.join(NOTE), warning)
+        files::replace(&spike_dir.join(NOTE), warning)?;
+        files::sync(&[spike_dir.join(NOTE)])
     }
 }
 

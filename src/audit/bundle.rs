@@ -59,7 +59,7 @@ pub fn bundle(
     };
     let BundleInputs { id, verdict, sealed, candidate, excludes, mut evidence } = inputs;
     let _writing = project.store.writing_objects()?;
-    if !sealed.objects.lacking([candidate])?.is_empty() {
+    if !sealed.objects.is_whole(candidate) {
         return Err(purged(&id));
     }
     progress.step("packing the sealed tree and the candidate");
@@ -151,7 +151,14 @@ fn killed_without_verdict(project: &Project, selector: &Selector) -> Result<Opti
     let meant = |folder| envelope.as_ref().is_none_or(|named| named == folder);
     let last = verdicts.iter().rfind(|verdict| meant(&verdict.envelope));
     let ids = store.closed_ids()?.into_iter().filter(|id| id.starts_with(prefix));
-    let mut records: Vec<Record> = ids.map(|id| store.record(&id)).collect::<Result<_>>()?;
+    let mut records: Vec<Record> = Vec::new();
+    for id in ids {
+        match store.record(&id) {
+            Ok(record) => records.push(record),
+            Err(error) if selector.id.is_some() => return Err(error),
+            Err(_) => {}
+        }
+    }
     records.retain(|record| {
         envelope.as_ref().is_none_or(|named| *named == record.envelope)
             && last.is_none_or(|last| last.judged_at < record.opened_at)
@@ -195,7 +202,9 @@ fn of_verdict(
     let mut signed = None;
     if dir.join(ATTESTATION).try_exists().cannot("read", dir)? {
         evidence.push((ATTESTATION, dir.join(ATTESTATION)));
-        signed = Some(files::read_json::<Manifest>(&dir.join(MANIFEST))?);
+        let again = |error: Error| error.hint("sign it again with `spike-seal verify --sign KEY`");
+        files::read_json::<serde::de::IgnoredAny>(&dir.join(ATTESTATION)).map_err(again)?;
+        signed = Some(files::read_json::<Manifest>(&dir.join(MANIFEST)).map_err(again)?);
     }
     let excludes = match (&signed, record) {
         (Some(manifest), _) => manifest.excludes.clone(),
@@ -221,6 +230,6 @@ fn of_verdict(
 }
 
 fn purged(id: &str) -> Error {
-    Error::new(format!("the candidate of {id} has been purged"))
-        .hint("bundle a spike before `kill --purge`, or name another; `spike-seal log` lists them")
+    Error::new(format!("the candidate of {id} has been purged or lost"))
+        .hint("if its spike is open, `spike-seal verify` hands it in again; if not, bundle another")
 }

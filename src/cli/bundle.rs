@@ -15,7 +15,8 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let selector = global.selector(args.which.id());
-    let bundled = audit::bundle(&global.project()?, &selector, &args.output, ui)?;
+    let project = global.project()?;
+    let bundled = project.mending(ui, || audit::bundle(&project, &selector, &args.output, ui))?;
     ui.result(Exit::Done, &bundled, |page| {
         page.put(GOOD, "BUNDLED").put(STRONG, format_args!("  {}", bundled.claim)).end().end();
         let signed = if bundled.signed { "signed" } else { "not signed" };

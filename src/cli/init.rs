@@ -20,7 +20,7 @@ pub struct Args {
     /// A file, folder or glob that the agent may change [default: the src folder]
     #[arg(long, value_name = "PATH", num_args = 1..)]
     allow: Vec<String>,
-    /// Replace the envelope, to start the next spike
+    /// Start the next spike: replace the envelope, and keep its policy
     #[arg(long)]
     force: bool,
 }
@@ -31,10 +31,11 @@ pub fn run(
     ui: &Ui,
 ) -> Result<Exit> {
     let project = Project::checkout(Path::new("."))?;
-    let written = init::init(
+    let written = init::write_envelope(
         &project,
         &global.envelope(&project)?,
         &init::InitOptions { claim, proof, freeze, allow, force },
+        ui,
     )?;
     ui.result(Exit::Done, &written, |page| {
         let listed = |entries: &[String]| {
@@ -44,7 +45,7 @@ pub fn run(
                 text::some_of(entries, 8)
             }
         };
-        page.put(GOOD, "WROTE").line(format_args!("  {}", text::some_of(&written.files, 3))).end();
+        page.put(GOOD, "WROTE").line(format_args!("  {}", text::some_of(&written.files, 4))).end();
         page.field("claim", &written.claim);
         match (&written.proof, written.suggested_for) {
             (Some(proof), Some(language)) => {

@@ -22,7 +22,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let expect =
         if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
     let options = lock::LockOptions { expect, sign: args.sign.map(|key| files::resolve(&key)) };
-    let full = lock::seal_and_commit(&project, &global.envelope(&project)?, &options, ui)?;
+    let folder = global.envelope(&project)?;
+    let full = project.mending(ui, || lock::seal_and_commit(&project, &folder, &options, ui))?;
     let locked = &full.base;
     ui.result(Exit::Done, &full, |page| {
         page.put(GOOD, "SEALED").put(STRONG, format_args!("  {}", locked.claim)).end().end();

@@ -7,7 +7,7 @@ use super::args::{Global, Which};
 use super::render;
 use super::ui::{Exit, FAINT, Ui};
 use crate::rules::{FullVerdict, lines_changed};
-use crate::{Result, text};
+use crate::{Progress, Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,13 +21,13 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let envelope = global.envelope.as_ref().map(|_| global.envelope(&project)).transpose()?;
-    let all = project
-        .store
-        .full_verdicts(args.which.id.as_deref().unwrap_or_default())?
+    let (all, unreadable) =
+        project.store.read_verdicts(args.which.id.as_deref().unwrap_or_default())?;
+    unreadable.iter().for_each(|lost| ui.warn(&lost.error.message));
+    let wanted = all
         .into_iter()
-        .rev();
-    let wanted =
-        all.filter(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
+        .rev()
+        .filter(|verdict| envelope.as_ref().is_none_or(|folder| verdict.envelope == *folder));
     let verdicts: Vec<FullVerdict> = wanted.take(args.limit.unwrap_or(usize::MAX)).collect();
     ui.result(Exit::Done, &json!({"verdicts": verdicts}), |page| match verdicts.is_empty() {
         true => _ = page.line("No verdict has been given in this repository."),

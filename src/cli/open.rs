@@ -19,8 +19,9 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
+    let (folder, dir) = (global.envelope(&project)?, args.dir.as_deref());
     let (record, sealed) =
-        open::open(&project, &global.envelope(&project)?, args.dir.as_deref(), args.blind, ui)?;
+        project.mending(ui, || open::open(&project, &folder, dir, args.blind, ui))?;
     let total = sealed.valid()?.policy.clock.total.map(|total| total.as_secs_f64());
     ui.step(&format!(
         "the spike {} is open, with {}; judge it with `spike-seal verify`",

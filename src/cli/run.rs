@@ -41,6 +41,8 @@ fn read_task(file: &Path) -> Result<Vec<u8>> {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let task = args.task.as_deref().map(read_task).transpose()?;
+    // Now, since a run cannot be repeated if it meets damage half way.
+    project.mend(ui)?;
     let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
     let Args { command, blind, interactive, .. } = args;
     let options = RunOptions {

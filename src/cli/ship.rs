@@ -1,8 +1,8 @@
 use super::args::Global;
-use super::kill::closing_notes;
+use super::kill::{WithRemains, closing_notes};
 use super::ui::{Exit, GOOD, STRONG, Ui};
 use crate::Result;
-use crate::spike::ship;
+use crate::spike::{Remains, ship};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,8 +13,10 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
-    let shipped = ship::ship(&project, &global.selector(args.id), ui)?;
-    ui.result(Exit::Done, &shipped, |page| {
+    let selector = global.selector(args.id);
+    let shipped = project.mending(ui, || ship::ship(&project, &selector, ui))?;
+    let remains = &Remains::of(&project.store, &shipped.closed)?;
+    ui.result(Exit::Done, &WithRemains { base: &shipped, remains }, |page| {
         page.put(GOOD, "SHIPPED")
             .put(STRONG, format_args!("  {}", shipped.closed.claim))
             .end()
@@ -36,6 +38,6 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
             },
         );
         page.field("verdict", &shipped.verdict_id);
-        closing_notes(page, &project, &shipped.closed);
+        closing_notes(page, &project, &shipped.closed, remains);
     })
 }

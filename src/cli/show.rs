@@ -38,7 +38,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let verdict = project.find_verdict(&global.selector(args.which.id()))?;
     if args.diff {
-        return diff(&project, &verdict, ui).map(|()| Exit::Done);
+        return project.mending(ui, || diff(&project, &verdict, ui)).map(|()| Exit::Done);
     }
     let file = verdict.evidence_dir.join(PROOF_LOG);
     let limit = if args.markdown { markdown::LOG_BYTES } else { LOG_BYTES };
@@ -64,8 +64,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
 fn diff(project: &Project, verdict: &Verdict, ui: &Ui) -> Result<()> {
     const FAILED: &str = "cannot make the patch";
     let objects = project.store.objects(verdict.seal.commit)?;
-    if !objects.lacking([verdict.candidate.tree])?.is_empty() {
-        return Err(Error::new(format!("the candidate of {} has been purged", verdict.id))
+    if !objects.is_whole(verdict.candidate.tree) {
+        return Err(Error::new(format!("the candidate of {} has been purged or lost", verdict.id))
             .hint("`spike-seal show` still gives its verdict and log"));
     }
     let mut patch = tempfile::tempfile().context(FAILED)?;

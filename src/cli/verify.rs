@@ -43,11 +43,18 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         seal: args.seal,
         candidate: args.candidate,
     };
-    let submission = Submission::find(Path::new("."), &options)?;
-    let verdict = match &args.host {
-        Some(host) => remote::verify_on(&submission, host, ui)?,
-        None => submission.judge_here(ui)?,
+    let judge = || {
+        let submission = Submission::find(Path::new("."), &options)?;
+        let verdict = match &args.host {
+            Some(host) => remote::verify_on(&submission, host, ui)?,
+            None => submission.judge_here(ui)?,
+        };
+        Ok((submission, verdict))
     };
+    let (submission, verdict) = judge().or_else(|error| match global.project() {
+        Ok(project) => project.retry_if_mended(error, ui, judge),
+        Err(_) => Err(error),
+    })?;
     if let Some(key) = key {
         attestation::sign_verdict(&submission, &verdict, &key, ui).map_err(|error| {
             error.during(format_args!("the verdict {} is filed, but not signed", verdict.id))

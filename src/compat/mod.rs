@@ -10,7 +10,18 @@ pub mod spike;
 mod trial;
 
 pub mod borrow {
+    use std::path::Path;
+
     pub use crate::sandbox::borrowed_source as source;
+    use crate::workspace::borrow::Lender;
+    use crate::{RepoPath, Result};
+
+    /// Links each borrowed path into `dest`.
+    pub fn link_all(checkout: Option<&Path>, borrowed: &[RepoPath], dest: &Path) -> Result<()> {
+        let mut lender = Lender::new(checkout, borrowed)?;
+        lender.loans.iter_mut().for_each(|loan| loan.is_linked = true);
+        lender.lend_all(dest)
+    }
 }
 
 pub mod envelope;

@@ -49,8 +49,12 @@ pub mod shims {
     use crate::format::Edition;
     use crate::process::Env;
     use crate::room::Origins;
-    pub use crate::runners::setup::adapt_borrowed as wrap_virtual_environment;
     use crate::runners::setup::{self, Launch};
+
+    /// Makes a borrowed virtual environment load our hooks, even where `PYTHONPATH` is replaced.
+    pub fn wrap_virtual_environment(lent: &Path) -> Result<()> {
+        setup::adapt_borrowed(lent).map(drop)
+    }
 
     /// Makes Python import the project from `root`, even where it is installed from another copy.
     pub fn redirect_python(

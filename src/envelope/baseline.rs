@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::compact;
 use crate::error::Context;
 use crate::format::{self, Edition};
+use crate::git::Id;
 use crate::runners::report::{CommandRun, Results};
 use crate::{Error, RepoPath, Result};
 
@@ -56,12 +58,21 @@ pub(crate) struct Addenda {
     /// How many of the proof's tests must pass, where more are known to exist than it lists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_passed: Option<u64>,
+    /// The tree that the proof ran on: the sealed one, less the baseline and the seal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Id>,
 }
 
 impl Addenda {
     /// For a baseline of this edition that needs none of them.
     pub fn none(edition: Edition) -> Self {
-        Self { edition, failed_hooks: BTreeSet::new(), by_file: false, min_passed: None }
+        Self {
+            edition,
+            failed_hooks: BTreeSet::new(),
+            by_file: false,
+            min_passed: None,
+            tree: None,
+        }
     }
 }
 
@@ -85,13 +96,16 @@ impl FullBaseline {
         }
         let mut fields: serde_json::Map<_, _> = serde_json::from_slice(bytes).context(&failed)?;
         fields.insert("schema".to_owned(), 1.into());
-        Ok(Self { base: serde_json::from_value(Value::Object(fields)).context(&failed)?, addenda })
+        let mut json = Value::Object(fields);
+        compact::unfold(&mut json).map_err(|error| error.during(&failed))?;
+        Ok(Self { base: serde_json::from_value(json).context(&failed)?, addenda })
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let json =
+        let mut json =
             format::merged(&self.base, &self.addenda).context("cannot write the baseline")?;
-        Ok(format!("{json:#}\n").into_bytes())
+        compact::fold(&mut json);
+        Ok(compact::to_text(&json).into_bytes())
     }
 }
 

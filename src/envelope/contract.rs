@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
+use std::time::Duration;
 
+use super::comment::IsPath;
 use super::{
     Addenda, BASELINE, Baseline, FullBaseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern,
-    Policy, SEAL, Seal, shell,
+    Policy, SEAL, Seal, kill_rule, shell,
 };
 use crate::format::Edition;
 use crate::git::{Id, Objects};
@@ -14,6 +16,7 @@ use crate::{Digest, Error, RepoPath, Result, files};
 
 /// Turns the bytes of a typed file into text.
 type Decode = fn(&RepoPath, &[u8]) -> Result<String>;
+const STRICTLY: Decode = |path, bytes| text::decode(path, bytes);
 
 /// The tree that an envelope is read from.
 #[derive(Clone, Copy)]
@@ -25,6 +28,12 @@ pub struct SealedTree<'a> {
 impl SealedTree<'_> {
     pub fn has(&self, path: &RepoPath) -> Result<bool> {
         Ok(self.objects.entry(self.id, path)?.is_some())
+    }
+
+    /// Whether a text, as it is typed, names something here. If the tree cannot be read, what
+    /// is made of the text next will say so.
+    pub(crate) fn has_named(&self, text: &str) -> bool {
+        RepoPath::new(text).and_then(|path| self.has(&path)).unwrap_or(false)
     }
 
     fn text(&self, path: &RepoPath, decode: Decode) -> Result<Option<String>> {
@@ -79,10 +88,15 @@ pub struct Exam {
 impl Exam {
     /// Reads the envelope in `folder`.
     pub fn read(tree: SealedTree<'_>, folder: &RepoPath) -> Result<Self> {
-        Self::read_with(tree, folder, |path, bytes| text::decode(path, bytes))
+        Self::read_with(tree, folder, STRICTLY, Edition::CURRENT)
     }
 
-    fn read_with(tree: SealedTree<'_>, folder: &RepoPath, decode: Decode) -> Result<Self> {
+    fn read_with(
+        tree: SealedTree<'_>,
+        folder: &RepoPath,
+        decode: Decode,
+        edition: Edition,
+    ) -> Result<Self> {
         let (hypothesis_path, policy_path) =
             (tree.envelope_file(folder, HYPOTHESIS)?, tree.envelope_file(folder, POLICY)?);
         let (hypothesis_file, policy_file) = (hypothesis_path.to_string(), policy_path.to_string());
@@ -90,9 +104,11 @@ impl Exam {
             Error::new(format!("{hypothesis_file} does not exist"))
                 .hint("write one with `spike-seal init`, or name another folder with --envelope")
         };
-        let hypothesis = Hypothesis::parse(
+        let is_path: IsPath<'_> = &|text| tree.has_named(text);
+        let (hypothesis, kill_line) = Hypothesis::read(
             &hypothesis_file,
             &tree.text(&hypothesis_path, decode)?.ok_or_else(absent)?,
+            (edition >= Edition::SECOND).then_some(is_path),
         )?;
         let policy_text = match tree.text(&policy_path, decode)? {
             None if tree.has(&policy_path)? => {
@@ -101,7 +117,19 @@ impl Exam {
             }
             text => text.unwrap_or_default(),
         };
-        let policy = Policy::parse(&policy_file, &policy_text, hypothesis.kill_time())?;
+        let kill_time = match edition >= Edition::SECOND {
+            true => kill_rule::time(&hypothesis.kill),
+            false => Ok(kill_rule::time_in_first_edition(&hypothesis.kill)),
+        };
+        // An unclear time does no harm if the policy sets the clock, and so replaces this stand-in.
+        let unclear = Some(Duration::MAX);
+        let policy = Policy::parse(&policy_file, &policy_text, kill_time.unwrap_or(unclear))?;
+        if policy.clock.total == unclear {
+            let problem = "the time in the kill rule cannot be read with certainty";
+            return Err(Error::at(&hypothesis_file, kill_line, problem).hint(
+                "give one time, as in `still red at minute 90`, or set `total` under [clock] in the policy",
+            ));
+        }
         let existing = |path: &RepoPath| tree.has(path);
         let blind = policy.blind.clone().unwrap_or_default();
         let held_out = PathSet::parse(&policy_file, &blind.held_out, &existing)?;
@@ -223,7 +251,7 @@ impl Contract {
         }
         let baseline = tree.baseline(folder)?;
         let edition = edition_of(baseline.as_ref().and_then(|read| read.as_ref().ok()));
-        let (mut exam, misread) = match Exam::read(tree, folder) {
+        let (mut exam, misread) = match Exam::read_with(tree, folder, STRICTLY, edition) {
             Err(_) if edition == Edition::FIRST => read_first_edition(tree, folder)?,
             read => (read?, PathSet::default()),
         };
@@ -297,13 +325,12 @@ fn edition_of(baseline: Option<&FullBaseline>) -> Edition {
 /// If the file is UTF-8 with a stray byte, that garbles each accent. So the frozen paths are also
 /// given as UTF-8 spells them, to be frozen too.
 fn read_first_edition(tree: SealedTree<'_>, folder: &RepoPath) -> Result<(Exam, PathSet)> {
-    let exam =
-        Exam::read_with(tree, folder, |path, bytes| text::decode_as_first_release(path, bytes))?;
+    let read = |decode| Exam::read_with(tree, folder, decode, Edition::FIRST);
+    let exam = read(|path, bytes| text::decode_as_first_release(path, bytes))?;
     let as_utf8: Decode =
         |path, bytes| text::decode(path, encoding_rs::UTF_8.decode(bytes).0.as_bytes());
     // Only a file that really is Windows-1252 has marks that make no sense as UTF-8.
-    let meant =
-        Exam::read_with(tree, folder, as_utf8).map_or_else(|_| PathSet::default(), |it| it.frozen);
+    let meant = read(as_utf8).map_or_else(|_| PathSet::default(), |it| it.frozen);
     Ok((exam, meant))
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::comment::{IsPath, without_comment};
+use super::kill_rule;
 use crate::settings::Listed;
 use crate::{Error, Result};
 
@@ -51,12 +53,21 @@ struct Section<'a> {
 impl Hypothesis {
     /// `file` is the name to use in errors.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
+        Ok(Self::read(file, text, Some(&|_| false))?.0)
+    }
+
+    /// Also gives the line of the kill rule. Without `is_path`, a comment is part of the path before it.
+    pub(super) fn read(
+        file: &str,
+        text: &str,
+        is_path: Option<IsPath<'_>>,
+    ) -> Result<(Self, usize)> {
         let [claim, proof, frozen, allowed, kill] = sections(file, text)?;
         let hypothesis = Self {
             claim: unquoted(&prose(&claim)).to_owned(),
             proof: command(file, &proof)?,
-            frozen: list(file, &frozen)?,
-            allowed: list(file, &allowed)?,
+            frozen: list(file, &frozen, is_path)?,
+            allowed: list(file, &allowed, is_path)?,
             kill: prose(&kill),
         };
         let needed = [
@@ -87,34 +98,13 @@ impl Hypothesis {
         ];
         match needed.into_iter().find(|check| check.0) {
             Some((_, line, problem, hint)) => Err(Error::at(file, line, problem).hint(hint)),
-            None => Ok(hypothesis),
+            None => Ok((hypothesis, kill.at)),
         }
     }
 
-    /// The time in the kill rule: "minute N", "N minutes" or "N hours".
+    /// The time in the kill rule, if it has one that can be read.
     pub fn kill_time(&self) -> Option<Duration> {
-        let lower = self.kill.to_lowercase();
-        let words: Vec<&str> = lower
-            .split_whitespace()
-            .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
-            .collect();
-        let seconds = |pair: &[&str]| {
-            let (number, unit) = match *pair {
-                ["minute", number] | [number, "minute" | "minutes" | "min" | "mins"] => {
-                    (number, 60.0)
-                }
-                ["hour", number] | [number, "hour" | "hours"] => (number, 3600.0),
-                _ => return None,
-            };
-            let number = Some(number).filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-            Duration::try_from_secs_f64(unit * number?.replace(',', "").parse::<f64>().ok()?).ok()
-        };
-        // "Minute N" is the usual form, and wins over any other time that the rule mentions.
-        let mut usual = words.windows(2).filter(|pair| pair[0] == "minute");
-        let mixed = words
-            .windows(4)
-            .find_map(|four| seconds(&four[..2])?.checked_add(seconds(&four[2..])?));
-        usual.find_map(seconds).or(mixed).or_else(|| words.windows(2).find_map(seconds))
+        kill_rule::time(&self.kill).ok().flatten()
     }
 }
 
@@ -265,19 +255,17 @@ fn command(file: &str, section: &Section<'_>) -> Result<String> {
     Ok(unquoted(without_bullet(command.trim())).to_owned())
 }
 
-fn list(file: &str, section: &Section<'_>) -> Result<Vec<Listed>> {
+fn list(file: &str, section: &Section<'_>, is_path: Option<IsPath<'_>>) -> Result<Vec<Listed>> {
     let mut entries = Vec::new();
     for line in &section.lines {
         if is_heading(line) {
             return Err(Error::at(file, line.number, "a heading stands inside a list of paths")
                 .hint("remove it, or move it below the kill rule"));
         }
-        let text = line.text.trim();
-        let values = if line.number == section.at {
-            text.split(", ").collect()
-        } else {
-            vec![without_bullet(text)]
-        };
+        let (text, is_on_label) = (line.text.trim(), line.number == section.at);
+        let text = if is_on_label { text } else { without_bullet(text) };
+        let text = is_path.map_or(text, |is_path| without_comment(text, is_path));
+        let values = if is_on_label { text.split(", ").collect() } else { vec![text] };
         let values = values.into_iter().map(|value| unquoted(value.trim()));
         let values = values
             .filter(|value| !["", "-", "none", "(none)"].contains(&value.to_lowercase().as_str()));
@@ -334,6 +322,9 @@ mod tests {
             ),
             ("after minute zero:\n- **/*.py", ": **/*.py"),
             ("- **/*.py", "  * `**/*.py`  "),
+            ("- **/*.py", "- `**/*.py` (all of it)"),
+            ("__init__.py", "__init__.py  # the tests"),
+            ("after minute zero:\n- **/*.py", ": **/*.py <!-- a, b -->"),
             ("at minute 45", "after 0.5 hours 15 minutes"),
             ("minute 45.", "**Minute 45**.\n\n## Notes\nminute 3"),
         ] {

@@ -1,8 +1,11 @@
 //! The envelope's files, parsed and printed. Nothing here touches the disk.
 
 mod baseline;
+mod comment;
+mod compact;
 mod contract;
 mod hypothesis;
+mod kill_rule;
 mod patterns;
 mod policy;
 mod seal;
@@ -10,6 +13,7 @@ pub mod shell;
 
 pub(crate) use baseline::{Addenda, FullBaseline};
 pub use baseline::{Baseline, Expect, Observed};
+pub(crate) use comment::{IsPath, without_comment};
 pub use contract::{Contract, Exam, Mismatch, SealedTree};
 pub use hypothesis::Hypothesis;
 pub use patterns::{Existing, PathSet, Pattern};

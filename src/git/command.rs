@@ -64,6 +64,7 @@ pub struct Git {
     args: Vec<OsString>,
     env: Env,
     stdin: Option<Vec<u8>>,
+    stdin_file: Option<File>,
     stdout: Option<File>,
     foreground: bool,
 }
@@ -97,6 +98,7 @@ impl Git {
             args: Vec::new(),
             env,
             stdin: None,
+            stdin_file: None,
             stdout: None,
             foreground: false,
         };
@@ -141,6 +143,10 @@ impl Git {
         Self { stdin: Some(bytes.into()), ..self }
     }
 
+    pub(super) fn stdin_file(self, file: File) -> Self {
+        Self { stdin_file: Some(file), ..self }
+    }
+
     /// Puts paths on standard input, as `-z --stdin` reads them.
     pub fn stdin_paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
         self.stdin(
@@ -180,8 +186,11 @@ impl Git {
         let name = self.args.first().map(|arg| arg.display().to_string()).unwrap_or_default();
         let command = duct::cmd("git", self.settings.iter().chain(&self.args));
         let command = command.dir(&self.dir).full_env(self.env).stderr_capture().unchecked();
-        let command =
-            self.stdin.map_or_else(|| command.stdin_null(), |bytes| command.stdin_bytes(bytes));
+        let command = match (self.stdin, self.stdin_file) {
+            (Some(bytes), _) => command.stdin_bytes(bytes),
+            (None, Some(file)) => command.stdin_file(file),
+            (None, None) => command.stdin_null(),
+        };
         let command =
             self.stdout.map_or_else(|| command.stdout_capture(), |file| command.stdout_file(file));
         let foreground = self.foreground;

@@ -111,26 +111,6 @@ impl Repo {
             ))),
         }
     }
-
-    /// Moves the branch and the files forward to `commit`. Git refuses to overwrite local edits.
-    pub fn fast_forward(&self, commit: Id) -> Result<()> {
-        let merge = self
-            .git()
-            .frugal()
-            .set("gc.auto=0")
-            .set("maintenance.auto=false")
-            .set("merge.verifySignatures=false");
-        let flags = [
-            "merge",
-            "-q",
-            "--ff-only",
-            "--no-autostash",
-            "--no-overwrite-ignore",
-            "--no-squash",
-            "--commit",
-        ];
-        merge.args(flags).arg(commit.to_string()).run()
-    }
 }
 
 fn stage(git: Git, paths: &[RepoPath]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A private git folder: objects of our own, out of reach of the repository's config and `git gc`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, OdbLookupFlags};
@@ -23,7 +24,7 @@ impl Objects {
         if !dir.join("HEAD").exists() {
             // Here, and whenever git fails, so that the usual command pays for no extra call.
             require(GitRequirement::OLDEST)?;
-            init_git_dir(dir, format, true, "ref: refs/heads/main")?;
+            init_git_dir(dir, format, true)?;
         }
         Self::open(dir)
     }
@@ -125,7 +126,18 @@ impl Objects {
         files::remove(&self.group(group))
     }
 
-    fn group(&self, group: &str) -> PathBuf {
+    /// The files and folders that hold what `tree` has beyond `base`, and its ref. A pack is not
+    /// among them, since git syncs those itself.
+    pub(crate) fn files_keeping(&self, group: &str, tree: Id, base: Id) -> Result<Vec<PathBuf>> {
+        let names = self.objects_of(tree, Some(base))?.into_iter().map(String::from);
+        let loose = names.map(|name| self.dir.join("objects").join(&name[..2]).join(&name[2..]));
+        let files = loose.chain([self.group(group).join(tree.to_string())]);
+        let with_folders =
+            files.flat_map(|file| file.ancestors().take(3).map(Path::to_owned).collect::<Vec<_>>());
+        Ok(with_folders.collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    pub(super) fn group(&self, group: &str) -> PathBuf {
         self.dir.join("refs").join(group)
     }
 
@@ -155,10 +167,15 @@ impl Objects {
 }
 
 /// Writes the few files that make an empty git folder. HEAD is last, and marks it complete.
-pub(super) fn init_git_dir(dir: &Path, format: &str, bare: bool, head: &str) -> Result<()> {
+pub(super) fn init_git_dir(dir: &Path, format: &str, bare: bool) -> Result<()> {
     ["objects/info", "objects/pack", "refs/heads"]
         .iter()
         .try_for_each(|sub| files::make_dir(&dir.join(sub)))?;
+    skeleton(format, bare).iter().try_for_each(|(name, text)| files::replace(&dir.join(name), text))
+}
+
+/// The files of an empty git folder, with their text.
+pub(super) fn skeleton(format: &str, bare: bool) -> [(&'static str, String); 2] {
     let (version, extensions) = match format {
         "sha1" => (0, String::new()),
         other => (1, format!("[extensions]\n\tobjectformat = {other}\n")),
@@ -167,8 +184,7 @@ pub(super) fn init_git_dir(dir: &Path, format: &str, bare: bool, head: &str) -> 
         "[core]\n\trepositoryformatversion = {version}\n\tbare = {bare}\n\tprotectNTFS = false\n\
          \tlooseCompression = 1\n[gc]\n\tauto = 0\n{extensions}"
     );
-    files::replace(&dir.join("config"), config)?;
-    files::replace(&dir.join("HEAD"), format!("{head}\n"))
+    [("config", config), ("HEAD", "ref: refs/heads/main\n".to_owned())]
 }
 
 fn unreadable(id: Id, cause: &git2::Error) -> Error {

@@ -197,6 +197,16 @@ impl Repo {
         }
     }
 
+    /// Refuses during a bisect, where HEAD is on no branch and git will move it again.
+    pub(crate) fn require_no_bisect(&self) -> Result<()> {
+        match self.git_path("BISECT_START")?.exists() {
+            true => {
+                Err(Error::new("a bisect is in progress").hint("end it with `git bisect reset`"))
+            }
+            false => Ok(()),
+        }
+    }
+
     /// Refuses unless a commit could be made here now.
     pub fn require_ready_to_commit(&self) -> Result<()> {
         let git_dir = self.git().args(["rev-parse", "--absolute-git-dir"]).path()?;

@@ -26,7 +26,7 @@ impl Objects {
     /// Writes `plan.work_tree/.git`. `changes` are what `head` changed since `first`.
     pub fn write_standalone(&self, plan: &Standalone<'_>, changes: &[Delta]) -> Result<()> {
         let dir = plan.work_tree.join(".git");
-        init_git_dir(&dir, plan.first.format(), false, "ref: refs/heads/main")?;
+        init_git_dir(&dir, plan.first.format(), false)?;
         files::write(&dir.join("refs/heads/main"), format!("{}\n", plan.head))?;
         files::write(&dir.join("shallow"), format!("{}\n", plan.first))?;
         let excluded: String = plan.excluded.iter().map(|path| format!("/{path}\n")).collect();

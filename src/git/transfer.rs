@@ -10,7 +10,9 @@ use crate::path::MAX_DEPTH;
 use crate::{Error, RepoPath, Result, files};
 
 /// The group of refs that holds what was imported.
-const IMPORTED: &str = "imported";
+pub(super) const IMPORTED: &str = "imported";
+/// So few objects are stored loose: a pack for every small step would slow each later lookup.
+const MAX_LOOSE: usize = 32;
 const PACK: [&str; 5] = ["pack-objects", "-q", "--stdout", "--window=0", "--delta-base-offset"];
 
 impl Objects {
@@ -129,6 +131,19 @@ impl Objects {
         Ok(ids)
     }
 
+    /// Writes objects into the user's repository, as its own config says to, `core.fsync` included.
+    pub(crate) fn export_to(&self, ids: &[Id], repo: &Repo) -> Result<()> {
+        let scratch = self.scratch()?;
+        let pack = scratch.path().join("new.pack");
+        pack_into(self.git().args(PACK).arg("--compression=1"), ids, &pack)?;
+        let take = if ids.len() <= MAX_LOOSE {
+            ["unpack-objects", "-q"]
+        } else {
+            ["index-pack", "--stdin"]
+        };
+        repo.git().frugal().args(take).stdin_file(File::open(&pack).cannot("read", &pack)?).run()
+    }
+
     /// Writes objects into another `objects` folder.
     pub fn export(&self, ids: &[Id], objects_dir: &Path) -> Result<()> {
         write_pack(self.git().args(PACK).arg("--compression=1"), ids, objects_dir, self.git())
@@ -210,6 +225,12 @@ pub(super) fn parse_listing(record: &[u8]) -> Result<(RepoPath, Entry)> {
     Ok((RepoPath::new(path)?, entry))
 }
 
+fn pack_into(from: Git, ids: &[Id], pack: &Path) -> Result<()> {
+    from.stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+        .stdout(File::create(pack).cannot("write", pack)?)
+        .run()
+}
+
 fn write_pack(from: Git, ids: &[Id], objects_dir: &Path, indexer: Git) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
@@ -221,11 +242,10 @@ fn write_pack(from: Git, ids: &[Id], objects_dir: &Path, indexer: Git) -> Result
         .tempdir_in(&packs)
         .cannot("write to", &packs)?;
     let pack = scratch.path().join("new.pack");
-    from.stdin(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
-        .stdout(File::create(&pack).cannot("write", &pack)?)
-        .run()?;
-    // A pack for every small step would slow each later lookup.
-    if let Some(small) = (ids.len() <= 32).then(|| files::read(&pack, 1 << 20).ok()).flatten() {
+    pack_into(from, ids, &pack)?;
+    if let Some(small) =
+        (ids.len() <= MAX_LOOSE).then(|| files::read(&pack, 1 << 20).ok()).flatten()
+    {
         let unpack = indexer.set("core.fsync=none").env("GIT_OBJECT_DIRECTORY", objects_dir);
         return unpack.args(["unpack-objects", "-q"]).stdin(small).run();
     }

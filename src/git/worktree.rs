@@ -22,6 +22,25 @@ impl Repo {
 
     /// Drops the registration of the worktree at `dir`, and no other, without running git there.
     pub fn forget_worktree(&self, dir: &Path) -> Result<()> {
+        self.worktree_folders(dir)?.iter().try_for_each(|folder| files::remove(folder))
+    }
+
+    /// The git folder that the worktree at `dir` says is its own.
+    pub(crate) fn linked_git_folder(dir: &Path) -> Option<PathBuf> {
+        let link = files::read(&dir.join(".git"), 8192).ok()?;
+        let target = link.strip_prefix(b"gitdir: ")?.trim_ascii_end();
+        Some(files::resolve(&dir.join(std::ffi::OsStr::from_bytes(target))))
+    }
+
+    /// Makes `git_dir` the git folder of the worktree at `dir`, unless that has a repository of its own.
+    pub(crate) fn relink_worktree(dir: &Path, git_dir: &Path) -> Result<()> {
+        let (file, link) = (dir.join(".git"), [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"]);
+        if file.is_dir() { Ok(()) } else { files::replace(&file, link.concat()) }
+    }
+
+    /// The git folders of the worktrees that are registered at `dir`.
+    pub(crate) fn worktree_folders(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let mut found = Vec::new();
         for admin in files::list(&self.common_dir.join("worktrees"))? {
             let pointer = admin.join("gitdir");
             let Some(target) =
@@ -31,10 +50,10 @@ impl Repo {
             };
             let target = admin.join(std::ffi::OsStr::from_bytes(target.trim_ascii_end()));
             if target.parent().is_some_and(|folder| files::resolve(folder) == dir) {
-                files::remove(&admin)?;
+                found.push(files::resolve(&admin));
             }
         }
-        Ok(())
+        Ok(found)
     }
 
     /// Lists the roots of all its checkouts.

@@ -79,5 +79,9 @@ pub fn establish(
         generated: first.written.paths().filter(|path| rules.steers(path)).cloned().collect(),
     };
     let (failed_hooks, by_file) = (first.proof.report.failed_hooks, first.proof.report.by_file);
-    Ok(FullBaseline { base, addenda: Addenda { edition, failed_hooks, by_file, min_passed: None } })
+    let tree = Some(context.sealed.id);
+    Ok(FullBaseline {
+        base,
+        addenda: Addenda { failed_hooks, by_file, tree, ..Addenda::none(edition) },
+    })
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{context, host, versions};
+use super::{context, host, recheck, versions};
 use crate::format::Moment;
 use crate::git::Id;
 use crate::room::{Origins, Pool};
 use crate::rules::{
     Admission, AdmittedCandidate, Candidate, Change, ClockReport, Decision, FullVerdict, HandIn,
-    Host, Oddity, Subject, TrialFacts, admit_candidate,
+    Host, Oddity, Ruling, Subject, TrialFacts, admit_candidate,
 };
 use crate::sandbox::{Sandbox, named_programs};
 use crate::store::Sealed;
@@ -110,6 +110,8 @@ impl Judge<'_> {
         };
         if decision.doubts_host() {
             host::confirm_host(contract, context, &mut room)?;
+        } else if decision.ruling() == Ruling::Pass {
+            recheck::confirm_red(contract, context, &mut room)?;
         }
         Ok(decision)
     }

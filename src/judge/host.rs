@@ -1,6 +1,6 @@
 //! Telling a broken host from a broken change. Only the second is a verdict.
 
-use super::{baseline, context};
+use super::{baseline, context, recheck};
 use crate::envelope::{Contract, Observed};
 use crate::error::Context;
 use crate::process::{self, interrupt};
@@ -44,7 +44,10 @@ fn require_baseline(
     room: &mut Room<'_>,
 ) -> Result<()> {
     let run = baseline::run_sealed(TrialContext { progress: &Silent, ..context }, room)?;
-    let (proof, guard) = (Observed::of(&run.proof), run.guard.as_ref().map(Observed::of));
+    let (mut proof, guard) = (Observed::of(&run.proof), run.guard.as_ref().map(Observed::of));
+    if recheck::has_moved(contract, context.sealed)? == Some(true) {
+        contract.baseline().iter().for_each(|then| fault::drop_new_tests(&then.proof, &mut proof));
+    }
     let drift = contract.baseline().and_then(|then| fault::drift(then, &proof, guard.as_ref()));
     let Some(drift) = drift else { return Ok(()) };
     let absence = run.proof.report.absence.or(run.guard.and_then(|guard| guard.report.absence));

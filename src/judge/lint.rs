@@ -1,6 +1,6 @@
 //! Mistakes in an envelope that can be seen before anything runs.
 
-use crate::envelope::{BASELINE, Exam, HYPOTHESIS, Pattern, SEAL, SealedTree};
+use crate::envelope::{BASELINE, Exam, HYPOTHESIS, PathSet, Pattern, SEAL, SealedTree};
 use crate::git::Mode;
 use crate::workspace::follow_link;
 use crate::{Error, Progress, RepoPath, Result, text};
@@ -30,7 +30,20 @@ fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
     let file = exam.folder.join(HYPOTHESIS);
     let written_by_lock = [SEAL, BASELINE].map(|name| exam.folder.join(name));
     for (pattern, listed) in exam.frozen.iter().zip(&exam.hypothesis.frozen) {
-        if written_by_lock.contains(pattern.path()) || !tree.matching(pattern)?.is_empty() {
+        let matches =
+            written_by_lock.contains(pattern.path()) || !tree.matching(pattern)?.is_empty();
+        match unmangled(&listed.text, tree, &exam.frozen)? {
+            Some(meant) if !matches => {
+                let problem = format!("the frozen glob {pattern} matches no file, and looks like {meant} after a Markdown formatter");
+                return Err(Error::at(&file, listed.line, problem).hint(format!("write it in backticks: `{meant}`")));
+            }
+            Some(meant) => progress.warn(&format!(
+                "{file}:{}: {pattern} does not freeze {meant}; if that was meant, write it in backticks",
+                listed.line
+            )),
+            None => {}
+        }
+        if matches {
             continue;
         }
         if !pattern.is_glob() {
@@ -57,7 +70,12 @@ fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
             )
             .hint("keep it in one list"));
         }
-        if !pattern.is_glob() && exam.frozen.contains(pattern.path()) {
+        if let Some(meant) = unmangled(&listed.text, tree, &exam.allowed)? {
+            progress.warn(&format!(
+                "{file}:{}: {pattern} does not allow {meant}; if that was meant, write it in backticks",
+                listed.line
+            ));
+        } else if !pattern.is_glob() && exam.frozen.contains(pattern.path()) {
             progress.warn(&format!(
                 "{file}:{}: {pattern} is allowed, but it is frozen too, and frozen wins",
                 listed.line
@@ -73,6 +91,25 @@ fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
         }
     }
     Ok(())
+}
+
+/// What `typed` was before a Markdown formatter turned `__a__` into `**a**`, if that names files
+/// which `list` lacks.
+fn unmangled(typed: &str, tree: SealedTree<'_>, list: &PathSet) -> Result<Option<String>> {
+    let restore = |name: &str| {
+        let name = name.replace("\\*", "*").replace("\\_", "_");
+        if name == "**" { name } else { name.replace("**", "__") }
+    };
+    let meant = typed.split('/').map(restore).collect::<Vec<_>>().join("/");
+    // A glob for a folder covers its files only with a further `**`.
+    for meant in [meant.clone(), format!("{meant}/**")].into_iter().filter(|_| meant != typed) {
+        if let Ok(pattern) = Pattern::parse(&meant, &|path| tree.has(path))
+            && tree.matching(&pattern)?.iter().any(|path| !list.contains(path))
+        {
+            return Ok(Some(meant));
+        }
+    }
+    Ok(None)
 }
 
 /// A file of the tree that `path` is probably a misspelling of.

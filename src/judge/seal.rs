@@ -8,6 +8,7 @@ use crate::room::{Origins, Room, TrialContext};
 use crate::sandbox::Sandbox;
 use crate::store::{Project, hash_files};
 use crate::workspace::IgnoreRule;
+use crate::workspace::borrow::Lender;
 use crate::{Progress, Result, rules};
 
 /// The two files that sealing adds to an envelope, and the tree that holds them.
@@ -48,6 +49,7 @@ pub fn seal_tree(
         &exam.policy.setup.borrow,
         &project.repo.global_excludes()?,
     )?;
+    Lender::new(Some(&project.repo.root), &exam.policy.setup.borrow)?.warn_of_links(progress);
     progress.step("making a clean room");
     let mut room = project.pool().take(draft, &exam.folder, filters)?;
     let log = project.store.draft()?;

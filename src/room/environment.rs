@@ -56,6 +56,21 @@ impl Origins<'_> {
             .unwrap_or_else(|| path.to_owned())
     }
 
+    /// Points those of the variables `names` that hold a path in another copy at its twin.
+    pub(crate) fn relocate<'n>(
+        &self,
+        env: &mut Env,
+        names: impl Iterator<Item = &'n str>,
+        root: &Path,
+    ) {
+        for name in names {
+            let value = env.get_mut(std::ffi::OsStr::new(name));
+            if let Some(value) = value.filter(|value| Path::new(value).is_absolute()) {
+                *value = self.twin(Path::new(value), root).into_os_string();
+            }
+        }
+    }
+
     /// The caller's PATH for use in `root`. Relative entries go: they would find the candidate's files.
     pub fn path_for(&self, root: &Path) -> OsString {
         let path =
@@ -70,14 +85,11 @@ impl Origins<'_> {
 /// The environment for a setup or a proof that runs in `root`.
 pub fn proof_env(policy: &Proof, origins: Origins<'_>, root: &Path) -> Env {
     let inherited = |name: &str| Some((OsString::from(name), std::env::var_os(name)?));
-    let relocated = |(name, value): (OsString, OsString)| match Path::new(&value).is_absolute()
-        && name != "HOME"
-    {
-        true => (name, origins.twin(Path::new(&value), root).into_os_string()),
-        false => (name, value),
-    };
     let kept = KEPT.iter().chain(CERTIFICATES).copied().chain(runners::setup::variables());
-    let mut env: Env = kept.filter_map(inherited).map(relocated).collect();
+    let mut env: Env = kept.clone().filter_map(inherited).collect();
+    origins.relocate(&mut env, kept.filter(|name| *name != "HOME"), root);
+    // In a tree with no repository, git must not find the one that happens to lie around it.
+    env.extend(root.parent().map(|above| ("GIT_CEILING_DIRECTORIES".into(), above.into())));
     env.insert("PATH".into(), origins.path_for(root));
     env.extend(submodules_in_place(root));
     env.extend(policy.pass_env.iter().filter_map(|name| inherited(name)));

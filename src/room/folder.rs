@@ -8,23 +8,28 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::loans::{self, outermost};
 use crate::envelope::SealedTree;
 use crate::files::{self, Lock};
 use crate::format::{Moment, Version};
 use crate::git::{Delta, Filters, Id, Standalone};
 use crate::runners::files::{is_cache, is_package_folder, is_stale_output};
+use crate::sandbox::toolchains::name_starts;
+use crate::workspace::borrow::Lender;
 use crate::workspace::{Difference, IgnoreRule, Snapshot, Unlisted, blind};
 use crate::{RepoPath, Result};
 
 /// Says what a room holds. A room without one is rebuilt.
 #[derive(Serialize, Deserialize)]
 pub(super) struct RoomRecord {
-    schema: Version<1>,
+    schema: Version<2>,
     tree: Id,
     envelope: RepoPath,
     /// Ignored paths that the sealed tree's own run made. Copies are under `kept/`.
     kept: BTreeSet<RepoPath>,
     seeded_at: Moment,
+    /// The size of those copies and of the index, which shows if one has been cut short.
+    spare_bytes: u64,
 }
 
 impl RoomRecord {
@@ -75,7 +80,7 @@ impl<'a> Room<'a> {
         let fitting = RoomRecord::read(&dir).filter(|record| {
             record.fits(sealed.id, envelope)
                 && dir.join("tree").is_dir()
-                && dir.join("index").is_file()
+                && spare_bytes(&dir) == Ok(record.spare_bytes)
         });
         let found =
             fitting.and_then(|record| Some((record, Snapshot::load(&dir.join("snapshot")).ok()?)));
@@ -87,6 +92,7 @@ impl<'a> Room<'a> {
                 envelope: envelope.clone(),
                 kept: BTreeSet::new(),
                 seeded_at: Moment::now(),
+                spare_bytes: 0,
             };
             (record, Snapshot::of_names([]))
         });
@@ -120,6 +126,7 @@ impl<'a> Room<'a> {
     fn save(&mut self) -> Result<()> {
         self.clean = true;
         self.expected.save(&self.dir.join("snapshot"))?;
+        self.record.spare_bytes = spare_bytes(&self.dir)?;
         files::write_json(&RoomRecord::file(&self.dir), &self.record)
     }
 
@@ -177,6 +184,14 @@ impl<'a> Room<'a> {
         self.clean = true;
         // Unsaved, these paths are only mended again next time, which is cheaper while they are few.
         if touched.len() > 32 { self.expected.save(&self.dir.join("snapshot")) } else { Ok(()) }
+    }
+
+    /// Brings the copies of the borrowed paths up to date, in a room that has just been reset.
+    pub(super) fn borrow_from(&mut self, lender: &Lender<'_>) -> Result<()> {
+        let (root, listings, file) =
+            (self.root(), self.dir.join("lent"), self.dir.join("snapshot"));
+        self.clean = false;
+        loans::refresh(lender, &root, &listings, &mut self.expected, |now| now.save(&file))
     }
 
     /// After a run of the sealed tree itself: keeps the ignored files that it made, and undoes the rest.
@@ -282,11 +297,15 @@ impl<'a> Room<'a> {
     ) -> Result<()> {
         let objects = self.sealed.objects;
         let shared = if confined { self.own_objects() } else { objects.dir().join("objects") };
-        let marker = self.own_objects().join(first.to_string());
-        if confined && !marker.exists() {
-            files::remove(&shared)?;
+        // It holds the size of the objects, once they are all there.
+        let marker = self.dir.join(format!("objects-{first}"));
+        if confined && files::read_json(&marker) != Ok(size_of(&shared)?) {
+            let earlier = files::list(&self.dir)?.into_iter();
+            earlier
+                .filter(|it| name_starts(it, "objects"))
+                .try_for_each(|it| files::remove(&it))?;
             objects.export(&objects.objects_of(first, None)?, &shared)?;
-            files::write(&marker, "")?;
+            files::write_json(&marker, &size_of(&shared)?)?;
         }
         let (work_tree, index) = (&self.root(), &self.dir.join("index"));
         objects.write_standalone(
@@ -323,13 +342,13 @@ impl Drop for Room<'_> {
     }
 }
 
-/// Those of `paths` that lie within no other.
-fn outermost<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<RepoPath> {
-    let all: BTreeSet<&RepoPath> = paths.into_iter().collect();
-    all.iter()
-        .filter(|path| !path.ancestors().any(|folder| all.contains(&folder)))
-        .map(|&path| path.clone())
-        .collect()
+/// The size of what a room is mended from.
+fn spare_bytes(room: &Path) -> Result<u64> {
+    ["index", "kept"].iter().map(|name| size_of(&room.join(name))).sum()
+}
+
+fn size_of(path: &Path) -> Result<u64> {
+    Ok(if files::exists(path) { Snapshot::of_path(path)?.bytes() } else { 0 })
 }
 
 /// Removes the build output at or below `path` that must never be kept.

@@ -2,6 +2,7 @@
 
 mod environment;
 mod folder;
+mod loans;
 mod pool;
 mod shell;
 mod trial;

@@ -14,8 +14,9 @@ use crate::process::{Ended, FolderWatch};
 use crate::rules::{AdmittedCandidate, Change, RoomWrites};
 use crate::runners::report::{Collector, CommandRun, Locator, Traces};
 use crate::sandbox::Sandbox;
-use crate::workspace::{Difference, IgnoreRule, Snapshot, Unlisted, borrow};
-use crate::{Error, Progress, RepoPath, Result, files, runners};
+use crate::workspace::borrow::Lender;
+use crate::workspace::{Difference, IgnoreRule, Snapshot, Unlisted};
+use crate::{Error, Progress, RepoPath, Result, files};
 
 /// All that stays the same between the trials of one exam.
 #[derive(Clone, Copy)]
@@ -123,9 +124,9 @@ impl<'a> TrialContext<'a> {
 
     /// Resets the room and writes `tree` into it. Returns every path that this changed.
     fn fill(self, room: &mut Room<'_>, tree: Id, cold: bool) -> Result<Vec<RepoPath>> {
-        let (objects, root) = (self.sealed.objects, room.root());
-        let borrowed = &self.exam.policy.setup.borrow;
+        let (objects, borrowed) = (self.sealed.objects, &self.exam.policy.setup.borrow);
         room.reset()?;
+        room.borrow_from(&Lender::new(self.origins.checkout, borrowed)?)?;
         let deltas = objects.diff(self.sealed.id, tree)?;
         // Most build tools never notice that a source is gone, and would go on using its output.
         let mut changed = if cold || deltas.iter().any(|delta| delta.new.is_none()) {
@@ -133,8 +134,6 @@ impl<'a> TrialContext<'a> {
         } else {
             Vec::new()
         };
-        borrow::link_all(self.origins.checkout, borrowed, &root)?;
-        borrowed.iter().try_for_each(|path| runners::setup::adapt_borrowed(&path.under(&root)))?;
         room.write(tree, &deltas)?;
         let head = if deltas.is_empty() {
             self.commit
@@ -143,11 +142,7 @@ impl<'a> TrialContext<'a> {
         };
         room.add_git(self.commit, head, &deltas, self.sandbox.is_some(), borrowed)?;
         changed.extend(
-            deltas
-                .into_iter()
-                .map(|delta| delta.path)
-                .chain(borrowed.iter().cloned())
-                .chain([RepoPath::root().join(".git")]),
+            deltas.into_iter().map(|delta| delta.path).chain([RepoPath::root().join(".git")]),
         );
         Ok(changed)
     }
@@ -172,9 +167,17 @@ impl Trial<'_> {
         if self.context.exam.policy.setup.run.is_some() {
             self.failed_setup =
                 self.shell.set_up(&mut self.open_log("setup")?, self.context.progress)?;
-            self.written = room.since(&self.before)?;
+            self.written = self.outside_loans(room.since(&self.before)?);
         }
         Ok(self)
+    }
+
+    /// A command may do as it likes with its copies of the borrowed paths.
+    fn outside_loans(&self, mut found: Difference) -> Difference {
+        for paths in [&mut found.moved, &mut found.gone, &mut found.new, &mut found.unreadable] {
+            paths.retain(|path| !self.context.ignore.is_borrowed(path));
+        }
+        found
     }
 
     /// Opens the log for one command. It gets a heading if the exam has several.
@@ -209,10 +212,9 @@ impl Trial<'_> {
         let job = self.shell.command(command).env(env);
         let ended = collector.watching(|| job.run(&mut file, progress))?;
         // A candidate can remove the very folder that it runs in. Then every file counts as touched.
-        self.written = room.since(&self.before).unwrap_or_else(|_| Difference {
-            unreadable: vec![RepoPath::root()],
-            ..Difference::default()
-        });
+        self.written = self.outside_loans(room.since(&self.before).unwrap_or_else(|_| {
+            Difference { unreadable: vec![RepoPath::root()], ..Difference::default() }
+        }));
         let list = || {
             Ok(sealed
                 .objects

@@ -60,6 +60,13 @@ pub fn difference(first: &Observed, second: &Observed) -> Option<String> {
     })
 }
 
+/// Leaves out the tests that a rebase has brought in, of which the baseline can say nothing.
+pub fn drop_new_tests(then: &Observed, now: &mut Observed) {
+    if let Some((then, now)) = then.results.as_ref().zip(now.results.as_mut()) {
+        now.tests.retain(|id, _| then.tests.contains_key(id));
+    }
+}
+
 /// How a run of the sealed tree departs from its baseline, if it does.
 ///
 /// The proof must give just what it gave. The guard may be flaky, and must only keep its passes.

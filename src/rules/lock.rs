@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{RoomWrites, fault};
 use crate::envelope::{Exam, Expect, Observed};
+use crate::runners::report::Results;
 use crate::{Error, RepoPath, Result, text};
 
 /// The message of the error for a proof that is green when it should be red.
@@ -79,6 +80,22 @@ pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Opti
     }))
 }
 
+/// Refuses a sealed tree on which the proof is no longer red for what made it so at lock.
+pub fn check_still_red(then: &Observed, now: &Observed) -> Result<()> {
+    let passes = |id: &String| {
+        let test = now.results.as_ref().and_then(|results| results.tests.get(id));
+        test.is_some_and(|test| test.failed == 0 && test.passed > 0)
+    };
+    let targets: Vec<_> = then.results.iter().flat_map(Results::failures).collect();
+    if !now.is_green() && (targets.is_empty() || !targets.iter().all(|target| passes(target.0))) {
+        return Ok(());
+    }
+    Err(Error::new(
+        "the sealed commit already passes the tests that were red at lock, so any change would: it has been squashed with a fix, or rebased onto one",
+    )
+    .hint("write the next failing test, and run `spike-seal lock` again"))
+}
+
 /// Refuses a proof whose run `number` differs from its first.
 pub fn check_repeat(first: &Observed, again: &Observed, number: u64) -> Result<()> {
     let Some(which) = fault::difference(first, again) else { return Ok(()) };
@@ -137,6 +154,21 @@ mod tests {
             let checked = check_proof(&exam, &proof, expect);
             let found = checked.map_or("refused", |warning| warning.map_or("fine", |_| "warned"));
             assert_eq!(found, expected, "{proof}");
+        }
+    }
+
+    #[test]
+    fn a_moved_seal_must_still_fail_a_target() {
+        for (then, now, is_red) in [
+            ("a::x=F a::y=F", observed(1, "a::x=P a::y=F b::new=P"), true),
+            ("a::x=F", observed(0, "a::x=P"), false),
+            ("a::x=F", observed(1, "a::x=P b::other=F"), false),
+            ("a::x=F", observed(1, "a=U"), true),
+            ("a=U", observed(0, "a::x=P"), false),
+            ("", observed(1, ""), true),
+            ("", observed(0, ""), false),
+        ] {
+            assert_eq!(check_still_red(&observed(1, then), &now).is_ok(), is_red, "{then}: {now}");
         }
     }
 

@@ -14,7 +14,7 @@ pub(crate) mod lock;
 pub mod note;
 pub(crate) mod replay;
 #[cfg(test)]
-mod samples;
+pub(crate) mod samples;
 pub(crate) mod series;
 mod trial;
 mod verdict;

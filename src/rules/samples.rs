@@ -49,7 +49,7 @@ pub fn baseline(proof: &str, guard: Option<Observed>) -> FullBaseline {
         generated: Default::default(),
     };
     let (failed_hooks, by_file) = (report.failed_hooks, report.by_file);
-    let addenda = Addenda { edition: Edition::CURRENT, failed_hooks, by_file, min_passed: None };
+    let addenda = Addenda { failed_hooks, by_file, ..Addenda::none(Edition::CURRENT) };
     FullBaseline { base, addenda }
 }
 

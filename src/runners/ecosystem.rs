@@ -37,6 +37,8 @@ pub struct Ecosystem {
     pub stale_output: &'static [&'static str],
     /// Folders of installed packages.
     pub package_folders: &'static [&'static str],
+    /// What tools write directly inside such a folder, and is not lent with it.
+    pub package_caches: &'static [&'static str],
 
     /// The caller's variables that say where a toolchain is, and so reach a proof.
     pub variables: &'static [&'static str],
@@ -48,8 +50,11 @@ pub struct Ecosystem {
     /// The proof for `init`, and what it borrows. `None` if this is no such project.
     pub suggest: fn(&Survey<'_>) -> Result<Option<Suggestion>>,
 
-    /// Makes a borrowed path, which has just been linked into a tree, work from there.
-    pub adapt_borrowed: fn(&Path) -> Result<()>,
+    /// Whether an installed file may hold the path of its own folder or of the project, which a
+    /// borrowed copy must not.
+    pub names_its_place: fn(&Path) -> Option<Quoting>,
+    /// Makes a borrowed path in a room load our hooks. Gives the paths that it wrote.
+    pub adapt_borrowed: fn(&Path) -> Result<Vec<PathBuf>>,
     /// Makes commands load the project from their own tree, and not from another copy.
     pub redirect: fn(&mut Launch<'_>) -> Result<()>,
     /// Makes the runners report each test, into the given folder. Called after `redirect`.
@@ -82,11 +87,13 @@ impl Ecosystem {
         caches: &[],
         stale_output: &[],
         package_folders: &[],
+        package_caches: &[],
         variables: &[],
         versions: &[],
         is_test: |_| false,
         suggest: |_| Ok(None),
-        adapt_borrowed: |_| Ok(()),
+        names_its_place: |_| None,
+        adapt_borrowed: |_| Ok(Vec::new()),
         redirect: |_| Ok(()),
         instrument: |_, _, _| Ok(()),
         rewritten_reports: &[],
@@ -96,6 +103,15 @@ impl Ecosystem {
         searched: &[],
         declaration: |_| None,
     };
+}
+
+/// How a kind of file writes a path that has odd characters.
+#[derive(Debug, Clone, Copy)]
+pub enum Quoting {
+    Shell,
+    /// In a string of Python or JSON.
+    Backslash,
+    None,
 }
 
 /// A command that is about to start.

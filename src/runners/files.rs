@@ -43,6 +43,15 @@ pub fn is_package_folder(name: &[u8]) -> bool {
     is_listed(name, |ecosystem| ecosystem.package_folders)
 }
 
+/// What tools write directly inside a folder of packages.
+pub fn package_caches() -> impl Iterator<Item = &'static str> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.package_caches).copied()
+}
+
+pub fn is_package_cache(name: &[u8]) -> bool {
+    is_listed(name, |ecosystem| ecosystem.package_caches)
+}
+
 fn is_listed(name: &[u8], list: fn(&Ecosystem) -> &[&str]) -> bool {
     ALL.iter().flat_map(|ecosystem| list(ecosystem)).any(|known| known.as_bytes() == name)
 }

@@ -1,6 +1,7 @@
 //! Python: pytest and unittest.
 
 mod project;
+mod venv;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -57,7 +58,8 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     ],
     is_test,
     suggest,
-    adapt_borrowed: wrap_virtual_environment,
+    names_its_place: venv::names_its_place,
+    adapt_borrowed: venv::keep_hooks,
     redirect,
     instrument,
     rewritten_reports: &[WITHOUT_PLUGIN],
@@ -176,37 +178,6 @@ fn instrument(launch: &mut Launch<'_>, dir: &Path, edition: Edition) -> Result<(
 
 /// pytest expands the variable, so a pytest that a test starts writes elsewhere.
 const WITHOUT_PLUGIN: &str = "pytest/${PYTEST_CURRENT_TEST}/report.xml";
-
-/// If `lent` is a link to a virtual environment, puts a copy in its place whose programs keep our
-/// folder on `PYTHONPATH`. A proof that calls them by path and sets that variable would lose it.
-fn wrap_virtual_environment(lent: &Path) -> Result<()> {
-    let real = files::resolve(lent);
-    if !lent.is_symlink() || !real.join("pyvenv.cfg").is_file() {
-        return Ok(());
-    }
-    files::remove(lent)?;
-    let inside = files::list(&real)?.into_iter().filter(|entry| !entry.ends_with("bin"));
-    for entry in inside.chain(files::list(&real.join("bin"))?) {
-        let twin = lent.join(entry.strip_prefix(&real).unwrap_or(&entry));
-        let quoted = |path: &Path| shell_word(&path.to_string_lossy());
-        match twin.strip_prefix(lent).ok().and_then(Path::to_str).unwrap_or_default() {
-            "bin/activate" => files::write(
-                &twin,
-                format!(". {}\nPATH={}:$PATH\n", quoted(&entry), quoted(&lent.join("bin"))),
-            )?,
-            "bin/python" | "bin/python3" | "bin/pytest" => {
-                let keep = r#"[ -z "${SPIKE_SEAL_SITE-}" ] || export PYTHONPATH="$SPIKE_SEAL_SITE${PYTHONPATH:+:$PYTHONPATH}""#;
-                files::write(
-                    &twin,
-                    format!("#!/bin/sh\n{keep}\nexec {} \"$@\"\n", quoted(&entry)),
-                )?;
-                files::set_mode(&twin, 0o755)?;
-            }
-            _ => files::link(&entry, &twin)?,
-        }
-    }
-    Ok(())
-}
 
 struct Python {
     edition: Edition,

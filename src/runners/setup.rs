@@ -1,15 +1,21 @@
 //! Preparing a tree and a command's environment, for every ecosystem in turn.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use super::ecosystem::Launch;
+pub use super::ecosystem::{Launch, Quoting};
 use super::{ALL, known_to};
 use crate::Result;
 use crate::format::Edition;
 
-/// Makes a borrowed path, which has just been linked into a tree, work from there.
-pub fn adapt_borrowed(link: &Path) -> Result<()> {
-    ALL.iter().try_for_each(|ecosystem| (ecosystem.adapt_borrowed)(link))
+/// Whether an installed file may hold the path of its own folder or of the project.
+pub fn names_its_place(file: &Path) -> Option<Quoting> {
+    ALL.iter().find_map(|ecosystem| (ecosystem.names_its_place)(file))
+}
+
+/// Makes a borrowed path in a room load our hooks. Gives the paths that it wrote.
+pub fn adapt_borrowed(lent: &Path) -> Result<Vec<PathBuf>> {
+    let written = ALL.iter().map(|ecosystem| (ecosystem.adapt_borrowed)(lent));
+    Ok(written.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Makes a command load the project from its own tree, even where it is installed from another.
@@ -23,7 +29,7 @@ pub fn instrument(launch: &mut Launch<'_>, dir: &Path, edition: Edition) -> Resu
 }
 
 /// The caller's variables that say where a toolchain is.
-pub fn variables() -> impl Iterator<Item = &'static str> {
+pub fn variables() -> impl Iterator<Item = &'static str> + Clone {
     ALL.iter().flat_map(|ecosystem| ecosystem.variables).copied()
 }
 

@@ -9,7 +9,7 @@ use crate::process::Ended;
 use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::sandbox::Sandbox;
 use crate::store::{Project, Sealed};
-use crate::workspace::borrow;
+use crate::workspace::borrow::Lender;
 use crate::{Error, Result, Silent, files, text};
 
 /// A metric command, and where it is to run.
@@ -37,7 +37,7 @@ impl Metric<'_> {
         let [root, own, shown, index, output] =
             ["tree", "own", "site", "index", "output"].map(|name| self.scratch.join(name));
         sealed.objects.check_out(tree, &root, &index, &sealed.filters)?;
-        borrow::link_all(checkout, &policy.setup.borrow, &root)?;
+        Lender::new(checkout, &policy.setup.borrow)?.lend_all(&root)?;
         let origins = Origins { checkout, workspace: None };
         files::make_dir(&shown)?;
         let sandbox = Some(self.sandbox);

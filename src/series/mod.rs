@@ -36,7 +36,8 @@ pub fn run(
     let progress = &WarnOnce { warned: Mutex::default(), progress };
     let base = start::check(project, options)?;
     let runs = RunsFolder::lock(&project.store, plan, options.branch.as_deref())?;
-    project.recover()?;
+    project.mend(progress)?;
+    project.recover_aloud(progress)?;
     let journal = start::journal(project, plan, options, &runs, base, progress)?;
     let out = files::resolve(options.out.as_ref().unwrap_or(&journal.dir));
     // The logs in the reports quote the earlier tests.

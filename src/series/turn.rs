@@ -79,7 +79,7 @@ impl Series<'_> {
             tree,
             File::create(&diff).cannot("write", &diff)?,
         )?;
-        // Borrowed paths are linked into the metric's copy unconfined, so no link there may escape.
+        // Borrowed paths are put into the metric's copy unconfined, so no link there may escape.
         let mut findings = verdict.iter().flat_map(|verdict| &verdict.findings);
         let leads_out = findings.any(|finding| finding.code == Code::UnsafeLink);
         let metric = if leads_out { None } else { self.measure(&turn, sealed, tree)? };

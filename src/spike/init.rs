@@ -1,13 +1,19 @@
 //! `init`: writes an envelope from the template.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
 
+use super::template;
+pub use super::template::hypothesis;
 pub use crate::compat::init::*;
-use crate::envelope::{BASELINE, HYPOTHESIS, POLICY, SEAL};
+use crate::envelope::{BASELINE, HYPOTHESIS, POLICY, Policy, SEAL};
+use crate::error::Context;
 use crate::runners::suggest::suggest;
 use crate::store::Project;
 use crate::text::shell_word;
-use crate::{Error, RepoPath, Result, files, process};
+use crate::{Error, Progress, RepoPath, Result, Silent, files, process};
 
 pub const PROVE: &str = "prove.sh";
 
@@ -17,7 +23,7 @@ pub struct InitOptions {
     pub proof: Option<String>,
     pub freeze: Vec<String>,
     pub allow: Vec<String>,
-    /// Replace the envelope that is there, to start the next spike.
+    /// Replace the envelope that is there, but for its policy, to start the next spike.
     pub force: bool,
 }
 
@@ -36,6 +42,16 @@ pub struct Written {
 
 /// Writes an envelope in `folder`, with a suggested proof unless one is given.
 pub fn init(project: &Project, folder: &RepoPath, options: &InitOptions) -> Result<Written> {
+    write_envelope(project, folder, options, &Silent)
+}
+
+/// The same, with warnings. A policy that is there is kept.
+pub(crate) fn write_envelope(
+    project: &Project,
+    folder: &RepoPath,
+    options: &InitOptions,
+    progress: &dyn Progress,
+) -> Result<Written> {
     let root = &project.repo.root;
     let files = [HYPOTHESIS, PROVE, POLICY].map(|name| folder.join(name));
     if let Some(taken) =
@@ -99,25 +115,26 @@ pub fn init(project: &Project, folder: &RepoPath, options: &InitOptions) -> Resu
         include_str!("../../spike_seal_template/prove.sh"),
         proof.as_deref().unwrap_or(&missing)
     );
-    let mut policy = include_str!("../../spike_seal_template/policy.toml").to_owned();
-    let borrowed = suggestion.iter().flat_map(|found| &found.borrow);
-    let borrowed: Vec<String> = borrowed.map(|path| serde_json::json!(path).to_string()).collect();
-    if !borrowed.is_empty() {
-        let borrow = format!("borrow = [{}]", borrowed.join(", "));
-        policy = policy.replace("# borrow = [\".venv\"]  ", &borrow);
+    let borrowed = suggestion.as_ref().map_or(&[][..], |found| &found.borrow);
+    let mut texts =
+        vec![(HYPOTHESIS, hypothesis(&claim, &call, &frozen, &allowed)), (PROVE, script)];
+    if !keep_policy(&folder.under(root), borrowed, progress)? {
+        texts.push((POLICY, template::policy(borrowed)));
     }
-    for (file, content) in
-        files.iter().zip([hypothesis(&claim, &call, &frozen, &allowed), script, policy])
-    {
-        files::replace(&file.under(root), content)?;
+    let (name, config) = template::PRETTIER_CONFIG;
+    if template::uses_prettier(&[root, &project.dir, &run_in.under(root)]) {
+        texts.push((name, config.to_owned()));
     }
+    texts
+        .iter()
+        .try_for_each(|(name, text)| files::replace(&folder.join(name).under(root), text))?;
     [SEAL, BASELINE].iter().try_for_each(|name| files::remove(&folder.join(name).under(root)))?;
     let suggested_for = suggestion
         .filter(|_| options.proof.is_none() && proof.is_some())
         .map(|found| found.language);
     Ok(Written {
         envelope: folder.clone(),
-        files: files.to_vec(),
+        files: texts.iter().map(|(name, _)| folder.join(name)).collect(),
         claim,
         proof,
         suggested_for,
@@ -126,25 +143,26 @@ pub fn init(project: &Project, folder: &RepoPath, options: &InitOptions) -> Resu
     })
 }
 
-/// The text of a `HYPOTHESIS.md`. No value may hold a line break.
-pub fn hypothesis(claim: &str, proof: &str, frozen: &[String], allowed: &[String]) -> String {
-    let bullets = |entries: &[String]| {
-        entries.iter().map(|entry| format!("- {entry}")).collect::<Vec<_>>().join("\n")
-    };
-    let values = [
-        ("{claim}", claim.to_owned()),
-        ("{proof}", proof.to_owned()),
-        ("{frozen}", bullets(frozen)),
-        ("{allowed}", bullets(allowed)),
-    ];
-    let fill = |line: &str| match values.iter().find(|(blank, _)| line.contains(blank)) {
-        Some((blank, value)) => line.replace(blank, value),
-        None => line.to_owned(),
-    };
-    include_str!("../../spike_seal_template/HYPOTHESIS.md")
-        .split_inclusive('\n')
-        .map(fill)
-        .collect()
+/// If the envelope has a policy, makes it writable again, and says so and what it should borrow.
+fn keep_policy(envelope: &Path, borrowed: &[RepoPath], progress: &dyn Progress) -> Result<bool> {
+    let is_policy =
+        |file: &PathBuf| file.file_name().is_some_and(|it| it.eq_ignore_ascii_case(POLICY));
+    let Some(file) = files::list(envelope)?.into_iter().find(is_policy) else { return Ok(false) };
+    let about = file.symlink_metadata().cannot("read", &file)?;
+    if about.is_file() {
+        files::set_mode(&file, about.mode() | 0o200)?;
+    }
+    progress
+        .step(&format!("keeping {}; remove it first to start from the template", file.display()));
+    // If it cannot be read, `lock` will say why.
+    let policy = files::read_typed(&file).and_then(|text| Policy::parse("", &text, None));
+    if policy.is_ok_and(|Policy { setup, .. }| {
+        setup.run.is_none() && borrowed.iter().any(|it| !setup.borrow.contains(it))
+    }) {
+        let line = template::borrow_line(borrowed);
+        progress.warn(&format!("the kept policy may need this under [setup]: {line}"));
+    }
+    Ok(true)
 }
 
 /// An entry as typed in the project's folder `inner`, made relative to the root.

@@ -1,16 +1,11 @@
-//! Ending a spike: its unverified edits are stored first, and only then does its workspace go.
+//! Ending a spike: its work is stored first, and only then does its workspace go.
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::error::Context;
-use crate::rules::Oddity;
-use crate::store::{Ending, Project, Record, Sealed, Selector, Spike, State, Store, candidates_of};
+use crate::store::{Ending, Project, Record, Selector, Spike, State, Store, UNVERIFIED};
 use crate::{Error, Result, files};
-
-const UNVERIFIED: &str = "unverified.patch";
 
 #[derive(Debug, Serialize)]
 pub struct Closed {
@@ -23,23 +18,77 @@ pub struct Closed {
     pub unverified: Option<PathBuf>,
 }
 
-/// Ends a spike without shipping it. With `purge`, the stored candidates go too, even those of a spike that is already closed.
+/// What else became of a closed spike's workspace.
+#[derive(Debug, Serialize)]
+pub(crate) struct Remains {
+    /// Commits, stashes and staged changes that were nowhere else.
+    pub saved: Vec<PathBuf>,
+    /// Whether something that is not provably ours was left at the workspace's path.
+    pub left_in_place: bool,
+}
+
+impl Remains {
+    pub fn of(store: &Store, closed: &Closed) -> Result<Self> {
+        let left_in_place = files::exists(&closed.workspace);
+        Ok(Self { saved: store.saved_work(&closed.id)?, left_in_place })
+    }
+}
+
+/// Ends a spike without shipping it. With `purge`, the stored candidates go too, even those of a
+/// spike that is already closed, or whose record is damaged.
 pub fn kill(project: &Project, selector: &Selector, purge: bool) -> Result<Closed> {
     let store = &project.store;
-    let Some(record) = project.choose(selector)? else {
+    if let Some(id) = purge.then(|| project.damaged_spike(selector)).transpose()?.flatten() {
+        return purge_damaged(project, &id);
+    }
+    // One that is still opening is in no list, and is purged only by name.
+    let named = selector
+        .id
+        .as_deref()
+        .filter(|id| purge && store.spike_ids().is_ok_and(|ids| ids.iter().any(|it| it == id)));
+    let Some(record) =
+        named.map_or_else(|| project.choose(selector), |id| store.record(id).map(Some))?
+    else {
         let id = selector.id.as_deref().and_then(|id| id.split('-').next()).filter(|id| {
             purge && store.closed_ids().is_ok_and(|ids| ids.iter().any(|closed| closed == id))
         });
-        let record = store.record(id.ok_or_else(|| selector.none_open())?)?;
-        files::remove(&store.closed_dir(&record.id).join(UNVERIFIED))?;
-        store.purge_candidates(&record)?;
+        let id = id.ok_or_else(|| selector.none_open())?;
+        let Ok(record) = store.record(id) else { return purge_damaged(project, id) };
+        store.purge(id)?;
         return Ok(closed(store, record, Ending::Purged));
     };
     let mut spike = project.hold(&record.id, true)?;
-    if !purge {
-        save_unverified(project, &mut spike)?;
+    if !purge && spike.record.state != State::Closing(Ending::Purged) {
+        store.save_work(&mut spike.record)?;
     }
     close(project, spike, if purge { Ending::Purged } else { Ending::Killed })
+}
+
+/// Finds the project at `dir` for a purge, which must work in the workspace of a damaged spike too.
+pub(crate) fn project_to_purge(dir: &Path, selector: &mut Selector) -> Result<Project> {
+    Project::find(dir).or_else(|error| {
+        let (project, id) = Project::of_damaged_workspace(dir).ok_or(error)?;
+        selector.id.get_or_insert(id);
+        Ok(project)
+    })
+}
+
+fn purge_damaged(project: &Project, id: &str) -> Result<Closed> {
+    let store = &project.store;
+    let lock = store.spike_dir(id).join("lock");
+    let in_use = || {
+        Error::new(format!("the spike {id} is in use by another command"))
+            .hint("wait for it to end, or stop it")
+    };
+    let _alone = files::Lock::if_free(&lock)?.ok_or_else(in_use)?;
+    Ok(Closed {
+        workspace: store.purge_damaged(id, &project.repo)?.unwrap_or_default(),
+        id: id.to_owned(),
+        claim: "(its record was damaged)".to_owned(),
+        ending: Ending::Purged,
+        checkout: project.repo.root.clone(),
+        unverified: None,
+    })
 }
 
 /// Closes a spike whose workspace has had its last verdict, without looking at it again.
@@ -47,49 +96,20 @@ pub fn retire(project: &Project, id: &str, ending: Ending) -> Result<Closed> {
     close(project, project.hold(id, true)?, ending)
 }
 
-/// Stores whatever is in the workspace and was never judged.
-pub(super) fn save_unverified(project: &Project, spike: &mut Spike) -> Result<()> {
-    let (store, record) = (&project.store, &mut spike.record);
-    if record.state != State::Open || !record.workspace.is_dir() {
-        return Ok(());
-    }
-    let sealed = Sealed::import(store, &record.repo, record.seal, &record.envelope)?;
-    let _writing = store.writing_objects()?;
-    let found = store.with_scan(record, &sealed, |scan| scan.candidate())?;
-    if let Some(odd) = found.oddities.iter().find(|odd| odd.oddity == Some(Oddity::Unreadable)) {
-        return Err(Error::new(format!("{} cannot be read, so it cannot be saved", odd.path))
-            .hint("make it readable, or drop it with `spike-seal kill --purge`"));
-    }
-    let patch = store.spike_dir(&record.id).join(UNVERIFIED);
-    record.unverified = None;
-    if found.tree == sealed.tree
-        || store.verdicts(&record.id)?.iter().any(|verdict| verdict.candidate.tree == found.tree)
-    {
-        return files::remove(&patch);
-    }
-    sealed.objects.keep(&candidates_of(&record.id), found.tree)?;
-    record.unverified = Some(found.tree);
-    sealed.objects.write_patch(
-        sealed.tree,
-        found.tree,
-        File::create(&patch).cannot("write", &patch)?,
-    )
-}
-
 pub(super) fn close(project: &Project, spike: Spike, ending: Ending) -> Result<Closed> {
-    let Spike { mut record, lock: _lock } = spike;
+    let (Spike { mut record, lock: _lock }, store) = (spike, &project.store);
     let ending = match record.state {
         State::Closing(begun) | State::Closed(begun) if ending != Ending::Purged => begun,
         _ => ending,
     };
+    let ours = store.belongings(&record)?;
     record.state = State::Closing(ending);
     // With the disk full, purging is how the user gets room back, so it must not need any.
-    project
-        .store
+    store
         .save(&record)
         .or_else(|error| if ending == Ending::Purged { Ok(()) } else { Err(error) })?;
-    project.store.finish_closing(record.clone())?;
-    Ok(closed(&project.store, record, ending))
+    store.finish_closing(record.clone(), &ours)?;
+    Ok(closed(store, record, ending))
 }
 
 fn closed(store: &Store, record: Record, ending: Ending) -> Closed {

@@ -57,7 +57,7 @@ pub(crate) fn seal_and_commit(
         return Err(Error::new(format!("the key {} does not exist", key.display()))
             .hint("name an SSH private key, or the public half of one that your agent holds"));
     }
-    project.recover()?;
+    project.recover_aloud(progress)?;
     project.sweep()?;
     let objects = store.objects(head)?;
     if objects.is_fragmented()? {
@@ -88,6 +88,7 @@ pub(crate) fn seal_and_commit(
     )?;
     objects.import(repo, commit)?;
     Sealed::remember(store, commit, folder, &filters)?;
+    store.tag(repo);
     for path in
         sealed.seal.files.keys().filter(|path| path.is_within(folder)).chain([&folder.join(SEAL)])
     {

@@ -9,8 +9,10 @@ pub mod run;
 mod seal_commit;
 pub mod ship;
 pub mod status;
+mod template;
 pub mod verify;
 
 pub use kill::{Closed, kill, retire};
+pub(crate) use kill::{Remains, project_to_purge};
 
 pub use crate::compat::spike::*;

@@ -6,13 +6,16 @@ use std::time::SystemTime;
 use crate::error::Context;
 use crate::files::{self, Lock};
 use crate::format::{Moment, Version};
-use crate::git::Standalone;
+use crate::git::{Repo, Standalone};
 use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::sandbox::Sandbox;
-use crate::store::{Layout, Project, Record, Sealed, Spike, State, Store, fresh_id};
+use crate::store::{
+    Layout, Project, Record, Sealed, Spike, State, Store, fresh_id, mark_git_folder,
+};
+use crate::workspace::Snapshot;
 use crate::workspace::blind::{self, Disguise};
-use crate::workspace::{Snapshot, borrow};
-use crate::{Error, Progress, RepoPath, Result, agent, text};
+use crate::workspace::borrow::{self, Lender};
+use crate::{Error, Progress, RepoPath, Result, agent, judge, text};
 
 /// Opens a workspace to work in by hand, or with an agent that is not confined.
 pub fn open(
@@ -34,13 +37,34 @@ pub fn open(
         if blind || contract.policy.blind.is_some() { Layout::Blind } else { Layout::Worktree };
     let record =
         NewWorkspace::begin(project, &sealed, layout, dir, None, progress)?.start()?.record;
+    warn_of_active_environment(&record, progress);
     Ok((record, sealed))
 }
 
-/// A workspace that has not been handed over yet. Dropping it removes every trace.
+/// An environment that is active in the user's shell stays so after `cd`, and is the checkout's own.
+fn warn_of_active_environment(record: &Record, progress: &dyn Progress) {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let inside =
+        std::env::split_paths(&folders).filter_map(|it| RepoPath::below(&record.repo.root, &it));
+    let mut lent =
+        inside.filter(|folder| record.borrowed.keys().any(|path| folder.is_within(path)));
+    if let Some(folder) =
+        lent.find(|folder| folder.join("activate").under(&record.workspace).exists())
+    {
+        progress.warn(&format!(
+            "your shell still uses the checkout's {}; in the workspace, switch to its copy: . {}",
+            folder.parent(),
+            text::shell_word(&format!("{folder}/activate"))
+        ));
+    }
+}
+
+/// A workspace that has not been handed over yet. Dropping it removes it.
 pub(super) struct NewWorkspace<'a> {
     project: &'a Project,
     pub record: Record,
+    /// For a folder that the user named, and so may already be working in: where to say what was saved.
+    named: Option<&'a dyn Progress>,
     /// Gone once the spike has started.
     lock: Option<Lock>,
 }
@@ -52,10 +76,11 @@ impl<'a> NewWorkspace<'a> {
         layout: Layout,
         dir: Option<&Path>,
         setup_in: Option<&Sandbox>,
-        progress: &dyn Progress,
+        progress: &'a dyn Progress,
     ) -> Result<Self> {
         let (repo, store, contract) = (&project.repo, &project.store, sealed.valid()?);
-        project.recover()?;
+        project.recover_aloud(progress)?;
+        judge::confirm_red_before_work(project, sealed, setup_in, progress)?;
         let id = std::iter::repeat_with(fresh_id)
             .find(|id| !store.spike_dir(id).exists() && !store.closed_dir(id).exists())
             .unwrap_or_default();
@@ -82,9 +107,12 @@ impl<'a> NewWorkspace<'a> {
             id,
         };
         let lock = Some(Lock::exclusive(&store.spike_dir(&record.id).join("lock"))?);
-        let mut new = Self { project, record, lock };
+        let mut new = Self { project, record, named: dir.map(|_| progress), lock };
         store.save(&new.record)?;
         new.record.scratch.iter().try_for_each(|dir| make_private(dir))?;
+        files::make_dir(&new.record.workspace)?;
+        store.note_place(&new.record)?;
+        store.tag(repo);
         progress.step(&format!("checking out the seal {}", sealed.info.commit.short()));
         new.fill(sealed, setup_in, progress)?;
         Ok(new)
@@ -99,39 +127,49 @@ impl<'a> NewWorkspace<'a> {
         let (Project { repo, store, .. }, contract) = (self.project, sealed.valid()?);
         let (root, spike_dir) = (self.record.workspace.clone(), store.spike_dir(&self.record.id));
         let (commit, borrowed) = (sealed.info.commit, &contract.policy.setup.borrow);
-        let mut index = spike_dir.join("index");
-        if self.record.layout == Layout::Worktree {
+        let (layout, git_dir) = (self.record.layout, root.join(".git"));
+        let mut registration = None;
+        if layout == Layout::Worktree {
             let _changing = store.changing_checkout()?;
-            index = repo.add_worktree(&root, commit)?.join("index");
+            let added = registration.insert(repo.add_worktree(&root, commit)?);
+            mark_git_folder(added, &self.record.id)?;
         }
+        let index = registration.as_ref().unwrap_or(&spike_dir).join("index");
         sealed.objects.check_out(sealed.tree, &root, &index, &sealed.filters)?;
-        match self.record.layout {
-            Layout::Worktree => {}
-            Layout::Private => {
-                let plan = Standalone {
-                    work_tree: &root,
-                    first: commit,
-                    head: commit,
-                    index: &index,
-                    shared_objects: None,
-                    excluded: borrowed,
-                };
-                sealed.objects.write_standalone(&plan, &[])?;
-            }
-            Layout::Blind => {
-                self.record.disguise = Disguise::apply(contract, sealed.tree(), &root)?
-            }
+        // A worktree shares the repository's hooks and config, so its setup gets a stand-in, as in a room.
+        let stand_in_for = registration.filter(|_| contract.policy.setup.run.is_some());
+        if layout == Layout::Blind {
+            self.record.disguise = Disguise::apply(contract, sealed.tree(), &root)?;
+        } else if layout == Layout::Private || stand_in_for.is_some() {
+            files::remove(&git_dir)?;
+            mark_git_folder(&git_dir, &self.record.id)?;
+            let shared = stand_in_for.as_ref().map(|_| sealed.objects.dir().join("objects"));
+            let plan = Standalone {
+                work_tree: &root,
+                first: commit,
+                head: commit,
+                index: &index,
+                shared_objects: shared.as_deref(),
+                excluded: borrowed,
+            };
+            sealed.objects.write_standalone(&plan, &[])?;
         }
         files::remove(&spike_dir.join("index"))?;
-        // The setup may be a script in the envelope, so a blind workspace keeps that until it has run.
-        let blind = self.record.layout == Layout::Blind;
         let mut snapshot = Snapshot::take(&root)?.without(&[RepoPath::root().join(".git")]);
-        borrow::link_all(Some(&repo.root), borrowed, &root)?;
+        let lender = Lender::new(Some(&repo.root), borrowed)?;
+        lender.warn_of_links(progress);
+        lender.lend_all(&root)?;
         self.set_up(sealed, setup_in, progress)?;
-        if blind {
+        if let Some(registration) = stand_in_for {
+            files::remove(&git_dir)?;
+            Repo::relink_worktree(&root, &registration)?;
+        }
+        // The setup may be a script in the envelope, so a blind workspace keeps that until it has run.
+        if layout == Layout::Blind {
             let envelopes = blind::envelopes(contract, sealed.tree())?;
             envelopes.iter().try_for_each(|folder| blind::take_out(&root, folder))?;
-            blind::level_times(&root, SystemTime::now())?;
+            let copies: Vec<PathBuf> = borrowed.iter().map(|path| path.under(&root)).collect();
+            blind::level_times_except(&root, SystemTime::now(), &copies)?;
             let made = snapshot.compare(&root)?.new;
             snapshot = Snapshot::take(&root)?.without(&made);
         }
@@ -179,7 +217,13 @@ impl Drop for NewWorkspace<'_> {
     fn drop(&mut self) {
         if self.lock.is_some() {
             // If this fails too, the next command finds the record and tries again.
-            _ = self.project.store.finish_closing(self.record.clone());
+            let (store, record) = (&self.project.store, self.record.clone());
+            _ = match self.named {
+                Some(progress) => store.wind_up(record, progress),
+                None => {
+                    store.belongings(&record).and_then(|ours| store.finish_closing(record, &ours))
+                }
+            };
         }
     }
 }

@@ -44,7 +44,9 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     let repo = spike.record.repo.clone();
     let changing = store.changing_checkout()?;
     let head = repo.head()?;
-    kill::save_unverified(project, &mut spike)?;
+    if spike.record.state != State::Closing(Ending::Purged) {
+        store.save_work(&mut spike.record)?;
+    }
     // A `ship` that was killed may already have moved the branch.
     let commit = match spike.record.shipped_as {
         Some(commit) if has_in_history(&repo, head, commit)? => commit,
@@ -54,15 +56,11 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
         }
         _ => {
             repo.require_ready_to_commit()?;
+            repo.require_no_bisect()?;
             let commit = build_commit(project, &spike.record, &verdict, head, progress)?;
             spike.record.shipped_as = Some(commit);
             store.save(&spike.record)?;
-            repo.fast_forward(commit).map_err(|error| match error.hint {
-                Some(_) => error,
-                None => {
-                    error.hint("commit or stash those files, then ship again; nothing was changed")
-                }
-            })?;
+            repo.fast_forward(commit)?;
             commit
         }
     };
@@ -71,13 +69,10 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     if !exact {
         progress.warn("the branch has moved since the seal, so the merged result is not what was proved; run the tests on it");
     }
-    Ok(Shipped {
-        closed: kill::close(project, spike, Ending::Shipped)?,
-        verdict_id: verdict.base.id,
-        commit,
-        branch: repo.branch()?,
-        exact,
-    })
+    let closed = kill::close(project, spike, Ending::Shipped).map_err(|error| {
+        error.during(format_args!("shipped as {}, but the spike is not yet closed", commit.short()))
+    })?;
+    Ok(Shipped { closed, verdict_id: verdict.base.id, commit, branch: repo.branch()?, exact })
 }
 
 /// Whether `head` descends from `commit`, which the repository may no longer have.
@@ -110,7 +105,7 @@ fn prefer_signed(
     selector: &Selector,
     progress: &dyn Progress,
 ) -> Result<FullVerdict> {
-    let is_signed = |verdict: &FullVerdict| verdict.evidence_dir.join(ATTESTATION).exists();
+    let is_signed = |verdict: &FullVerdict| matches!(attestation(verdict), Ok(Some(_)));
     let signed = project.store.full_verdicts(&record.id)?.into_iter().rfind(|other| {
         other.candidate.tree == chosen.candidate.tree
             && other.verdict == Ruling::Pass
@@ -129,7 +124,15 @@ fn prefer_signed(
 
 /// Finds the spike's latest verdict, or the one that was named, if it is a pass.
 fn passing_verdict(project: &Project, record: &Record, selector: &Selector) -> Result<FullVerdict> {
-    let verdicts = project.store.full_verdicts(&record.id)?;
+    let (verdicts, unreadable) = project.store.read_verdicts(&record.id)?;
+    // A verdict that is lost may have been a later fail.
+    if let Some(lost) =
+        unreadable.into_iter().find(|it| verdicts.last().is_none_or(|last| it.is_after(last)))
+    {
+        return Err(lost
+            .error
+            .hint(format!("judge it again: spike-seal verify --id {}", record.id)));
+    }
     let named = selector.id.as_ref().filter(|id| id.contains('-'));
     let Some(chosen) = verdicts.iter().rfind(|verdict| named.is_none_or(|id| verdict.id == *id))
     else {
@@ -186,6 +189,13 @@ fn build_commit(
         ))
         .hint("switch to the branch that you locked on"));
     }
+    if !sealed.objects.is_whole(verdict.candidate.tree) {
+        return Err(Error::new(format!(
+            "the candidate of {} is no longer whole in the store",
+            verdict.id
+        ))
+        .hint(format!("hand it in again: spike-seal verify --id {}", record.id)));
+    }
     export(&sealed, repo, verdict.candidate.tree, on_branch)?;
     let merged = || {
         let by_hand = format!(
@@ -230,7 +240,7 @@ pub fn export(sealed: &Sealed, repo: &Repo, candidate: Id, has_seal: bool) -> Re
     if !has_seal {
         ids.extend(sealed.objects.objects_of(sealed.tree, None)?);
     }
-    sealed.objects.export(&ids, &repo.common_dir.join("objects"))
+    sealed.objects.export_to(&ids, repo)
 }
 
 fn subject(verdict: &FullVerdict) -> String {
@@ -254,10 +264,19 @@ pub(crate) fn commit_message(verdict: &FullVerdict) -> Result<String> {
         subject(verdict),
         verdict.seal.commit
     );
-    let signed = verdict.evidence_dir.join(ATTESTATION);
-    if signed.is_absolute() && signed.try_exists().cannot("read", &signed)? {
-        let envelope = files::read(&signed, files::MAX_RECORD_BYTES)?;
-        message += &format!("{ATTESTATION_TRAILER}: {}", String::from_utf8_lossy(&envelope));
+    if let Some(envelope) = attestation(verdict)? {
+        message += &format!("{ATTESTATION_TRAILER}: {envelope}");
     }
     Ok(message)
+}
+
+/// What `verify --sign` wrote for this verdict, if it was signed.
+fn attestation(verdict: &FullVerdict) -> Result<Option<String>> {
+    let file = verdict.evidence_dir.join(ATTESTATION);
+    if !file.is_absolute() || !file.try_exists().cannot("read", &file)? {
+        return Ok(None);
+    }
+    let again = |error: Error| error.hint("sign it again with `spike-seal verify --sign KEY`");
+    files::read_json::<serde::de::IgnoredAny>(&file).map_err(again)?;
+    Ok(Some(String::from_utf8_lossy(&files::read(&file, files::MAX_RECORD_BYTES)?).into_owned()))
 }

@@ -1,5 +1,6 @@
 //! `status`: the open spikes, with their time left and the paths that would fail them.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -8,7 +9,7 @@ use crate::format::Moment;
 use crate::git::Id;
 use crate::rules::{Change, ChangeRules, Finding, Ruling};
 use crate::store::{Project, Record, Sealed, Selector, State};
-use crate::{Progress, RepoPath, Result};
+use crate::{Error, Progress, RepoPath, Result};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -35,6 +36,10 @@ pub fn status(
     selector: &Selector,
     progress: &dyn Progress,
 ) -> Result<Vec<Status>> {
+    let warn = |error: &Error| match &error.hint {
+        Some(hint) => progress.warn(&format!("{error}; {hint}")),
+        None => progress.warn(&error.message),
+    };
     let records = match project
         .here
         .clone()
@@ -42,9 +47,9 @@ pub fn status(
     {
         Some(record) => vec![record],
         None => {
-            project.recover().unwrap_or_else(|error| progress.warn(&error.message));
+            project.recover_aloud(progress).unwrap_or_else(|error| warn(&error));
             let (records, damaged) = project.spikes(selector)?;
-            damaged.iter().for_each(|error| progress.warn(&error.message));
+            damaged.iter().for_each(warn);
             records
         }
     };
@@ -54,25 +59,27 @@ pub fn status(
     records
         .into_iter()
         .filter(|record| record.state == State::Open)
-        .map(|record| one(project, record))
+        .map(|record| one(project, record, progress))
         .collect()
 }
 
-fn one(project: &Project, record: Record) -> Result<Status> {
-    let sealed = Sealed::import(&project.store, &record.repo, record.seal, &record.envelope)?;
-    let contract = sealed.valid()?;
-    let scanned = project.store.with_scan(&record, &sealed, |scan| scan.glance());
-    let (problem, changes) =
-        (scanned.as_ref().err().map(ToString::to_string), scanned.unwrap_or_default());
-    let (rules, used) =
-        (ChangeRules::of(contract, contract.edition()), Moment::now().since(record.opened_at));
+fn one(project: &Project, record: Record, progress: &dyn Progress) -> Result<Status> {
+    let store = &project.store;
+    let seconds_left = Cell::new(None);
+    let looked = project.mending(progress, || {
+        let sealed = Sealed::import(store, &record.repo, record.seal, &record.envelope)?;
+        let (contract, used) = (sealed.valid()?, Moment::now().since(record.opened_at));
+        let total = contract.policy.clock.total;
+        seconds_left.set(total.map(|total| (total.as_secs_f64() - used.as_secs_f64()).floor()));
+        let changes = store.with_scan(&record, &sealed, |scan| scan.glance())?;
+        let rules = ChangeRules::of(contract, contract.edition());
+        Ok((changes.iter().filter_map(|change| rules.check(change)).collect(), changes))
+    });
+    let problem = looked.as_ref().err().map(ToString::to_string);
+    let (findings, changes) = looked.unwrap_or_default();
     Ok(Status {
-        seconds_left: contract
-            .policy
-            .clock
-            .total
-            .map(|total| (total.as_secs_f64() - used.as_secs_f64()).floor()),
-        findings: changes.iter().filter_map(|change| rules.check(change)).collect(),
+        seconds_left: seconds_left.get(),
+        findings,
         changes,
         last_verdict: project.store.verdicts(&record.id)?.pop().map(|verdict| verdict.verdict),
         problem,

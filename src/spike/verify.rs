@@ -16,6 +16,9 @@ use crate::store::{
 use crate::workspace::{Checkout, Scanned, borrow};
 use crate::{Error, Progress, RepoPath, Result};
 
+/// Stands for the spike of a candidate that has none.
+const UNRECORDED: &str = "unrecorded";
+
 /// Which seal and which candidate are meant. By default, those of the one open spike.
 #[derive(Debug, Clone, Default)]
 pub struct VerifyOptions {
@@ -131,7 +134,7 @@ impl Submission {
                 Checkout::of(repo)?.scan(sealed.tree(), &ignore, &sealed.filters, &[])?
             }
         };
-        sealed.objects.keep(&candidates_of("unrecorded"), candidate.tree)?;
+        sealed.objects.keep(&candidates_of(UNRECORDED), candidate.tree)?;
         drop(writing);
         Ok(Self {
             project,
@@ -179,7 +182,11 @@ impl Submission {
     }
 
     /// Adds what the spike's record knows to a verdict on this submission, and files it.
-    pub(crate) fn file_verdict(&self, draft: Draft, mut full: FullVerdict) -> Result<FullVerdict> {
+    pub(crate) fn file_verdict(
+        &self,
+        mut draft: Draft,
+        mut full: FullVerdict,
+    ) -> Result<FullVerdict> {
         let (store, verdict) = (&self.project.store, &mut full.base);
         if let Some(record) = self.record() {
             (verdict.spike, verdict.agent) = (Some(record.id.clone()), record.agent.clone());
@@ -202,6 +209,9 @@ impl Submission {
                     .cannot("keep", &log)?;
             }
         }
+        let group = candidates_of(self.record().map_or(UNRECORDED, |record| &record.id));
+        let Sealed { objects, tree, .. } = &self.sealed;
+        draft.relies_on = objects.files_keeping(&group, self.candidate.tree, *tree)?;
         store.file_verdict(draft, full)
     }
 }

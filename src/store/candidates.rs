@@ -1,8 +1,8 @@
 //! From a spike's workspace to a stored candidate.
 
-use super::{Record, Sealed, Store};
-use crate::workspace::{Scan, Snapshot};
-use crate::{Error, Result};
+use super::{Layout, Record, Sealed, Store};
+use crate::workspace::{Scan, Snapshot, blind};
+use crate::{Error, RepoPath, Result};
 
 /// The group of refs that keeps a spike's candidates.
 pub fn candidates_of(spike: &str) -> String {
@@ -22,13 +22,8 @@ impl Store {
             return Err(Error::new(format!("the workspace {} is gone", root.display()))
                 .hint("its verdicts are kept: `ship` one that passed, or `kill` the spike"));
         }
-        let lost = |error: Error| {
-            error
-                .during("the spike's record is lost")
-                .hint("save what you need from the workspace, then run `spike-seal kill --purge`")
-        };
-        let snapshot =
-            &Snapshot::load(&self.spike_dir(&record.id).join("snapshot")).map_err(lost)?;
+        let snapshot = &Snapshot::load(&self.spike_dir(&record.id).join("snapshot"))
+            .or_else(|_| names_as_opened(record, sealed))?;
         let ignore = &sealed.ignore_rule(&record.global_excludes)?;
         scan(&Scan {
             sealed: sealed.tree(),
@@ -40,4 +35,18 @@ impl Store {
             disguise: &record.disguise,
         })
     }
+}
+
+/// Stands in for a snapshot that is lost: the files that the workspace was given, each to be read.
+fn names_as_opened(record: &Record, sealed: &Sealed) -> Result<Snapshot> {
+    let all = sealed.objects.files(sealed.tree, &RepoPath::root())?;
+    let mut names: Vec<&RepoPath> = all.iter().map(|file| &file.0).collect();
+    if record.layout == Layout::Blind {
+        let exam = sealed.valid()?;
+        let envelopes = blind::envelopes(exam, sealed.tree())?;
+        names.retain(|path| {
+            !exam.held_out.contains(path) && !envelopes.iter().any(|folder| path.is_within(folder))
+        });
+    }
+    Ok(Snapshot::of_names(names.into_iter().map(|path| record.disguise.visible(path))))
 }

@@ -17,11 +17,32 @@ pub const VERDICT: &str = "verdict.json";
 pub const ATTESTATION: &str = "attestation.json";
 
 /// An evidence folder that is still being written. Dropping it removes it.
-pub struct Draft(tempfile::TempDir);
+pub struct Draft {
+    folder: tempfile::TempDir,
+    /// What else must be on disk before the verdict counts as kept.
+    pub(crate) relies_on: Vec<PathBuf>,
+}
+
+/// An evidence folder whose verdict cannot be read.
+pub(crate) struct Unreadable {
+    pub id: String,
+    pub error: Error,
+}
+
+impl Unreadable {
+    /// Whether it was given on the same spike as `verdict`, and later.
+    pub fn is_after(&self, verdict: &Verdict) -> bool {
+        let [ours, theirs] = [&self.id, &verdict.id].map(|id| {
+            id.split_once('-')
+                .and_then(|(spike, number)| Some((spike, number.parse::<u64>().ok()?)))
+        });
+        ours.zip(theirs).is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1 > theirs.1)
+    }
+}
 
 impl Draft {
     pub fn dir(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     pub fn proof_log(&self) -> PathBuf {
@@ -38,9 +59,8 @@ impl Store {
     pub fn draft(&self) -> Result<Draft> {
         let drafts = self.dir.join("drafts");
         files::make_dir(&drafts)?;
-        let draft = Draft(
-            tempfile::Builder::new().prefix("").tempdir_in(&drafts).cannot("write to", &drafts)?,
-        );
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(&drafts);
+        let draft = Draft { folder: folder.cannot("write to", &drafts)?, relies_on: Vec::new() };
         files::write(&draft.proof_log(), "").map(|()| draft)
     }
 
@@ -77,42 +97,61 @@ impl Store {
         files::write(&draft.dir().join("note.txt"), Note::of(verdict).to_string())?;
         files::write_json(&draft.dir().join(VERDICT), &full)?;
         files::make_dir(&self.evidence())?;
+        let folders = vec![draft.dir().to_owned(), tally];
+        files::sync(&[files::list(draft.dir())?, folders, draft.relies_on.clone()].concat())?;
         fs::rename(draft.dir(), &full.evidence_dir).cannot("write", &full.evidence_dir)?;
-        Ok(full)
+        files::sync(&[self.evidence(), self.dir.clone()]).map(|()| full)
     }
 
-    /// The verdicts whose id starts with `prefix`, oldest first.
+    /// The readable verdicts whose id starts with `prefix`, oldest first.
     pub fn verdicts(&self, prefix: &str) -> Result<Vec<Verdict>> {
         Ok(self.full_verdicts(prefix)?.into_iter().map(|full| full.base).collect())
     }
 
     /// The same, with the fields that later releases added.
     pub(crate) fn full_verdicts(&self, prefix: &str) -> Result<Vec<FullVerdict>> {
-        let wanted = |dir: &PathBuf| {
-            dir.file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
-        };
-        let read = |dir: PathBuf| {
-            let damaged =
-                |error: Error| error.hint("restore that evidence folder, or move it away");
-            let mut full: FullVerdict = files::read_json(&dir.join(VERDICT)).map_err(damaged)?;
-            full.base.evidence_dir = dir;
-            Ok(full)
-        };
-        let mut verdicts: Vec<FullVerdict> = files::list(&self.evidence())?
-            .into_iter()
-            .filter(wanted)
-            .map(read)
-            .collect::<Result<_>>()?;
+        Ok(self.read_verdicts(prefix)?.0)
+    }
+
+    /// The same, and those that cannot be read.
+    pub(crate) fn read_verdicts(
+        &self,
+        prefix: &str,
+    ) -> Result<(Vec<FullVerdict>, Vec<Unreadable>)> {
+        let (mut verdicts, mut unreadable) = (Vec::new(), Vec::new());
+        for dir in files::list(&self.evidence())? {
+            let id = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            match id
+                .starts_with(prefix)
+                .then(|| files::read_json::<FullVerdict>(&dir.join(VERDICT)))
+            {
+                Some(Ok(mut full)) => {
+                    full.base.evidence_dir = dir;
+                    verdicts.push(full);
+                }
+                Some(Err(error)) => {
+                    let hint = "`spike-seal verify` gives an open spike a new verdict, and `spike-seal log` lists the others";
+                    let error = error.during(format_args!("the verdict {id} is lost")).hint(hint);
+                    unreadable.push(Unreadable { id, error });
+                }
+                None => {}
+            }
+        }
         verdicts.sort_by_key(|verdict| verdict.judged_at);
-        Ok(verdicts)
+        Ok((verdicts, unreadable))
     }
 
     /// The verdict with this id, or the latest of the one spike whose id starts so.
     pub(crate) fn find_verdict(&self, id: &str) -> Result<FullVerdict> {
-        let mut found = self.full_verdicts(id)?;
+        let (mut found, unreadable) = self.read_verdicts(id)?;
         if let Some(exact) = found.iter().position(|verdict| verdict.id == id) {
             return Ok(found.swap_remove(exact));
+        }
+        let is_meant = |lost: &Unreadable| {
+            lost.id == id || found.last().is_none_or(|last| lost.is_after(last))
+        };
+        if let Some(lost) = unreadable.into_iter().find(is_meant) {
+            return Err(lost.error);
         }
         let spikes: std::collections::BTreeSet<&str> =
             found.iter().filter_map(|verdict| verdict.id.split('-').next()).collect();

@@ -41,8 +41,16 @@ impl Store {
             ))
             .hint("set SPIKE_SEAL_HOME to a folder outside it"));
         }
-        let key = Digest::of(repo.common_dir.as_os_str().as_encoded_bytes()).short();
-        Ok(Self { dir: home.join("repos").join(key), home })
+        let store = Self::named_after(home, &repo.common_dir);
+        if !store.dir.exists() {
+            store.take_over(repo)?;
+        }
+        Ok(store)
+    }
+
+    pub(super) fn named_after(home: PathBuf, common_dir: &Path) -> Self {
+        let key = Digest::of(common_dir.as_os_str().as_encoded_bytes()).short();
+        Self { dir: home.join("repos").join(key), home }
     }
 
     /// A store in a scratch folder, for judging something that belongs to no repository here.
@@ -79,6 +87,12 @@ impl Store {
             .create(&self.dir)
             .cannot("create", &self.dir)?;
         Objects::create(&self.dir.join(format!("git-{}", like.format())), like.format())
+    }
+
+    /// The private git folders that exist, each with its hash format.
+    pub(crate) fn git_folders(&self) -> impl Iterator<Item = (PathBuf, &'static str)> {
+        let all = ["sha1", "sha256"].map(|format| (self.dir.join(format!("git-{format}")), format));
+        all.into_iter().filter(|(dir, _)| dir.join("HEAD").exists())
     }
 
     /// Held while objects that no ref keeps yet are being written.

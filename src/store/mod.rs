@@ -4,15 +4,21 @@ mod candidates;
 mod closing;
 mod evidence;
 mod folder;
+mod mend;
+mod moved;
+mod place;
 mod project;
 mod record;
+mod rescue;
 mod sealed;
 
 pub(crate) use candidates::candidates_of;
 pub use evidence::{AGENT_LOG, ATTESTATION, Draft, PROOF_LOG, VERDICT};
 pub use folder::{Store, fresh_id, home};
+pub(crate) use place::mark_git_folder;
 pub use project::{Project, Selector, Spike};
 pub use record::{Ending, Layout, Record, State};
+pub(crate) use rescue::{SAVED, UNVERIFIED};
 pub use sealed::Sealed;
 pub(crate) use sealed::hash_files;
 

@@ -11,7 +11,7 @@ use crate::process::interrupt;
 use crate::room::Pool;
 use crate::rules::FullVerdict;
 use crate::sandbox::{ExtraPaths, Sandbox, SandboxSite};
-use crate::{Error, RepoPath, Result, text};
+use crate::{Error, Progress, RepoPath, Result, Silent, text};
 
 /// What the user said about which spike they mean.
 #[derive(Debug, Clone, Default)]
@@ -124,7 +124,12 @@ impl Project {
         }
         let (mut records, mut damaged) = self.spikes(selector)?;
         if let Some(error) = damaged.pop() {
-            return Err(error);
+            let others = text::some_of(records.iter().map(|record| &record.id), 20);
+            let hint = error.hint.clone().unwrap_or_default();
+            return Err(match records.is_empty() {
+                true => error,
+                false => error.hint(format!("pick another spike with --id ({others}); or {hint}")),
+            });
         }
         if records.len() > 1 {
             let listed = records.iter().map(|record| {
@@ -138,6 +143,22 @@ impl Project {
             .hint("pick one with --id, or run this in its workspace"));
         }
         Ok(records.pop())
+    }
+
+    /// The id of the one spike that can be meant, if its record is damaged.
+    pub(crate) fn damaged_spike(&self, selector: &Selector) -> Result<Option<String>> {
+        let here = self.here.as_ref().map(|record| record.id.as_str());
+        let prefix = selector.id.as_deref().or(here).and_then(|id| id.split('-').next());
+        let mut ids = self.store.spike_ids()?;
+        ids.retain(|id| id.starts_with(prefix.unwrap_or_default()));
+        Ok(ids.pop().filter(|id| ids.is_empty() && self.store.record(id).is_err()))
+    }
+
+    /// The project of the workspace that holds `dir`, and its spike's id, without the spike's record.
+    pub(crate) fn of_damaged_workspace(dir: &Path) -> Option<(Self, String)> {
+        let dir = files::resolve(dir);
+        let (store, id) = Store::spike_around(&dir).ok()??;
+        Some((Self { repo: store.place(&id)?.repo, store, here: None, dir }, id))
     }
 
     /// The verdict that is meant: by id, or else the latest of this workspace, envelope or repository.
@@ -185,14 +206,25 @@ impl Project {
 
     /// Finishes or undoes whatever killed commands left half done.
     pub fn recover(&self) -> Result<()> {
+        self.recover_aloud(&Silent)
+    }
+
+    /// The same, and says where work was saved. A spike that cannot be wound up stops no other.
+    pub(crate) fn recover_aloud(&self, progress: &dyn Progress) -> Result<()> {
         for id in self.store.spike_ids()? {
             let unfinished =
                 || self.store.record(&id).ok().filter(|record| record.state != State::Open);
             if unfinished().is_some()
                 && let Some(_lock) = Lock::if_free(&self.store.spike_dir(&id).join("lock"))?
                 && let Some(record) = unfinished()
+                && let Err(error) =
+                    self.mending(progress, || self.store.wind_up(record.clone(), progress))
             {
-                self.store.finish_closing(record)?;
+                interrupt::check()?;
+                progress.warn(&format!(
+                    "the unfinished spike {id} stays at {}: {error}; `spike-seal kill --purge --id {id}` removes it",
+                    record.workspace.display()
+                ));
             }
         }
         Ok(())

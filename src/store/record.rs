@@ -97,22 +97,33 @@ impl Store {
     }
 
     pub fn save(&self, record: &Record) -> Result<()> {
-        files::write_json(&self.spike_dir(&record.id).join(RECORD), record)?;
-        let entry = workspace_entry(&self.home, &record.workspace);
+        let file = self.spike_dir(&record.id).join(RECORD);
         match record.state {
-            State::Opening => files::write_json(
-                &entry,
-                &WorkspaceEntry { store: self.dir.clone(), spike: record.id.clone() },
-            ),
-            _ => Ok(()),
+            // No one has been told of it yet, so it need not outlast a power cut.
+            State::Opening => files::write_json(&file, record).and_then(|()| self.register(record)),
+            _ => files::keep_json(&file, record),
         }
+    }
+
+    /// Lets commands in the record's workspace find it in this store.
+    pub(super) fn register(&self, record: &Record) -> Result<()> {
+        let entry = WorkspaceEntry { store: self.dir.clone(), spike: record.id.clone() };
+        files::write_json(&workspace_entry(&self.home, &record.workspace), &entry)
     }
 
     /// The record of a spike, open or closed.
     pub fn record(&self, id: &str) -> Result<Record> {
         let closed = self.closed_dir(id).join(RECORD);
         let file = if closed.exists() { closed } else { self.spike_dir(id).join(RECORD) };
-        files::read_json(&file).map_err(|error| lost(&error))
+        files::read_json(&file).map_err(|error| match self.workspace_of_damaged(id) {
+            Ok(workspace) if file.exists() => {
+                let rescue =
+                    workspace.map(|it| format!("copy what you need from {}, then ", it.display()));
+                let purge = format!("remove it with `spike-seal kill --purge --id {id}`");
+                lost(&error).hint(rescue.unwrap_or_default() + &purge)
+            }
+            _ => lost(&error),
+        })
     }
 
     /// The ids of the spikes that are not closed.
@@ -137,14 +148,27 @@ impl Store {
         fs::rename(&open, closed).cannot("move", &open)
     }
 
+    /// Removes every trace of a spike but its verdicts.
+    pub(super) fn forget(&self, id: &str) -> Result<()> {
+        for file in files::list(&self.home.join("workspaces"))? {
+            let entry = files::read_json::<WorkspaceEntry>(&file);
+            if entry.is_ok_and(|entry| entry.store == self.dir && entry.spike == id) {
+                files::remove(&file)?;
+            }
+        }
+        files::remove(&self.closed_dir(id)).and_then(|()| files::remove(&self.spike_dir(id)))
+    }
+
     /// The spike whose workspace holds `dir`, if there is one.
     pub fn around(dir: &Path) -> Result<Option<(Self, Record)>> {
+        let Some((store, id)) = Self::spike_around(dir)? else { return Ok(None) };
+        store.record(&id).map(|record| Some((store, record)))
+    }
+
+    /// The same by its id, without reading its record.
+    pub(super) fn spike_around(dir: &Path) -> Result<Option<(Self, String)>> {
         let home = home()?;
-        let Some(entry) = dir
-            .ancestors()
-            .map(|folder| workspace_entry(&home, folder))
-            .find(|entry| entry.exists())
-        else {
+        let Some(workspace) = dir.ancestors().find(|it| workspace_entry(&home, it).exists()) else {
             return match dir.starts_with(home.join("work")) {
                 true => Err(lost(&Error::new(format!(
                     "no spike has its workspace at {}",
@@ -153,16 +177,29 @@ impl Store {
                 false => Ok(None),
             };
         };
-        let entry: WorkspaceEntry = files::read_json(&entry).map_err(|error| lost(&error))?;
-        let store = Self { home, dir: entry.store };
-        store.record(&entry.spike).map(|record| Some((store, record)))
+        let damage = match files::read_json(&workspace_entry(&home, workspace)) {
+            Ok(WorkspaceEntry { store, spike }) => {
+                return Ok(Some((Self { home, dir: store }, spike)));
+            }
+            Err(damage) => damage,
+        };
+        for store in (Self { dir: home.clone(), home }).neighbours()? {
+            let mut records =
+                store.spike_ids()?.into_iter().filter_map(|id| store.record(&id).ok());
+            if let Some(record) = records.find(|record| record.workspace == workspace) {
+                return store.register(&record).map(|()| Some((store, record.id)));
+            }
+        }
+        Err(lost(&damage))
     }
 
     /// When this candidate tree was first handed in: `now`, unless it has been before.
     pub fn hand_in(&self, id: &str, tree: Id, now: Moment) -> Result<Moment> {
         let file = self.spike_dir(id).join("handed-in").join(tree.to_string());
         if file.exists() {
-            return files::read_json(&file);
+            // If a power cut has emptied the file, its own time is the one that it held.
+            let written = || files::age(&file).map(|age| now.before(age));
+            return files::read_json(&file).or_else(|damage| written().ok_or(damage));
         }
         files::write_json(&file, &now).map(|()| now)
     }

@@ -50,12 +50,10 @@ impl Sealed {
         }
         let on_disk =
             files::read(&folder.join(HYPOTHESIS).under(&repo.root), text::MAX_TYPED_BYTES);
-        if on_disk
-            .ok()
-            .and_then(|bytes| hypothesis_in(&bytes))
-            .zip(sealed.contract.as_ref().ok())
-            .is_some_and(|(now, then)| now != then.hypothesis)
-        {
+        let then =
+            sealed.objects.file(sealed.tree, &folder.join(HYPOTHESIS), text::MAX_TYPED_BYTES);
+        let [now, then] = [on_disk.ok(), then.ok().flatten()].map(|bytes| hypothesis_in(&bytes?));
+        if sealed.contract.is_ok() && now.zip(then).is_some_and(|(now, then)| now != then) {
             progress.warn(&format!("{folder}/{HYPOTHESIS} has changed since it was sealed, and the spike follows the seal; run `spike-seal lock` to seal the new one"));
         }
         Ok(sealed)
@@ -65,15 +63,17 @@ impl Sealed {
     pub fn import(store: &Store, repo: &Repo, commit: Id, folder: &RepoPath) -> Result<Self> {
         let objects = store.objects(commit)?;
         let known = filters_file(store, commit);
-        if !objects.has_imported(commit) || !known.exists() {
-            let _writing = store.writing_objects()?;
-            objects.import(repo, commit)?;
-            files::write_json(
-                &known,
-                &Filters::capture(repo, &objects, objects.tree_of(commit)?)?,
-            )?;
-        }
-        let filters = files::read_json::<Filters>(&known)?.run_in(repo);
+        let filters = match files::read_json::<Filters>(&known) {
+            Ok(filters) if objects.has_imported(commit) => filters.run_in(repo),
+            captured => {
+                let _writing = store.writing_objects()?;
+                objects.import(repo, commit)?;
+                let capture = |_| Filters::capture(repo, &objects, objects.tree_of(commit)?);
+                let filters = captured.or_else(capture)?.run_in(repo);
+                files::write_json(&known, &filters)?;
+                filters
+            }
+        };
         let sealed = Self::check(store, objects, commit, folder, filters)?;
         let needed = sealed
             .contract

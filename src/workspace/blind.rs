@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -128,11 +128,16 @@ pub fn take_out(root: &Path, path: &RepoPath) -> Result<()> {
 
 /// Sets one modification time on everything, so that the order of creation does not show.
 pub fn level_times(path: &Path, time: SystemTime) -> Result<()> {
-    if path.is_symlink() {
+    level_times_except(path, time, &[])
+}
+
+/// The same, but for the paths `spared`, whose compiled files go by the times of their sources.
+pub(crate) fn level_times_except(path: &Path, time: SystemTime, spared: &[PathBuf]) -> Result<()> {
+    if path.is_symlink() || spared.iter().any(|spared| spared == path) {
         return Ok(());
     }
     if path.is_dir() {
-        files::list(path)?.iter().try_for_each(|child| level_times(child, time))?;
+        files::list(path)?.iter().try_for_each(|child| level_times_except(child, time, spared))?;
     }
     File::open(path)
         .and_then(|file| file.set_times(fs::FileTimes::new().set_accessed(time).set_modified(time)))

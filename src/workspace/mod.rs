@@ -5,6 +5,7 @@ pub mod borrow;
 mod changes;
 mod checkout;
 mod ignore;
+mod relocate;
 mod scan;
 mod snapshot;
 

@@ -139,12 +139,8 @@ impl Scan<'_> {
         let mut changes = [new.oddities, moved.oddities].concat();
         changes.extend(new.files.into_iter().map(|path| Change::new(path, ChangeKind::Added)));
         for (path, entry) in self.edits(&moved.files, gone, false)? {
-            if self.sealed.objects.entry(self.sealed.id, &path)? != entry {
-                changes.push(Change::new(
-                    path,
-                    if entry.is_some() { ChangeKind::Modified } else { ChangeKind::Deleted },
-                ));
-            }
+            let kind = if entry.is_some() { ChangeKind::Modified } else { ChangeKind::Deleted };
+            changes.push(Change::new(path, kind));
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changes)
@@ -168,7 +164,7 @@ impl Scan<'_> {
         })
     }
 
-    /// Hashes the `present` files, and writes them as objects too if `store` is set.
+    /// The edits to the sealed tree. The `present` files are hashed, and stored too if `store` is set.
     fn edits(&self, present: &[RepoPath], gone: Vec<RepoPath>, store: bool) -> Result<Edits> {
         let Self { sealed, root, filters, autocrlf, .. } = *self;
         let mut edits: Edits = gone.into_iter().map(|path| (path, None)).collect();
@@ -176,7 +172,14 @@ impl Scan<'_> {
             Ingest { objects: sealed.objects, root, base: sealed.id, filters, autocrlf, store }
                 .entries(present)?,
         );
-        self.disguise.unmask(root, edits)
+        let mut changed = Edits::new();
+        // Storing a file again as it was would turn the submodule that holds it into a folder.
+        for (path, entry) in self.disguise.unmask(root, edits)? {
+            if sealed.objects.entry(sealed.id, &path)? != entry {
+                changed.insert(path, entry);
+            }
+        }
+        Ok(changed)
     }
 }
 

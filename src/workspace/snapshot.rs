@@ -2,6 +2,8 @@
 //!
 //! Nothing here reads an index or a cache that someone else could have written.
 
+mod listing;
+
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -219,7 +219,9 @@ fn a_changed_borrowed_path_is_warned_of() {
         .policy("setup.borrow = ['deps']");
     let rows = rows.proof("grep -q ok deps/x; sh tests/rows.sh").locked();
     assert_eq!(rows.attempt("fix; cat deps/x").exits(0).json()["warnings"], serde_json::json!([]));
-    rows.attempt("fix; echo more >> deps/x").exits(0).says("the borrowed path deps has changed");
+    rows.attempt("fix; echo more >> $REPO/deps/x")
+        .exits(0)
+        .says("the borrowed path deps has changed");
 }
 
 #[test]

@@ -127,7 +127,7 @@ fn nothing_that_the_agent_writes_is_trusted_by_the_proof() {
     }
     succeeds(rows.run(
         &[],
-        &format!("{DENIED}; cat deps/x; denied touch deps/y; denied cp README.md deps/x; fix"),
+        &format!("{DENIED}; cat deps/x; touch deps/y; denied touch $REPO/deps/y; denied cp README.md $REPO/deps/x; fix"),
     ));
     for trusted in ["deps", "../bin", "/usr/local", ".", "../state"] {
         rows.run(&["--write", trusted], "fix").exits(2).says("cannot be writable");

@@ -29,6 +29,13 @@ fn a_first_edition_seal_is_not_held_to_newer_readers() {
     }
 }
 
+#[test]
+fn a_first_edition_seal_that_was_squashed_with_its_fix_passes_nothing() {
+    let scene = clone_of("seal-v1.gitbundle");
+    scene.sh(&format!("{FIX}; git commit -qa --amend -m squashed"));
+    attempt(&scene, "echo junk > junk").exits(2).says("already passes");
+}
+
 /// That sample's hypothesis is UTF-8 with one stray byte, which its release read as Windows-1252.
 #[test]
 fn a_stray_byte_in_a_first_edition_seal_unfreezes_nothing() {

@@ -196,3 +196,36 @@ fn a_kill_rule_in_hours_sets_the_clock() {
     let rows = Rows::shell().drafted().with("sed -i 's/at minute 90/after 2 hours/' spike_seal/H*");
     assert_eq!(rows.seal(&["lock", "--json"]).exits(0).json()["total"], 7200.0);
 }
+
+#[test]
+fn a_glob_that_a_formatter_made_of_a_path_is_refused() {
+    let with = |frozen| {
+        let rows = Rows::shell().with("mkdir src/__checks__; touch src/__checks__/a.js");
+        rows.freeze(&["tests", frozen]).drafted().seal(&["lock"])
+    };
+    with("src/**checks**").exits(2).says("HYPOTHESIS.md:7").says("`src/__checks__`");
+    with(r"src/**checks**/\*.ts").exits(0).says("matches no file");
+    with("**/**checks**").exits(2).says("`**/__checks__/**`");
+    with("src/**later**").exits(0).says("matches no file");
+}
+
+#[test]
+fn a_kill_time_in_doubt_is_refused_unless_the_policy_sets_the_clock() {
+    let rule = |text: &str| format!("sed -i 's/^Kill:.*/Kill: {text}/' spike_seal/HYPOTHESIS.md");
+    let rows = Rows::shell().drafted().with(&rule("after half an hour"));
+    rows.seal(&["lock"]).exits(2).says("HYPOTHESIS.md:11").says("minute 90");
+    rows.write("spike_seal/policy.toml", "[clock]\ntotal = '30m'");
+    assert_eq!(rows.seal(&["lock", "--json"]).exits(0).json()["total"], 1800.0);
+    let rows = Rows::shell().drafted().with(&rule("after 1 hour and 30 minutes")).locked();
+    assert_eq!(rows.attempt("fix").exits(0).json()["clock"]["total"], 5400.0);
+}
+
+#[test]
+fn a_comment_after_a_path_is_not_part_of_it() {
+    let rows = Rows::shell()
+        .freeze(&["tests/*.sh  # the exam"])
+        .allow(&["`src/rows.sh` (the parser)", "tests <!-- helpers -->"]);
+    let rows = rows.locked();
+    rows.attempt("fix; touch tests/helper").exits(0);
+    rows.attempt("fix; echo >> tests/rows.sh").exits(1).finds("frozen_changed");
+}

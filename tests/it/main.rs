@@ -2,10 +2,12 @@
 
 mod batch;
 mod blind;
+mod borrowed;
 mod bundle;
 mod bundle_repositories;
 mod cheats;
 mod confined;
+mod damage;
 mod docs;
 mod editions;
 mod fail_closed;
@@ -25,6 +27,7 @@ mod packs_quarantine;
 mod packs_run;
 mod paths;
 mod properties;
+mod rebased;
 mod replay;
 mod replay_doubts;
 mod repositories;
@@ -37,4 +40,5 @@ mod series_carry;
 mod series_resume;
 mod sign;
 mod support;
+mod users_work;
 mod warden;

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::envelope::{Listed, PathSet, SealedTree};
+use crate::envelope::{IsPath, Listed, PathSet, SealedTree, without_comment};
 use crate::{Error, RepoPath, Result, files, text};
 
 /// The paths that may change, and where they were read from.
@@ -28,8 +28,8 @@ impl Allowlist {
             if written.is_empty() || written.starts_with('#') {
                 continue;
             }
-            let is_exact = RepoPath::new(written).map_or(Ok(false), |path| exists(&path))?;
-            let text = if is_exact { written } else { strip_markup(written) };
+            let is_path = |text: &str| base.has_named(text);
+            let text = if is_path(written) { written } else { strip_markup(written, &is_path) };
             // An empty entry would be the root, which allows everything.
             if text.is_empty() {
                 return Err(Error::at(&name, line, "this entry names no path").hint(usage));
@@ -54,14 +54,13 @@ impl Allowlist {
 }
 
 /// Strips a comment, a bullet and one pair of quotes from a line.
-fn strip_markup(line: &str) -> &str {
-    let line =
-        line.split(" #").flat_map(|rest| rest.split("\t#")).next().unwrap_or(line).trim_end();
+fn strip_markup<'a>(line: &'a str, is_path: IsPath<'_>) -> &'a str {
     let line = ["- ", "* ", "+ ", "• "]
         .iter()
         .find_map(|bullet| line.strip_prefix(bullet))
         .unwrap_or(line)
         .trim_start();
+    let line = if line.starts_with("# ") { "" } else { without_comment(line, is_path) };
     let inside = |(open, close)| line.strip_prefix::<char>(open)?.strip_suffix::<char>(close);
     [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”')].into_iter().find_map(inside).unwrap_or(line)
 }

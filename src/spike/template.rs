@@ -1,0 +1,105 @@
+//! The text of an envelope's files, written so that a formatter finds nothing to change.
+
+use std::path::Path;
+
+use crate::{RepoPath, files};
+
+/// A Prettier config for the envelope's folder. A project's own could ask for any indent or width.
+pub const PRETTIER_CONFIG: (&str, &str) = (
+    ".prettierrc",
+    "# The seal covers every byte here. Prettier leaves alone a Markdown file with no pragma.\n\
+     parser: markdown\nrequirePragma: true\n",
+);
+
+/// Whether the project in one of these folders shows a sign of Prettier.
+pub fn uses_prettier(folders: &[&Path]) -> bool {
+    let is_sign = |file: &Path| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let lists_tools = ["package.json", ".pre-commit-config.yaml"].contains(&&*name);
+        name.contains("prettier")
+            || (lists_tools && files::read_typed(file).is_ok_and(|text| text.contains("prettier")))
+    };
+    folders.iter().flat_map(|folder| files::list(folder)).flatten().any(|file| is_sign(&file))
+}
+
+/// The text of a `policy.toml` that borrows these paths.
+pub fn policy(borrowed: &[RepoPath]) -> String {
+    let template = include_str!("../../spike_seal_template/policy.toml");
+    let fill = |line: &str| match line.starts_with("# borrow = ") && !borrowed.is_empty() {
+        true => format!("{}\n", borrow_line(borrowed)),
+        false => line.to_owned(),
+    };
+    template.split_inclusive('\n').map(fill).collect()
+}
+
+pub fn borrow_line(borrowed: &[RepoPath]) -> String {
+    let quoted: Vec<String> = borrowed.iter().map(|it| serde_json::json!(it).to_string()).collect();
+    format!("borrow = [{}]", quoted.join(", "))
+}
+
+/// The text of a `HYPOTHESIS.md`. No value may hold a line break.
+pub fn hypothesis(claim: &str, proof: &str, frozen: &[String], allowed: &[String]) -> String {
+    let bullet =
+        |entry: &String| match (has_markup(entry) || entry.contains(' ')) && !entry.contains('`') {
+            true => format!("- `{entry}`\n"),
+            false => format!("- {entry}\n"),
+        };
+    let list = |entries: &[String]| {
+        entries.iter().map(bullet).chain(entries.first().map(|_| "\n".to_owned())).collect()
+    };
+    let values = [
+        ("{claim}", field(claim)),
+        ("{proof}", field(proof)),
+        ("{frozen}", list(frozen)),
+        ("{allowed}", list(allowed)),
+    ];
+    let fill = |line: &str| match values.iter().find(|(blank, _)| line.contains(blank)) {
+        Some((blank, value)) => {
+            line.split(blank).next().unwrap_or_default().trim_end().to_owned() + value
+        }
+        None => line.to_owned(),
+    };
+    include_str!("../../spike_seal_template/HYPOTHESIS.md")
+        .split_inclusive('\n')
+        .map(fill)
+        .collect()
+}
+
+/// What follows a label's colon: the value, as code if Markdown would make something else of it.
+fn field(value: &str) -> String {
+    if !value.split('`').step_by(2).any(has_markup) || value.starts_with("```") {
+        format!(" {value}\n")
+    } else if !value.contains('`') {
+        format!(" `{value}`\n")
+    } else {
+        format!("\n\n```text\n{value}\n```\n")
+    }
+}
+
+fn has_markup(text: &str) -> bool {
+    let is_in_word = |at: usize| {
+        text[..at].ends_with(char::is_alphanumeric)
+            && text[at + 1..].starts_with(char::is_alphanumeric)
+    };
+    text.contains(['*', '[', '<', '\\', '&', '~', '$', '#', '>'])
+        || text.match_indices('_').any(|(at, _)| !is_in_word(at))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::envelope::Hypothesis;
+
+    #[test]
+    fn whatever_is_written_reads_back() {
+        let paths = ["src/__tests__", "a_b.py", "**/*.rs", "a #1 (old)", "it`s"].map(String::from);
+        for claim in ["plain", "__init__ keeps a * b", "`a_` and b_", "uses `*`", "<!-- a"] {
+            let text = super::hypothesis(claim, "sh 'a*'/prove.sh", &paths, &paths[..1]);
+            let read = Hypothesis::parse("H", &text).unwrap();
+            let frozen: Vec<_> = read.frozen.into_iter().map(|entry| entry.text).collect();
+            assert_eq!(
+                (&*read.claim, &*read.proof, &*frozen),
+                (claim, "sh 'a*'/prove.sh", &paths[..])
+            );
+        }
+    }
+}
