@@ -1,7 +1,8 @@
 //! `status`, `verify` and `open` beside git, on trees of several sizes; then hashing and memory.
 //!
 //! `cargo bench --bench scale [-- PART…]`, where a part is a number of files, a folder of real
-//! source, `hash` or `memory`. Peers run turn about with ours, and each figure is a median.
+//! source, a `node_modules` or `.venv` to borrow, `hash`, `memory` or `growth`.
+//! Peers run turn about with ours, and each figure is a median.
 
 use std::fs;
 use std::io::Write;
@@ -192,6 +193,89 @@ fn memory() {
     );
 }
 
+/// `open` and `verify` with a real folder of packages borrowed, beside the same without it, and `cp -a`.
+fn borrow(packages: &Path) {
+    let name = packages.file_name().unwrap().to_str().unwrap();
+    let [bare, lending] = [false, true].map(|lends| {
+        let project = Project::new(|root| fs::write(root.join(".gitignore"), name).unwrap());
+        if lends {
+            project.time(&project.repo, "cp", &["-a", packages.to_str().unwrap(), name]);
+            project.sh(&format!("echo \"setup.borrow = ['{name}']\" > spike_seal/policy.toml"));
+        }
+        project.sh(&format!("{BINARY} lock"));
+        project
+    });
+    let mut samples: [Vec<f64>; 3] = Default::default();
+    for round in 0..ROUNDS {
+        let [without, with] = [&bare, &lending].map(|project| {
+            let workspace = project.scratch.path().join(format!("ours{round}"));
+            project.sh("sync");
+            let open = project.time(&project.repo, BINARY, &["open", workspace.to_str().unwrap()]);
+            fs::write(workspace.join("fix.sh"), "true\n").unwrap();
+            project.sh("sync");
+            (open, project.time(&workspace, BINARY, &["verify"]))
+        });
+        let copy = lending.time(&lending.repo, "cp", &["-a", name, &format!("../theirs{round}")]);
+        let found = [with.0 - without.0, with.1 - without.1, copy];
+        samples.iter_mut().zip(found).for_each(|(all, one)| all.push(one));
+    }
+    let [open, verify, copy] = samples.map(median);
+    let listed =
+        lending.command(&lending.repo, "find", &[name, "!", "-type", "d"]).output().unwrap();
+    let files = listed.stdout.split(|&byte| byte == b'\n').count() - 1;
+    println!(
+        "\nBorrowing {files} files adds {open:.0} ms to open ({:.2}× cp -a, {copy:.0} ms), and {verify:.0} ms to verify",
+        open / copy
+    );
+}
+
+/// `status` on many changed files of one folder, and `lock` on many tests whose report names no file.
+fn growth() {
+    let status = |files: usize| {
+        let fill = |root: &Path, text| {
+            (0..files).for_each(|at| fs::write(root.join(format!("f{at}")), text).unwrap())
+        };
+        let project = Project::new(|root| fill(root, "before"));
+        project.sh(&format!("{BINARY} lock; {BINARY} open ../ours"));
+        let workspace = project.scratch.path().join("ours");
+        fill(&workspace, "after");
+        project.sh("git worktree add -q ../theirs");
+        let theirs = project.scratch.path().join("theirs");
+        fill(&theirs, "after");
+        let round = |_| {
+            (
+                project.time(&workspace, BINARY, &["status"]),
+                project.time(&theirs, "git", &["status", "--porcelain"]),
+            )
+        };
+        let (ours, peer) = (0..ROUNDS).map(round).unzip();
+        println!(
+            "status, {files} changed files: {:.0} ms; git status {:.0} ms",
+            median(ours),
+            median(peer)
+        );
+    };
+    let lock = |tests: usize| {
+        let project = Project::new(|root| {
+            let cases =
+                (0..tests).map(|at| format!("<testcase classname='c{}' name='t{at}'/>", at / 10));
+            let failed = "<testcase name='red'><failure/></testcase>";
+            let report = format!("<testsuite>{}{failed}</testsuite>", cases.collect::<String>());
+            fs::write(root.join("report"), report).unwrap();
+            let declared = (0..tests).map(|at| format!("it('t{at}')\n")).collect::<Vec<_>>();
+            for (at, part) in declared.chunks(100).enumerate() {
+                fs::write(root.join(format!("a{at}.test.js")), part.concat()).unwrap();
+            }
+        });
+        project.sh("echo 'cp report $SPIKE_SEAL_JUNIT; false' > spike_seal/prove.sh");
+        let times = (0..ROUNDS).map(|_| project.time(&project.repo, BINARY, &["lock"]));
+        println!("lock, {tests} tests with no file: {:.0} ms", median(times.collect()));
+    };
+    println!();
+    [5_000, 50_000].into_iter().for_each(status);
+    [8_000, 80_000].into_iter().for_each(lock);
+}
+
 fn main() {
     let mut parts: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     if parts.is_empty() {
@@ -204,6 +288,7 @@ fn main() {
             cargo_home.join("registry/src").to_str().unwrap(),
             "hash",
             "memory",
+            "growth",
         ]
         .map(String::from)
         .to_vec();
@@ -215,6 +300,10 @@ fn main() {
         match (part.as_str(), part.parse()) {
             ("hash", _) => hash(),
             ("memory", _) => memory(),
+            ("growth", _) => growth(),
+            (folder, _) if folder.ends_with("node_modules") || folder.ends_with(".venv") => {
+                borrow(&fs::canonicalize(folder).unwrap())
+            }
             (_, Ok(files)) => compare(&part, &Project::new(|root| synthetic(root, files))),
             (source, _) => {
                 let project = Project::new(|root| {

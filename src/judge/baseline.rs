@@ -29,7 +29,7 @@ pub fn run_sealed(context: TrialContext<'_>, room: &mut Room<'_>) -> Result<Seal
         return Err(Error::new(format!("the setup {how} on the sealed tree"))
             .hint("mend `run` under [setup], or install what it needs"));
     }
-    let written_by_setup = trial.written()?;
+    let written_by_setup = trial.altered()?;
     let mut run = |what: &str, command: &str| {
         let run = trial.run_tests(room, what, command)?;
         fault::of_run(&format!("the {what}"), &run).map_or(Ok(run), Err)

@@ -64,7 +64,14 @@ impl TreeShell {
         env.entry("TMPDIR".into()).or_insert(tmp.clone().into());
         env.insert("PWD".into(), plan.root.into());
         if let Some(sandbox) = plan.sandbox {
-            sandbox.furnish(&plan.private.join("home"), &tmp, &mut env)?;
+            let home = plan.private.join("home");
+            sandbox.furnish(&home, &tmp, &mut env)?;
+            // A candidate's link may stand in the way, and nothing behind one is ours to write.
+            let is_inside =
+                |lent: &PathBuf| files::resolve(lent).starts_with(files::resolve(plan.root));
+            for lent in sandbox.lent.iter().map(|path| path.under(plan.root)).filter(is_inside) {
+                setup::adapt_to_home(&lent, &home, &mut env)?;
+            }
         }
         Ok(Self {
             root: plan.root.to_owned(),

@@ -9,7 +9,7 @@ use super::{Origins, Room, ShellPlan, TreeShell};
 use crate::envelope::{Exam, SealedTree};
 use crate::error::Context;
 use crate::format::Edition;
-use crate::git::Id;
+use crate::git::{Id, LARGE_BLOB};
 use crate::process::{Ended, FolderWatch};
 use crate::rules::{AdmittedCandidate, Change, RoomWrites};
 use crate::runners::report::{Collector, CommandRun, Locator, Traces};
@@ -246,6 +246,18 @@ impl Trial<'_> {
         writes
             .created
             .extend(new.files.into_iter().chain(new.oddities.into_iter().map(|odd| odd.path)));
+        Ok(writes)
+    }
+
+    /// The same, less the files that were only written again as they were, as `npm install` does
+    /// with its lockfile.
+    pub(crate) fn altered(&self) -> Result<RoomWrites> {
+        let (objects, mut writes) = (self.context.sealed.objects, self.written()?);
+        writes.touched.retain(|path| {
+            let content = files::read(&path.under(&self.root), LARGE_BLOB);
+            let now = content.and_then(|content| objects.hash_blob(&content)).ok();
+            now.is_none() || now != objects.entry(self.tree, path).ok().flatten().map(|it| it.id)
+        });
         Ok(writes)
     }
 

@@ -55,6 +55,8 @@ pub struct Ecosystem {
     pub names_its_place: fn(&Path) -> Option<Quoting>,
     /// Makes a borrowed path in a room load our hooks. Gives the paths that it wrote.
     pub adapt_borrowed: fn(&Path) -> Result<Vec<PathBuf>>,
+    /// Makes a borrowed copy work for a confined command, which has this private home and environment.
+    pub adapt_to_home: fn(&Path, &Path, &mut Env) -> Result<()>,
     /// Makes commands load the project from their own tree, and not from another copy.
     pub redirect: fn(&mut Launch<'_>) -> Result<()>,
     /// Makes the runners report each test, into the given folder. Called after `redirect`.
@@ -94,6 +96,7 @@ impl Ecosystem {
         suggest: |_| Ok(None),
         names_its_place: |_| None,
         adapt_borrowed: |_| Ok(Vec::new()),
+        adapt_to_home: |_, _, _| Ok(()),
         redirect: |_| Ok(()),
         instrument: |_, _, _| Ok(()),
         rewritten_reports: &[],

@@ -1,13 +1,14 @@
 //! JavaScript and TypeScript: Jest, Vitest, Mocha, node:test, tape and AVA.
 
 mod junit;
+mod pnpm;
 mod steps;
 mod suggest;
 
 use std::path::Path;
 
 use self::junit::EXTENSIONS;
-use super::ecosystem::{Ecosystem, Launch, Quoting};
+use super::ecosystem::{Ecosystem, Launch};
 use super::survey::has_extension;
 use crate::format::Edition;
 use crate::process::prepend;
@@ -42,7 +43,8 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     inherited_config: &[&["package.json"]],
     package_folders: &["node_modules"],
     package_caches: &[".cache", ".vite", ".vite-temp", ".vitest"],
-    names_its_place,
+    names_its_place: pnpm::names_its_place,
+    adapt_to_home: pnpm::use_private_store,
     variables: &["NVM_DIR", "VOLTA_HOME"],
     versions: &[("node", "--version"), ("npm", "--version")],
     is_test: |path| has_extension(path, EXTENSIONS),
@@ -75,14 +77,6 @@ fn steers(path: &str, edition: Edition) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let starts = ["mocha.opts", "vitest.projects.", ".nycrc", "nyc.config."];
     edition >= Edition::SECOND && starts.iter().any(|start| name.starts_with(start))
-}
-
-/// pnpm writes scripts in place of links, and keeps the paths of a workspace's projects.
-fn names_its_place(file: &Path) -> Option<Quoting> {
-    let name = file.file_name()?.as_encoded_bytes();
-    let is_script = file.parent()?.ends_with("node_modules/.bin");
-    let is_state = name.starts_with(b".pnpm-workspace-state") || name == b".modules.yaml";
-    is_script.then_some(Quoting::Shell).or(is_state.then_some(Quoting::Backslash))
 }
 
 /// The hooks, by file name. `preload.cjs` loads the others.

@@ -6,6 +6,7 @@ pub use super::ecosystem::{Launch, Quoting};
 use super::{ALL, known_to};
 use crate::Result;
 use crate::format::Edition;
+use crate::process::Env;
 
 /// Whether an installed file may hold the path of its own folder or of the project.
 pub fn names_its_place(file: &Path) -> Option<Quoting> {
@@ -16,6 +17,11 @@ pub fn names_its_place(file: &Path) -> Option<Quoting> {
 pub fn adapt_borrowed(lent: &Path) -> Result<Vec<PathBuf>> {
     let written = ALL.iter().map(|ecosystem| (ecosystem.adapt_borrowed)(lent));
     Ok(written.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Makes a borrowed copy work for a confined command with this private home.
+pub fn adapt_to_home(lent: &Path, home: &Path, env: &mut Env) -> Result<()> {
+    ALL.iter().try_for_each(|ecosystem| (ecosystem.adapt_to_home)(lent, home, env))
 }
 
 /// Makes a command load the project from its own tree, even where it is installed from another.

@@ -12,7 +12,7 @@ use crate::envelope::Exam;
 use crate::process::confine::{self, Access, Confinement, Grant};
 use crate::process::{self, Env};
 use crate::rules::Confined;
-use crate::{Error, Result, files, runners};
+use crate::{Error, RepoPath, Result, files, runners};
 
 /// Variables that name certificates, without which a setup cannot download anything.
 pub const CERTIFICATES: &[&str] = &[
@@ -79,6 +79,8 @@ pub struct Sandbox {
     pub toolchains: Vec<Toolchain>,
     pub system: BTreeSet<PathBuf>,
     pub borrowed: BTreeSet<PathBuf>,
+    /// The same, as the policy names them.
+    pub(crate) lent: Vec<RepoPath>,
     /// The user's own additions.
     pub given: Confined,
     protected: Vec<PathBuf>,
@@ -134,6 +136,7 @@ impl Sandbox {
             toolchains,
             system,
             borrowed: existing(lent),
+            lent: exam.map(|exam| exam.policy.setup.borrow.clone()).unwrap_or_default(),
             given,
             protected: site.protected,
             after_agent: site.after_agent,

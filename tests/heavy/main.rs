@@ -5,6 +5,7 @@ mod support;
 
 mod agent;
 mod attestation;
+mod environments;
 mod hosts;
 mod languages;
 mod lfs_bundle;

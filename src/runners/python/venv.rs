@@ -21,9 +21,12 @@ pub fn names_its_place(file: &Path) -> Option<Quoting> {
     let is_environment =
         || ["../pyvenv.cfg", "../conda-meta"].iter().any(|it| folder.join(it).exists());
     let is_script = folder.ends_with("bin") && is_environment();
-    is_script
-        .then_some(Quoting::Shell)
-        .or((name == "direct_url.json").then_some(Quoting::Backslash))
+    match name {
+        "direct_url.json" => Some(Quoting::Backslash),
+        // Poetry lists its files by their whole paths, and an uninstall would remove the originals.
+        "RECORD" => Some(Quoting::None),
+        _ => is_script.then_some(Quoting::Shell),
+    }
 }
 
 /// Makes a virtual environment keep our folder on its path. A proof that calls its Python by path,
