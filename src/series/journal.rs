@@ -148,7 +148,7 @@ impl RunsFolder {
     pub fn begin(&self, header: Header) -> Result<Journal> {
         let dir = self.run_dir(self.runs()? + 1);
         files::remove(&dir)?;
-        files::write_json(&dir.join(HEADER), &header)?;
+        files::keep_json(&dir.join(HEADER), &header)?;
         Ok(Journal { dir, header, rows: Vec::new(), pending: None })
     }
 }
@@ -234,8 +234,7 @@ impl Journal {
 
     pub fn set_pending(&mut self, turn: Option<Turn>) -> Result<()> {
         let file = self.dir.join(PENDING);
-        turn.as_ref()
-            .map_or_else(|| files::remove(&file), |turn| files::write_json(&file, turn))?;
+        turn.as_ref().map_or_else(|| files::remove(&file), |turn| files::keep_json(&file, turn))?;
         self.pending = turn;
         Ok(())
     }
@@ -244,7 +243,7 @@ impl Journal {
     pub(crate) fn record(&mut self, row: Row, addenda: Option<VerdictAddenda>) -> Result<()> {
         let file = self.file(row.turn.number, "json");
         let json = format::merged(&row, &RowAddenda { verdict: addenda }).cannot("write", &file)?;
-        files::write_json(&file, &json)?;
+        files::keep_json(&file, &json)?;
         self.rows.truncate(row.turn.number - 1);
         self.rows.push(row);
         Ok(())

@@ -46,6 +46,20 @@ fn a_version_1_store_lists_verifies_and_ships() {
 }
 
 #[test]
+fn a_version_1_tag_finds_the_store_and_a_version_1_place_serves_for_a_purge() {
+    let scene = unpack("store-v1.tar.gz");
+    let samples = format!("{}/tests/samples", env!("CARGO_MANIFEST_DIR"));
+    let workspace = scene.sh(&format!(
+        r#"sed "s|/srv/example|$OUTSIDE|" '{samples}/spike-seal-v1.json' > .git/spike-seal.json
+        cd ../state/repos/*; mkdir tokens; touch tokens/$(grep -Eo '[0-9a-f]{{64}}' '{samples}/spike-seal-v1.json')
+        mv $OUTSIDE/rows $OUTSIDE/moved; spike-seal -C $OUTSIDE/moved log | grep -q PASS
+        cd $OUTSIDE/state/repos/*/spikes/*; cp '{samples}/place-v1.json' place.json; : > record.json
+        spike-seal -C $OUTSIDE/moved kill --purge --json | grep '"workspace"'"#
+    ));
+    assert!(workspace.contains("/srv/example/state/work/rows-0a1b2c"));
+}
+
+#[test]
 fn a_later_version_is_refused_by_name() {
     let scene = unpack("store-v1.tar.gz");
     scene.sh(r#"sed -i 's/"schema": 1/"schema": 2/' ../state/repos/*/spikes/*/record.json"#);

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aho_corasick::AhoCorasick;
-
 use super::locate::{Locator, only};
 use super::results::Results;
-use crate::error::Context;
 use crate::format::Edition;
 use crate::runners::known_to;
 use crate::text::MAX_TYPED_BYTES;
@@ -37,8 +34,7 @@ pub fn place_by_name(results: &mut Results, locator: &Locator<'_>, edition: Edit
     if wanted.is_empty() {
         return Ok(());
     }
-    let finder = AhoCorasick::new(wanted.iter().map(|wanted| &wanted.text))
-        .context("cannot search for the tests")?;
+    let (quoted, plain): (Vec<&Declaration>, _) = wanted.iter().partition(|wanted| wanted.quoted);
     let mut holders: BTreeMap<&Declaration, BTreeSet<&RepoPath>> = BTreeMap::new();
     for path in locator.files()?.filter(|path| holds_tests(path, edition)) {
         // A file that is too large, or a link to nothing, places no test; `lock` warns of those.
@@ -46,11 +42,11 @@ pub fn place_by_name(results: &mut Results, locator: &Locator<'_>, edition: Edit
             continue;
         };
         let quote = |at: Option<&u8>| at.is_some_and(|byte| b"\"'`".contains(byte));
-        for hit in finder.find_overlapping_iter(&content) {
-            let found = &wanted[hit.pattern().as_usize()];
-            if !found.quoted
-                || (quote(content[..hit.start()].last()) && quote(content.get(hit.end())))
-            {
+        for start in 0..content.len() {
+            let (before, rest) = content.split_at(start);
+            let names = if quote(before.last()) { starts_of(rest, &quoted) } else { Vec::new() };
+            let names = names.into_iter().filter(|name| quote(rest.get(name.text.len())));
+            for found in names.chain(starts_of(rest, &plain)) {
                 holders.entry(found).or_default().insert(path);
             }
         }
@@ -62,10 +58,46 @@ pub fn place_by_name(results: &mut Results, locator: &Locator<'_>, edition: Edit
     Ok(())
 }
 
+/// Those of the `sorted` declarations with which `text` begins. It narrows the list a byte at a
+/// time, since building an automaton takes quadratic time for many names that are alike.
+fn starts_of<'d>(text: &[u8], mut sorted: &[&'d Declaration]) -> Vec<&'d Declaration> {
+    let mut found = Vec::new();
+    for (at, byte) in text.iter().enumerate() {
+        let order = |it: &&Declaration| it.text.as_bytes().get(at).cmp(&Some(byte));
+        let (Some(first), Some(last)) = (sorted.first(), sorted.last()) else { break };
+        if order(first).is_gt() || order(last).is_lt() {
+            break;
+        }
+        sorted = &sorted[sorted.partition_point(|it| order(it).is_lt())..];
+        sorted = &sorted[..sorted.partition_point(|it| order(it).is_eq())];
+        found.extend(sorted.first().filter(|first| first.text.len() == at + 1));
+    }
+    found
+}
+
 fn holds_tests(path: &RepoPath, edition: Edition) -> bool {
     let path = String::from_utf8_lossy(path.as_bytes()).to_lowercase();
     let is_code = path.rsplit_once('.').is_some_and(|(_, extension)| {
         known_to(edition).any(|ecosystem| ecosystem.searched.contains(&extension))
     });
     is_code && (path.contains("test") || path.contains("spec"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_that_begins_a_text_is_found() {
+        let names =
+            ["a", "a'b", "ab", "abc", "b"].map(|it| Declaration { text: it.into(), quoted: true });
+        let sorted = Vec::from_iter(&names);
+        for (text, expected) in
+            [("abcd", "a ab abc"), ("a'b'", "a a'b"), ("ac", "a"), ("c", ""), ("", "")]
+        {
+            let found: Vec<_> =
+                starts_of(text.as_bytes(), &sorted).iter().map(|it| &*it.text).collect();
+            assert_eq!(found.join(" "), expected);
+        }
+    }
 }
