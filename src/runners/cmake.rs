@@ -215,7 +215,7 @@ impl Run {
     }
 }
 
-/// The target of "make[2]: *** [CMakeFiles/a.dir/build.make:76: …] Error 1", or of Ninja's "FAILED: …".
+/// The target of `make[2]: *** [CMakeFiles/a.dir/build.make:76: …] Error 1`, or of Ninja's `FAILED: …`.
 fn unbuilt_target(line: &str) -> Option<&str> {
     fn in_path(path: &str) -> Option<&str> {
         let folder = path.rsplit_once(".dir/")?.0;

@@ -11,15 +11,15 @@ launcher="-exec='$helpers/go-resume'"
 case "${GOOS-}${GOARCH-}:${GOFLAGS-}" in [!:]* | *-exec=*) launcher= ;; esac
 
 # Our flags follow `test`, and `-C FOLDER`, which must come first.
-place=command
+place=start
 for word; do
   shift
   case $place:$word in
-    command:-C) place=folder ;;
-    command:-C=*) ;;
-    command:test) place=flags ;;
-    command:*) place=other ;;
-    folder:*) place=command ;;
+    start:-C) place=folder ;;
+    start:-C=*) ;;
+    start:test) place=flags ;;
+    start:*) place=other ;;
+    folder:*) place=start ;;
     flags:-C) place=test_folder ;;
     flags:-C=*) ;;
     test_folder:*) place=flags ;;
