@@ -60,6 +60,9 @@ pub fn closing_notes(page: &mut Page, project: &Project, closed: &Closed, remain
         );
         page.line(format_args!("  {}", folder.display()));
     }
+    if remains.hooks_changed {
+        page.end().line("The repository's hooks or core.hooksPath changed while this worktree shared them. If that was not you, check them.");
+    }
     if remains.left_in_place {
         page.end().line("This is not known to be the spike's workspace, so it is left as it is:");
         page.line(format_args!("  {}", closed.workspace.display()));

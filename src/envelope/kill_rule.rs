@@ -4,6 +4,7 @@ use std::time::Duration;
 
 const MINUTE: f64 = 60.0;
 const HOUR: f64 = 3600.0;
+const AFTER_A_TIME: &[&str] = &["of", "or", "and", "in", "from", "after", "with", "without"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Token<'a> {
@@ -20,7 +21,7 @@ use Token::{Comma, Mark, Number, Word};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Unclear;
 
-/// The time that a rule gives, if any. "Minute N" wins over any other that it mentions.
+/// The time that a rule gives, if any. Beside "minute N", what cannot be read is passed over.
 pub fn time(rule: &str) -> Result<Option<Duration>, Unclear> {
     let lower = rule.split("<!--").next().unwrap_or(rule).to_lowercase();
     let tokens = tokens(&lower);
@@ -40,7 +41,9 @@ pub fn time(rule: &str) -> Result<Option<Duration>, Unclear> {
             }
             [Number(_), Word(word), ..] if unit(word).is_some() => {
                 let (seconds, length) = sum(rest);
-                others.push(seconds.filter(|_| !continues));
+                // As in "5m rows" and "a 2d test".
+                let counts_things = matches!(rest[length - 1..], [Word("m" | "d"), Word(next), ..] if !AFTER_A_TIME.contains(&next));
+                others.push(seconds.filter(|_| !continues && !counts_things));
                 length
             }
             [token, ..] if speaks_of_time(token, before) => {
@@ -50,7 +53,8 @@ pub fn time(rule: &str) -> Result<Option<Duration>, Unclear> {
             _ => 1,
         };
     }
-    let mut times = if usual.is_empty() { others } else { usual };
+    others.retain(|other| usual.is_empty() || other.is_some());
+    let mut times = [usual, others].concat();
     times.dedup();
     match times[..] {
         [] => Ok(None),
@@ -92,8 +96,12 @@ fn tokens(mut text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-/// A comma before three digits parts thousands, and before fewer it is a decimal point.
+/// A comma before three digits parts thousands, and before fewer it is a decimal point. A point
+/// before three digits could be either.
 fn value(number: &str) -> Option<f64> {
+    if number.rsplit_once('.').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0") {
+        return None;
+    }
     let is_grouped = !number.starts_with('0') && number.split(',').skip(1).all(|it| it.len() == 3);
     number.replace(',', if is_grouped { "" } else { "." }).parse().ok()
 }
@@ -101,7 +109,7 @@ fn value(number: &str) -> Option<f64> {
 fn unit(word: &str) -> Option<f64> {
     match word {
         "s" | "sec" | "secs" | "second" | "seconds" => Some(1.0),
-        "m" | "min" | "mins" | "minute" | "minutes" => Some(MINUTE),
+        "m" | "mn" | "min" | "mins" | "minute" | "minutes" => Some(MINUTE),
         "h" | "hr" | "hrs" | "hour" | "hours" => Some(HOUR),
         "d" | "day" | "days" => Some(24.0 * HOUR),
         "week" | "weeks" => Some(7.0 * 24.0 * HOUR),
@@ -137,7 +145,8 @@ fn speaks_of_time(token: Token<'_>, before: &[Token<'_>]) -> bool {
         (Word("half" | "quarter"), [.., Word("a" | "and")]) => true,
         (Word("am" | "pm"), [.., Number(_)]) => true,
         (Word(word), _) => {
-            word.starts_with("minut") || (word.len() > 2 && unit(word).is_some_and(|it| it > 1.0))
+            ["minut", "month"].iter().any(|it| word.starts_with(it))
+                || (word.len() > 2 && unit(word).is_some_and(|it| it > 1.0))
         }
         (Number(number), _) => number.contains(':'),
         (Comma | Mark, _) => false,
@@ -183,6 +192,8 @@ mod tests {
             ("1h30.", Some(90)),
             ("after .5 hours", Some(30)),
             ("30min", Some(30)),
+            ("30m without progress", Some(30)),
+            ("minute 120 (2 hours)", Some(120)),
             ("2h <!-- was 3h -->", Some(120)),
             ("at the 90-minute mark, or after 3 attempts", Some(90)),
             ("2 hours, 3 attempts or 200 lines", Some(120)),
@@ -215,6 +226,10 @@ mod tests {
             "after 1:30",
             "at 5pm",
             "90 Minuten",
+            "1.000 minutes",
+            "1 month",
+            "more than 5M rows",
+            "2 hours, or at minute 5 of a hang",
             "if a test takes 10 seconds",
             "30 minutes of work, or 2 hours in all",
             "warn at minute 30, stop at minute 60",

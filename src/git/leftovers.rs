@@ -32,11 +32,15 @@ impl Leftovers<'_> {
     /// For a repository that an agent has had to itself. Only its objects are shown to git, since its
     /// config could name programs to run.
     pub fn of_repository(&self, git_dir: &Path) -> Result<()> {
+        let sources = [self.objects.dir(), git_dir]
+            .map(|dir| dir.join("objects").into_os_string().into_encoded_bytes());
         let (mut all, mut tips) = (Vec::new(), BTreeSet::new());
         plain_files(git_dir, &mut all)?;
         for file in all {
             let inner = file.strip_prefix(git_dir).unwrap_or(&file);
-            if inner.starts_with("reftable") || inner.ends_with("info/alternates") {
+            let is_foreign = || std::fs::read(&file).ok().as_ref() != Some(&sources[0]);
+            if inner.starts_with("reftable") || (inner.ends_with("info/alternates") && is_foreign())
+            {
                 return Err(Error::new("the repository has a layout of its own"));
             }
             if ["HEAD", "packed-refs", "refs", "logs"].iter().any(|name| inner.starts_with(name)) {
@@ -47,8 +51,6 @@ impl Leftovers<'_> {
         }
         let scratch = self.objects.scratch()?;
         let reader = Objects::create(scratch.path(), self.seal.format())?;
-        let sources = [self.objects.dir(), git_dir]
-            .map(|dir| dir.join("objects").into_os_string().into_encoded_bytes());
         files::write(&reader.dir().join("objects/info/alternates"), sources.join(&b'\n'))?;
         files::write(&reader.dir().join("shallow"), format!("{}\n", self.seal))?;
         let tips: String = tips.iter().map(|tip| format!("{tip}\n")).collect();

@@ -126,7 +126,9 @@ impl<'a> TrialContext<'a> {
     fn fill(self, room: &mut Room<'_>, tree: Id, cold: bool) -> Result<Vec<RepoPath>> {
         let (objects, borrowed) = (self.sealed.objects, &self.exam.policy.setup.borrow);
         room.reset()?;
-        room.borrow_from(&Lender::new(self.origins.checkout, borrowed)?)?;
+        let lender = Lender::new(self.origins.checkout, borrowed)?;
+        room.borrow_from(&lender)?;
+        lender.warn_of_shared(self.progress);
         let deltas = objects.diff(self.sealed.id, tree)?;
         // Most build tools never notice that a source is gone, and would go on using its output.
         let mut changed = if cold || deltas.iter().any(|delta| delta.new.is_none()) {

@@ -25,12 +25,18 @@ pub(crate) struct Remains {
     pub saved: Vec<PathBuf>,
     /// Whether something that is not provably ours was left at the workspace's path.
     pub left_in_place: bool,
+    /// Whether the repository's hooks, which the workspace shared, have changed since `open`.
+    pub hooks_changed: bool,
 }
 
 impl Remains {
     pub fn of(store: &Store, closed: &Closed) -> Result<Self> {
         let left_in_place = files::exists(&closed.workspace);
-        Ok(Self { saved: store.saved_work(&closed.id)?, left_in_place })
+        Ok(Self {
+            saved: store.saved_work(&closed.id)?,
+            left_in_place,
+            hooks_changed: store.hooks_changed(&closed.id),
+        })
     }
 }
 

@@ -52,7 +52,7 @@ fn warn_of_active_environment(record: &Record, progress: &dyn Progress) {
         lent.find(|folder| folder.join("activate").under(&record.workspace).exists())
     {
         progress.warn(&format!(
-            "your shell still uses the checkout's {}; in the workspace, switch to its copy: . {}",
+            "your shell still uses the checkout's {}, and would install into it; in the workspace, switch to its copy: . {}",
             folder.parent(),
             text::shell_word(&format!("{folder}/activate"))
         ));
@@ -111,8 +111,8 @@ impl<'a> NewWorkspace<'a> {
         store.save(&new.record)?;
         new.record.scratch.iter().try_for_each(|dir| make_private(dir))?;
         files::make_dir(&new.record.workspace)?;
-        store.note_place(&new.record)?;
         store.tag(repo);
+        store.note_place(&new.record)?;
         progress.step(&format!("checking out the seal {}", sealed.info.commit.short()));
         new.fill(sealed, setup_in, progress)?;
         Ok(new)
@@ -159,6 +159,7 @@ impl<'a> NewWorkspace<'a> {
         let lender = Lender::new(Some(&repo.root), borrowed)?;
         lender.warn_of_links(progress);
         lender.lend_all(&root)?;
+        lender.warn_of_shared(progress);
         self.set_up(sealed, setup_in, progress)?;
         if let Some(registration) = stand_in_for {
             files::remove(&git_dir)?;

@@ -42,10 +42,7 @@ impl Store {
             .hint("set SPIKE_SEAL_HOME to a folder outside it"));
         }
         let store = Self::named_after(home, &repo.common_dir);
-        if !store.dir.exists() {
-            store.take_over(repo)?;
-        }
-        Ok(store)
+        store.take_over(repo).map(|()| store)
     }
 
     pub(super) fn named_after(home: PathBuf, common_dir: &Path) -> Self {

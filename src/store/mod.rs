@@ -11,6 +11,7 @@ mod project;
 mod record;
 mod rescue;
 mod sealed;
+mod tag;
 
 pub(crate) use candidates::candidates_of;
 pub use evidence::{AGENT_LOG, ATTESTATION, Draft, PROOF_LOG, VERDICT};

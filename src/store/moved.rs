@@ -1,71 +1,62 @@
 //! How a repository that has been moved finds its store, which is named after the old path.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 use super::Store;
+use super::tag::Tag;
+use crate::Result;
 use crate::error::Context;
 use crate::files::{self, Lock};
-use crate::format::Version;
 use crate::git::Repo;
 use crate::room::Pool;
-use crate::{Digest, Result};
-
-/// In the repository's git folder, so that it goes where that goes, and into no clone.
-const TAG: &str = "spike-seal.json";
-
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Tag {
-    schema: Version<1>,
-    /// Where the git folder was.
-    common_dir: PathBuf,
-    /// The store has it too, so that a tag that someone else wrote can claim no store.
-    token: Digest,
-}
-
-impl Tag {
-    fn read(common_dir: &Path) -> Option<Self> {
-        files::read_json(&common_dir.join(TAG)).ok()
-    }
-
-    fn twin_in(&self, store: &Store) -> PathBuf {
-        store.dir.join("tokens").join(self.token.to_string())
-    }
-}
 
 impl Store {
-    /// Leaves word in the repository of where it is now. One that cannot be written to goes without.
-    pub(crate) fn tag(&self, repo: &Repo) {
-        let is_current = |tag: Tag| tag.common_dir == repo.common_dir && tag.twin_in(self).exists();
-        if !Tag::read(&repo.common_dir).is_some_and(is_current) {
-            let token = Digest::of(fastrand::u128(..).to_le_bytes());
-            let tag = Tag { schema: Version, common_dir: repo.common_dir.clone(), token };
-            _ = files::write(&tag.twin_in(self), "")
-                .and_then(|()| files::write_json(&repo.common_dir.join(TAG), &tag));
-        }
-    }
-
-    /// If `repo` had a store at another path, makes that this store, which does not exist yet.
+    /// If `repo` had a store at another path, and nothing is kept in this one, makes that this one.
     pub(super) fn take_over(&self, repo: &Repo) -> Result<()> {
-        let Some(tag) = Tag::read(&repo.common_dir) else { return Ok(()) };
+        let tag = Tag::read(&repo.common_dir).filter(|tag| tag.common_dir != repo.common_dir);
+        let Some(tag) = tag else { return Ok(()) };
         let old = Self::named_after(self.home.clone(), &tag.common_dir);
+        let is_unused =
+            || ["spikes", "evidence", "series"].iter().all(|it| !self.dir.join(it).exists());
         // A copy has the same tag as its original, which keeps the store.
-        let is_ours =
-            || tag.twin_in(&old).exists() && Tag::read(&tag.common_dir).as_ref() != Some(&tag);
-        if !is_ours() {
+        let is_due = || {
+            is_unused()
+                && tag.twin_in(&old).exists()
+                && Tag::read(&tag.common_dir).as_ref() != Some(&tag)
+        };
+        if !is_due() {
             return Ok(());
         }
         let _alone = Lock::exclusive(&self.home.join("moving.lock"))?;
-        if is_ours() {
-            Pool(old.rooms()).clear()?;
-            old.spike_ids()?
-                .iter()
-                .try_for_each(|id| old.follow(id, &tag.common_dir, repo, self))?;
-            std::fs::rename(&old.dir, &self.dir).cannot("move", &old.dir)?;
-            self.tag(repo);
+        if !is_due() {
+            return Ok(());
         }
-        Ok(())
+        let is_shared = Tag::read(&tag.common_dir).is_some_and(|new| new.twin_in(&old).exists());
+        let token = |id: &str| old.place(id).and_then(|place| place.token);
+        let is_ours = |id: &String| !is_shared || token(id).is_none_or(|it| it == tag.token);
+        let (ours, others): (Vec<_>, _) = old.spike_ids()?.into_iter().partition(is_ours);
+        Pool(old.rooms()).clear()?;
+        ours.iter().try_for_each(|id| old.follow(id, &tag.common_dir, repo, self))?;
+        files::remove(&self.dir)?;
+        if is_shared {
+            self.split_from(&old, &ours, &others)?;
+        } else {
+            std::fs::rename(&old.dir, &self.dir).cannot("move", &old.dir)?;
+        }
+        self.tag(repo);
+        ours.iter().filter_map(|id| self.record(id).ok()).try_for_each(|it| self.renew_place(&it))
+    }
+
+    /// Another repository has used `old` since. Each keeps its own spikes, and a copy of the rest.
+    fn split_from(&self, old: &Self, ours: &[String], others: &[String]) -> Result<()> {
+        let mut scratch = tempfile::Builder::new();
+        let scratch =
+            scratch.prefix(files::PARTIAL).tempdir_in(&self.home).cannot("write to", &self.home)?;
+        let copy = Self { home: self.home.clone(), dir: scratch.path().to_owned() };
+        files::copy(&old.dir, &copy.dir)?;
+        others.iter().try_for_each(|id| files::remove(&copy.spike_dir(id)))?;
+        std::fs::rename(&copy.dir, &self.dir).cannot("move", &copy.dir)?;
+        ours.iter().try_for_each(|id| files::remove(&old.spike_dir(id)))
     }
 
     /// Points one spike at the repository's new place, and at the store `new`.
@@ -81,7 +72,6 @@ impl Store {
         let ours = self.belongings(&record)?;
         if let Some((workspace, git_dir)) = ours.workspace.zip(ours.registration) {
             Repo::relink_worktree(&workspace, &git_dir)?;
-            self.note_place(&record)?;
         }
         self.save(&record)?;
         new.register(&record)

@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, State, Store};
+use super::{Layout, Record, State, Store, tag};
 use crate::format::Version;
 use crate::git::{Id, Repo};
 use crate::workspace::Snapshot;
-use crate::{Result, files};
+use crate::{Digest, Result, files, text};
 
 const PLACE: &str = "place.json";
 /// In a git folder that we made: the id of its spike.
@@ -23,6 +23,10 @@ pub(crate) struct Place {
     pub repo: Repo,
     pub workspace: PathBuf,
     identity: Option<Identity>,
+    /// That of the repository's tag, which tells it from another that later takes its path.
+    pub token: Option<Digest>,
+    /// Of the repository's hooks, for a worktree, which shares them.
+    hooks: Option<Digest>,
 }
 
 /// A new folder often gets the inode of a removed one, but not its time of birth too.
@@ -56,17 +60,43 @@ pub(super) fn is_marked(git_dir: &Path, id: &str) -> bool {
     files::read(&git_dir.join(MARK), 64).is_ok_and(|mark| mark == id.as_bytes())
 }
 
+/// A digest of the hooks, and of the lines of the repository's config that put others in their place.
+fn hooks_of(repo: &Repo) -> Digest {
+    let read = |file: &Path| files::read(file, text::MAX_TYPED_BYTES).unwrap_or_default();
+    let config = String::from_utf8_lossy(&read(&repo.common_dir.join("config"))).to_lowercase();
+    let lines = config.lines().filter(|line| line.contains("hookspath")).map(Vec::from);
+    let hooks = files::list(&repo.common_dir.join("hooks")).unwrap_or_default();
+    Digest::of(lines.chain(hooks.iter().map(|hook| read(hook))).collect::<Vec<_>>().join(&0))
+}
+
 impl Store {
     /// Notes that the folder which is now at the record's path is its workspace.
     pub(crate) fn note_place(&self, record: &Record) -> Result<()> {
         let (repo, workspace) = (record.repo.clone(), record.workspace.clone());
-        let place = Place { schema: Version, repo, identity: Identity::of(&workspace), workspace };
+        let hooks = (record.layout == Layout::Worktree).then(|| hooks_of(&repo));
+        let (identity, token) =
+            (Identity::of(&workspace), tag::Tag::read(&repo.common_dir).map(|tag| tag.token));
+        let place = Place { schema: Version, repo, workspace, identity, token, hooks };
+        files::write_json(&self.spike_dir(&record.id).join(PLACE), &place)
+    }
+
+    /// Brings the note up to date after the repository has moved.
+    pub(super) fn renew_place(&self, record: &Record) -> Result<()> {
+        let Some(place) = self.place(&record.id) else { return Ok(()) };
+        let token = tag::Tag::read(&record.repo.common_dir).map(|tag| tag.token);
+        let place = Place { repo: record.repo.clone(), token, ..place };
         files::write_json(&self.spike_dir(&record.id).join(PLACE), &place)
     }
 
     /// `None` for a spike of the first release, or if the file is damaged.
     pub(crate) fn place(&self, id: &str) -> Option<Place> {
         files::read_json(&self.spike_dir(id).join(PLACE)).ok()
+    }
+
+    /// Whether the hooks that a closed spike's worktree shared are not what they were at `open`.
+    pub(crate) fn hooks_changed(&self, id: &str) -> bool {
+        let place = files::read_json::<Place>(&self.closed_dir(id).join(PLACE));
+        place.is_ok_and(|place| place.hooks.is_some_and(|then| then != hooks_of(&place.repo)))
     }
 
     pub(crate) fn belongings(&self, record: &Record) -> Result<Belongings> {

@@ -10,6 +10,7 @@ use crate::error::Context;
 use crate::git::{Edits, Id, Leftovers};
 use crate::process::interrupt;
 use crate::rules::Oddity;
+use crate::workspace::Scanned;
 use crate::{Error, Result, files};
 
 /// In a spike's folder: the edits that no verdict covers.
@@ -28,9 +29,11 @@ impl Store {
         let _writing = self.writing_objects()?;
         let judged = self.verdicts(&record.id)?.into_iter().map(|verdict| verdict.candidate.tree);
         let mut known: BTreeSet<Id> = judged.chain([sealed.tree]).collect();
-        let (dir, mut to_sync) = (self.spike_dir(&record.id), Vec::new());
+        let (dir, mut to_sync, mut nested) = (self.spike_dir(&record.id), Vec::new(), Vec::new());
         if workspace.is_some() {
-            let tree = self.save_edits(record, &sealed, &known)?;
+            let found = self.with_scan(record, &sealed, |scan| scan.candidate())?;
+            let tree = self.save_edits(record, &sealed, &found, &known)?;
+            nested = found.ignored.into_iter().filter(|path| path.name() == b".git").collect();
             to_sync =
                 sealed.objects.files_keeping(&candidates_of(&record.id), tree, sealed.tree)?;
             known.insert(tree);
@@ -48,16 +51,24 @@ impl Store {
             let git_dir = workspace.map(|workspace| workspace.join(".git"));
             let git_dir = git_dir.filter(|it| it.is_dir() && !it.is_symlink());
             git_dir.iter().try_for_each(|git_dir| save_repository(&leftovers, git_dir, record))?;
+            for path in nested {
+                keep_whole(&path.under(&record.workspace), &path.under(&to.join("nested")))?;
+            }
         }
         to_sync.extend([dir.join(UNVERIFIED), dir.clone()]);
         with_contents(dir.join(SAVED), &mut to_sync)?;
         files::sync(&to_sync)
     }
 
-    /// Stores the workspace as a tree, with a patch if that is not among the `known`.
-    fn save_edits(&self, record: &mut Record, sealed: &Sealed, known: &BTreeSet<Id>) -> Result<Id> {
+    /// Keeps the tree that was `found`, with a patch if that is not among the `known`.
+    fn save_edits(
+        &self,
+        record: &mut Record,
+        sealed: &Sealed,
+        found: &Scanned,
+        known: &BTreeSet<Id>,
+    ) -> Result<Id> {
         let (objects, dir) = (&sealed.objects, self.spike_dir(&record.id));
-        let found = self.with_scan(record, sealed, |scan| scan.candidate())?;
         if let Some(odd) = found.oddities.iter().find(|odd| odd.oddity == Some(Oddity::Unreadable))
         {
             return Err(Error::new(format!("{} cannot be read, so it cannot be saved", odd.path))
@@ -100,9 +111,7 @@ impl Store {
 
 /// Saves a workspace's own repository as patches or, where that cannot be done, whole.
 fn save_repository(leftovers: &Leftovers<'_>, git_dir: &Path, record: &Record) -> Result<()> {
-    let is_ours = place::is_marked(git_dir, &record.id);
-    // Before a workspace is handed over, ours is there only for the setup.
-    if is_ours && (record.state == State::Opening || leftovers.of_repository(git_dir).is_ok()) {
+    if place::is_marked(git_dir, &record.id) && leftovers.of_repository(git_dir).is_ok() {
         return Ok(());
     }
     keep_whole(git_dir, &leftovers.to.join("git"))

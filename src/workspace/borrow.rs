@@ -1,10 +1,11 @@
 //! Ignored paths of the original checkout, lent to a workspace or a room as private copies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
@@ -35,6 +36,8 @@ pub(crate) struct Loan<'a> {
 pub(crate) struct Lender<'a> {
     checkout: &'a Path,
     pub loans: Vec<Loan<'a>>,
+    /// The paths of the checkout to which a link in a copy still leads, since the tree lacks them.
+    shared: Mutex<BTreeSet<RepoPath>>,
 }
 
 impl<'a> Lender<'a> {
@@ -50,7 +53,7 @@ impl<'a> Lender<'a> {
         let loans =
             borrowed.iter().filter(|path| !is_inner(path)).map(loan).collect::<Result<_>>()?;
         // With no checkout there is no loan either.
-        Ok(Self { checkout: checkout.unwrap_or(Path::new("/")), loans })
+        Ok(Self { checkout: checkout.unwrap_or(Path::new("/")), loans, shared: Mutex::default() })
     }
 
     /// Says which paths are too large to copy.
@@ -58,6 +61,16 @@ impl<'a> Lender<'a> {
         for Loan { path, .. } in self.loans.iter().filter(|loan| loan.is_linked) {
             progress.warn(&format!(
                 "the borrowed path {path} holds {MAX_COPIED_GIB} GiB or more, so it is linked and not copied: an unconfined command that writes to it changes the original"
+            ));
+        }
+    }
+
+    /// Says where the copies that have been made so far still lead into the checkout.
+    pub fn warn_of_shared(&self, progress: &dyn Progress) {
+        if let Some(shared) = self.shared.lock().ok().filter(|shared| !shared.is_empty()) {
+            progress.warn(&format!(
+                "a borrowed path has links to the checkout's own {}, which an unconfined command can change; borrow that too",
+                text::some_of(shared.iter(), 3)
             ));
         }
     }
@@ -77,8 +90,11 @@ impl<'a> Lender<'a> {
             .hint("borrow it by its real path"));
         }
         let borrowed = self.loans.iter().map(|loan| (&*loan.source, loan.path)).collect();
-        let copier =
-            Copier { loan, relocation: Relocation { checkout: self.checkout, borrowed, tree } };
+        let copier = Copier {
+            loan,
+            shared: &self.shared,
+            relocation: Relocation { checkout: self.checkout, borrowed, tree },
+        };
         files::make_dir(&loan.path.parent().under(tree))?;
         parts.par_iter().try_for_each(|part| {
             let to = loan.path.join(part).under(tree);
@@ -94,6 +110,7 @@ impl<'a> Lender<'a> {
 
 struct Copier<'a> {
     loan: &'a Loan<'a>,
+    shared: &'a Mutex<BTreeSet<RepoPath>>,
     relocation: Relocation<'a>,
 }
 
@@ -122,10 +139,13 @@ impl Copier<'_> {
         if about.is_symlink() {
             let target = fs::read_link(&from).cannot("read", &from)?;
             let target = self.relocation.link(&from, part.parent().names().count(), target);
+            let original = RepoPath::below(self.relocation.checkout, &target);
+            let original = original.filter(|_| !target.starts_with(self.relocation.tree));
+            self.shared.lock().into_iter().for_each(|mut shared| shared.extend(original.clone()));
             return std::os::unix::fs::symlink(target, &to).cannot("create the link", &to);
         } else if about.is_dir() {
             interrupt::check()?;
-            fs::create_dir(&to).cannot("create", &to)?;
+            fs::DirBuilder::new().mode(about.mode() | 0o700).create(&to).cannot("create", &to)?;
             let children = if_readable(self.children(part)).cannot("list", &from)?;
             children.unwrap_or_default().par_iter().try_for_each(|child| self.copy(child))?;
         } else if !about.is_file()

@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use crate::runners::files::is_package_folder;
 use crate::runners::setup::Quoting;
 use crate::{RepoPath, files, text};
 
@@ -41,12 +42,17 @@ impl Relocation<'_> {
             Some((folder, name)) => files::resolve(folder).join(name),
             None => files::resolve(&whole),
         };
-        if target.is_relative() {
-            return self.in_the_tree(&real).unwrap_or(real);
-        }
-        // An ignored interpreter in the checkout has no twin, and is toolchain.
-        let twin = || self.in_the_tree(&real).filter(|twin| files::exists(twin));
-        self.in_a_copy(&real).or_else(twin).unwrap_or(target)
+        // A package that is the project's own must come from the tree, even if it is yet to be built.
+        let is_package = link.iter().any(|name| is_package_folder(name.as_bytes()));
+        let has_twin = |twin: &PathBuf| {
+            (is_package && target.is_relative()) || files::exists(twin) || !files::exists(&real)
+        };
+        let twin = self.in_a_copy(&real).or_else(|| self.in_the_tree(&real).filter(has_twin));
+        twin.unwrap_or(if target.is_relative() || real.starts_with(self.checkout) {
+            real
+        } else {
+            target
+        })
     }
 
     /// Rewrites each absolute path that leads into the checkout, through whatever links.
@@ -180,10 +186,11 @@ mod tests {
     fn links_lead_where_they_did_or_to_its_twin() {
         for (before, after) in [
             ("../lib/a", "../lib/a"),
-            ("../../repo/src", "/t/src"),
+            ("../../repo/unbuilt", "/t/unbuilt"),
+            ("../../repo/src", "@/repo/src"),
             ("../../repo2", "@/repo2"),
             ("@/env/lib", "/t/.venv/lib"),
-            ("@/repo/ignored/python", "@/repo/ignored/python"),
+            ("@/alias/src", "@/repo/src"),
         ] {
             let found = relocated("/t", |relocation, top| {
                 let link = Path::new(top).join("env/bin/link");

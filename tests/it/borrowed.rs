@@ -54,6 +54,13 @@ fn links_in_a_copy_lead_to_its_own_tree() {
 }
 
 #[test]
+fn a_link_to_an_ignored_path_that_is_not_borrowed_is_warned_of() {
+    let rows = lending("test -e lib/current/x")
+        .with("echo data >> .gitignore; mkdir data; touch data/x; ln -s ../data lib/current");
+    rows.drafted().seal(&["lock"]).exits(0).says("links to the checkout's own data");
+}
+
+#[test]
 fn a_copied_virtual_environment_uses_its_own_python_and_tree() {
     let mut rows = Rows::python()
         .with(r#"echo .venv > .gitignore; sed -i 's/src.rows/rows/' tests/test_rows.py

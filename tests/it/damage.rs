@@ -174,10 +174,24 @@ fn a_moved_repository_finds_its_store_and_a_copy_does_not() {
     rows.work(&workspace, "fix; spike-seal verify");
     rows.sh("cp -a . ../copy; mkdir ../far; cp -a . ../far/moved");
     rows.seal(&["-C", "../copy", "log"]).exits(0).says("No verdict");
+    rows.sh("spike-seal -C ../far/moved doctor");
     rows.sh("cd ..; rm -rf repo; git init -q repo");
     rows.repo = rows.root.join("far/moved");
     rows.seal(&["log"]).exits(0).says("PASS");
     rows.work(&workspace, "git status; spike-seal verify; spike-seal ship");
     assert_eq!(rows.sh("sh tests/rows.sh; git worktree list | wc -l"), "1");
     rows.seal(&["-C", "../../repo", "log"]).exits(0).says("No verdict");
+}
+
+#[test]
+fn a_clone_at_the_old_path_keeps_its_own_spikes() {
+    let rows = Rows::shell().locked();
+    let first = rows.open();
+    rows.sh("cd ..; mv repo old; git clone -q old repo");
+    let second = rows.open();
+    rows.seal(&["-C", "../old", "status"]).exits(0);
+    for (workspace, mark) in [(first, "old"), (second, "repo")] {
+        rows.work(&workspace, &format!("fix; echo '# {mark}' >> src/rows.sh; spike-seal verify"));
+        rows.sh(&format!("cd ../{mark}; spike-seal ship; grep -q '# {mark}' src/rows.sh"));
+    }
 }

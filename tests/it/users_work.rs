@@ -49,10 +49,12 @@ fn edits_in_a_half_opened_workspace_are_saved() {
         rows.sh(&format!(
             r#"touch ../slow; spike-seal open {flag} ../sandbox >/dev/null 2>&1 &
             until [ -e ../in ]; do sleep 0.05; done; kill -KILL $!; wait $! || true
+            [ -n "{flag}" ] || (cd ../sandbox; echo aside >> README.md; git stash -q)
             echo hours-of-work > ../sandbox/src/rows.sh
             until spike-seal status 2>>../said; [ ! -e ../sandbox ]; do sleep 0.05; done
             patch=$(sed -n 's/.*saved in //p' ../said)/unverified.patch
-            test $(grep -c ^diff $patch) = 1; git apply $patch"#
+            test $(grep -c ^diff $patch) = 1; git apply $patch
+            [ -n "{flag}" ] || grep -q aside $(dirname $patch)/saved/*.patch"#
         ));
         assert_eq!(rows.sh("cat src/rows.sh; git worktree list | wc -l"), "hours-of-work\n1");
     }
@@ -101,6 +103,18 @@ fn a_commit_of_what_passed_needs_no_saving_and_an_odd_repository_is_kept_whole()
         assert_eq!(found.len(), saved, "{agent}");
         found.iter().for_each(|git_dir| _ = rows.sh(&format!("git --git-dir {git_dir} log")));
     }
+}
+
+#[test]
+fn a_nested_repository_is_saved_and_changed_hooks_are_pointed_out() {
+    let rows = Rows::shell().locked();
+    let script = "git config core.hooksPath own; git init -q inner; git -C inner commit -q --allow-empty -m kept";
+    rows.work(&rows.open(), script);
+    let killed = rows.seal(&["kill", "--json"]).exits(0).json();
+    assert_eq!(rows.sh(&format!("git -C {}/inner log --format=%s", killed["saved"][0])), "kept");
+    assert_eq!(killed["hooks_changed"], true);
+    rows.open();
+    assert_eq!(rows.seal(&["kill", "--json"]).json()["hooks_changed"], false);
 }
 
 #[test]

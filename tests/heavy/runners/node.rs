@@ -94,12 +94,15 @@ impl Runner {
         )
     }
 
-    /// A project with the packages of `set`, as `tests/heavy/run` installed them.
+    /// A project with the packages of `set`, as `tests/heavy/run` installed them. Each is a link,
+    /// so that there is little to copy.
     fn exam_with(&self, set: &str, tests: &str, source: &str) -> Exam {
         let mut scene = Scene::new();
         move_home(&mut scene);
         scene.set("npm_config_update_notifier", "false");
-        scene.sh(&format!("ln -s \"$HEAVY_TOOLS/{set}/node_modules\" node_modules"));
+        scene.sh(&format!(
+            "mkdir node_modules; ln -s \"$HEAVY_TOOLS/{set}\"/node_modules/{{*,.bin}} node_modules"
+        ));
         let manifest = serde_json::json!({ "scripts": { "test": self.script } }).to_string();
         let tests = tests.replace("CHECK", "assert.equal(two.two(), 2)");
         let test = format!("{}\nconst assert = require('assert');\n{tests}\n", self.header);
@@ -125,6 +128,8 @@ pub fn exiting_fails(spike: &Spike) {
 
 fn fix_passes_confined(runner: &Runner, set: &str) {
     let exam = runner.exam_with(set, &runner.two_tests(), BUGGY);
+    // Confined, what is behind a link cannot be read.
+    exam.scene.sh(&format!("rm -r node_modules; ln -s \"$HEAVY_TOOLS/{set}/node_modules\" ."));
     exam.try_lock().exits(0);
     let ran = exam.scene.seal(&["run", "--json", "--", "sed", "-i", "s/1/2/", SOURCE]);
     let proof = ran.exits(0).json()["proof"].take();
