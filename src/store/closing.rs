@@ -14,6 +14,10 @@ impl Store {
     /// Whatever else stands at the workspace's path stays.
     pub(crate) fn finish_closing(&self, mut record: Record, ours: &Belongings) -> Result<()> {
         self.remove_belongings(ours)?;
+        if record.state == State::Opening {
+            // It may have been made an instant before it could be noted. This removes only an empty one.
+            _ = std::fs::remove_dir(&record.workspace);
+        }
         let holds_other = |folder: &&PathBuf| {
             record.workspace.starts_with(folder) && files::exists(&record.workspace)
         };

@@ -32,7 +32,7 @@ impl Store {
             return Ok(());
         }
         let is_shared = Tag::read(&tag.common_dir).is_some_and(|new| new.twin_in(&old).exists());
-        let token = |id: &str| old.place(id).and_then(|place| place.token);
+        let token = |id: &str| old.place(id).and_then(|place| place.owner);
         let is_ours = |id: &String| !is_shared || token(id).is_none_or(|it| it == tag.token);
         let (ours, others): (Vec<_>, _) = old.spike_ids()?.into_iter().partition(is_ours);
         Pool(old.rooms()).clear()?;

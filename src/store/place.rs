@@ -23,8 +23,8 @@ pub(crate) struct Place {
     pub repo: Repo,
     pub workspace: PathBuf,
     identity: Option<Identity>,
-    /// That of the repository's tag, which tells it from another that later takes its path.
-    pub token: Option<Digest>,
+    /// The token of the repository's tag, which tells it from another that later takes its path.
+    pub owner: Option<Digest>,
     /// Of the repository's hooks, for a worktree, which shares them.
     hooks: Option<Digest>,
 }
@@ -74,17 +74,17 @@ impl Store {
     pub(crate) fn note_place(&self, record: &Record) -> Result<()> {
         let (repo, workspace) = (record.repo.clone(), record.workspace.clone());
         let hooks = (record.layout == Layout::Worktree).then(|| hooks_of(&repo));
-        let (identity, token) =
+        let (identity, owner) =
             (Identity::of(&workspace), tag::Tag::read(&repo.common_dir).map(|tag| tag.token));
-        let place = Place { schema: Version, repo, workspace, identity, token, hooks };
+        let place = Place { schema: Version, repo, workspace, identity, owner, hooks };
         files::write_json(&self.spike_dir(&record.id).join(PLACE), &place)
     }
 
     /// Brings the note up to date after the repository has moved.
     pub(super) fn renew_place(&self, record: &Record) -> Result<()> {
         let Some(place) = self.place(&record.id) else { return Ok(()) };
-        let token = tag::Tag::read(&record.repo.common_dir).map(|tag| tag.token);
-        let place = Place { repo: record.repo.clone(), token, ..place };
+        let owner = tag::Tag::read(&record.repo.common_dir).map(|tag| tag.token);
+        let place = Place { repo: record.repo.clone(), owner, ..place };
         files::write_json(&self.spike_dir(&record.id).join(PLACE), &place)
     }
 
