@@ -96,6 +96,7 @@ impl Repository {
             &self.project,
             &self.envelope,
             &LockOptions::default(),
+            None,
             progress,
         )?;
         Ok(locked.base.seal.commit.to_string())

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::envelope::Clock;
+use crate::rules::may_fail;
 use crate::store::{Layout, Record, Sealed};
 use crate::{RepoPath, Result, text};
 
@@ -46,9 +47,20 @@ pub fn card(sealed: &Sealed, record: &Record, brief: Option<&str>) -> Result<Str
             .and_then(|baseline| baseline.proof.results.as_ref())
             .into_iter()
             .flat_map(|results| results.failures());
-        card += &section("These fail now:", failures.map(|failure| failure.0));
+        let counts = |id: &&String| !contract.addenda().is_some_and(|it| may_fail::covers(it, id));
+        let (targets, others): (Vec<_>, Vec<_>) = failures.map(|it| it.0).partition(counts);
+        card += &section("These fail now:", targets);
+        card += &section("These fail too, and may go on failing:", others);
+        card.extend(contract.policy.setup.run.iter().map(|setup| {
+            let setup = setup.replace('\n', "\n    ");
+            format!(
+                "\nThis has been run, and is run again before your work is judged:\n\n    {setup}\n"
+            )
+        }));
         card += &section("Do not change these, or skip any test:", contract.frozen.iter());
     }
+    let inline = contract.addenda().into_iter().flat_map(|addenda| &addenda.inline);
+    card += &section("Leave the tests in these files as they are. The rest may change:", inline);
     card += &section(
         "Change only these paths. Any other change, or a stray new file, fails the task:",
         contract.allowed.iter(),

@@ -12,7 +12,7 @@ use crate::error::Context;
 use crate::git::LARGE_BLOB;
 use crate::rules::{Change, ChangeKind, ChangeRules, Finding};
 use crate::store::{Layout, Record, Sealed, Store};
-use crate::workspace::IgnoreRule;
+use crate::workspace::{IgnoreRule, excludes_for};
 use crate::{Error, RepoPath, Result, files};
 
 /// The read-only folder beside a running agent's `HOME` and `TMPDIR`, and the rules in it.
@@ -68,9 +68,9 @@ impl HookRules {
             let content = sealed.objects.file(sealed.tree, path, LARGE_BLOB)?.unwrap_or_default();
             ignore_files.insert(path.clone(), String::from_utf8_lossy(&content).into_owned());
         }
-        let (root, global_excludes) = (record.workspace.clone(), record.global_excludes.clone());
+        let global_excludes = excludes_for(contract.edition(), &record.global_excludes);
         Ok(Self {
-            root,
+            root: record.workspace.clone(),
             rules,
             tracked,
             ignore_files,

@@ -73,7 +73,7 @@ impl Agent {
         let mut argv: Vec<OsString> = std::iter::once(program.into()).chain(arguments).collect();
         let script = script::outside(&mut argv, root);
         let programs = sandbox.map(|sandbox| readable_programs(sandbox, program, script, options));
-        let plan = ShellPlan { root, private, readable: &[&given], origins, sandbox };
+        let plan = ShellPlan { root, private, tmp: None, readable: &[&given], origins, sandbox };
         let shell = TreeShell::for_agent(env, &programs.unwrap_or_default(), plan)?;
         let env =
             redirect.then(|| shell.redirected(&given.join("site"), |_| Ok(()))).transpose()?;

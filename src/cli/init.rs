@@ -31,13 +31,14 @@ pub fn run(
     ui: &Ui,
 ) -> Result<Exit> {
     let project = Project::checkout(Path::new("."))?;
-    let written = init::write_envelope(
+    let full = init::write_envelope(
         &project,
         &global.envelope(&project)?,
         &init::InitOptions { claim, proof, freeze, allow, force },
         ui,
     )?;
-    ui.result(Exit::Done, &written, |page| {
+    let written = &full.base;
+    ui.result(Exit::Done, &full, |page| {
         let listed = |entries: &[String]| {
             if entries.is_empty() {
                 format!("nothing yet; list them in {}", written.files[0])
@@ -56,9 +57,19 @@ pub fn run(
                 page.field("proof", format_args!("none yet; write it in {}", written.files[1]))
             }
         };
-        page.field("frozen", listed(&written.frozen))
-            .field("allowed", listed(&written.allowed))
-            .end();
+        page.field("frozen", listed(&written.frozen)).field("allowed", listed(&written.allowed));
+        if let Some(chosen) = &full.policy {
+            let lists = [
+                ("borrow", text::some_of(&chosen.borrow, 8)),
+                ("setup", chosen.setup.clone().unwrap_or_default()),
+                ("read", text::some_of(&chosen.read, 8)),
+                ("guard", chosen.suggested_guards.join(", or else ")),
+            ];
+            for (name, value) in lists.iter().filter(|(_, value)| !value.is_empty()) {
+                page.field(name, value);
+            }
+        }
+        page.end();
         page.line(format_args!(
             "Write the failing test, then seal it: spike-seal lock{}",
             global.envelope_flag()

@@ -7,6 +7,9 @@ use crate::spike::lock;
 use crate::store::Project;
 use crate::{Result, files, text};
 
+/// The most tests of one kind that are listed.
+const MAX_LISTED: usize = 20;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// What the proof gives before the work; green is for a refactoring
@@ -15,6 +18,9 @@ pub struct Args {
     /// Sign the commit with this SSH key
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
+    /// Also run a known fix, to show that the exam can be passed; it is kept nowhere
+    #[arg(long, value_name = "REV|PATCH")]
+    solution: Option<PathBuf>,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
@@ -23,17 +29,22 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
     let options = lock::LockOptions { expect, sign: args.sign.map(|key| files::resolve(&key)) };
     let folder = global.envelope(&project)?;
-    let full = project.mending(ui, || lock::seal_and_commit(&project, &folder, &options, ui))?;
+    let seal = || lock::seal_and_commit(&project, &folder, &options, args.solution.as_deref(), ui);
+    let full = project.mending(ui, seal)?;
     let locked = &full.base;
     ui.result(Exit::Done, &full, |page| {
         page.put(GOOD, "SEALED").put(STRONG, format_args!("  {}", locked.claim)).end().end();
         page.field("baseline", &locked.baseline.proof);
-        let failing: Vec<_> =
-            locked.baseline.proof.results.iter().flat_map(|results| results.failures()).collect();
-        for (at, (test, _)) in failing.iter().take(20).enumerate() {
-            page.field(if at == 0 { "failing" } else { "" }, test);
+        for (at, target) in full.targets.iter().take(MAX_LISTED).enumerate() {
+            page.field(if at == 0 { "failing" } else { "" }, &target.test);
+            target.message.iter().for_each(|why| _ = page.field("", format_args!("  {why}")));
         }
-        locked.baseline.guard.iter().for_each(|guard| _ = page.field("guard", guard));
+        for (at, test) in full.may_fail.iter().take(MAX_LISTED).enumerate() {
+            page.field(if at == 0 { "may fail" } else { "" }, test);
+        }
+        if let Some((command, guard)) = full.guard.as_ref().zip(locked.baseline.guard.as_ref()) {
+            page.field("guard", format_args!("{guard}: {command}"));
+        }
         page.field("judged", full.judged_by);
         page.field("frozen", text::count(locked.frozen.len(), "file"))
             .field("allowed", text::some_of(&locked.allowed, 8));

@@ -33,7 +33,7 @@ pub fn lock(
     request: &Request,
     progress: &dyn Progress,
 ) -> Result<Locked> {
-    seal_and_commit(project, folder, request, progress).map(|full| full.base)
+    seal_and_commit(project, folder, request, None, progress).map(|full| full.base)
 }
 
 /// Seals a tree that has an envelope and no seal.
@@ -44,7 +44,14 @@ pub fn stamp(
     Terms { head, expect, filters, sandbox }: Terms<'_>,
     progress: &dyn Progress,
 ) -> Result<Stamp> {
-    let options = SealOptions { head, expect: Some(expect), filters, sandbox, passed_before: None };
+    let options = SealOptions {
+        head,
+        expect: Some(expect),
+        filters,
+        sandbox,
+        passed_before: None,
+        solution: None,
+    };
     let sealed = seal_tree(project, draft, exam, options, progress)?;
     Ok(Stamp { tree: sealed.tree, seal: sealed.seal, baseline: sealed.baseline.base })
 }

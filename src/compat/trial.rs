@@ -61,7 +61,18 @@ impl<'a> Bench<'a> {
         let Self { exam, sealed, commit, ignore, origins, sandbox, log, progress } = self;
         let baseline = sealed.baseline(&exam.folder)?.transpose()?;
         let edition = baseline.map_or(Edition::FIRST, |baseline| baseline.addenda.edition);
-        Ok(TrialContext { exam, edition, sealed, commit, ignore, origins, sandbox, log, progress })
+        Ok(TrialContext {
+            exam,
+            edition,
+            sealed,
+            commit,
+            tag: None,
+            ignore,
+            origins,
+            sandbox,
+            log,
+            progress,
+        })
     }
 }
 

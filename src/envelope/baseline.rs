@@ -61,6 +61,30 @@ pub(crate) struct Addenda {
     /// The tree that the proof ran on: the sealed one, less the baseline and the seal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<Id>,
+    /// The policy's entries for tests that count for nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub may_fail: Vec<String>,
+    /// The ids of further such tests, which `lock` found.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_out: BTreeSet<String>,
+    /// Tests that could not run at lock, and that an earlier commit or a known solution skips.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub known_skips: BTreeSet<String>,
+    /// Red tests whose ids differed between the runs at lock.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub shifting: BTreeSet<String>,
+    /// The policy's entries for test material whose edited form judges.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub may_edit_tests: Vec<String>,
+    /// Source files that are both frozen and allowed: their test items are the exam.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub inline: BTreeSet<RepoPath>,
+    /// The suggested guard that `lock` chose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard_command: Option<String>,
+    /// The tag that `git describe` gave, which the sealed commit has in a room.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
 }
 
 impl Addenda {
@@ -72,6 +96,14 @@ impl Addenda {
             by_file: false,
             min_passed: None,
             tree: None,
+            may_fail: Vec::new(),
+            left_out: BTreeSet::new(),
+            known_skips: BTreeSet::new(),
+            shifting: BTreeSet::new(),
+            may_edit_tests: Vec::new(),
+            inline: BTreeSet::new(),
+            guard_command: None,
+            tag: None,
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::comment::IsPath;
 use super::{
     Addenda, BASELINE, Baseline, FullBaseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern,
-    Policy, SEAL, Seal, kill_rule, shell,
+    Policy, PolicyAddenda, SEAL, Seal, kill_rule, shell,
 };
 use crate::format::Edition;
 use crate::git::{Id, Objects};
@@ -89,6 +89,21 @@ impl Exam {
     /// Reads the envelope in `folder`.
     pub fn read(tree: SealedTree<'_>, folder: &RepoPath) -> Result<Self> {
         Self::read_with(tree, folder, STRICTLY, Edition::CURRENT)
+    }
+
+    /// Reads the newer keys of this exam's policy.
+    pub(crate) fn policy_addenda(&self, tree: SealedTree<'_>) -> Result<PolicyAddenda> {
+        let path = tree.envelope_file(&self.folder, POLICY)?;
+        let (file, text) = (path.to_string(), tree.text(&path, STRICTLY)?.unwrap_or_default());
+        let (_, addenda) = Policy::parse_full(&file, &text, None)?;
+        PathSet::parse(&file, &addenda.may_edit_tests, &|path| tree.has(path)).map(|_| addenda)
+    }
+
+    /// The same exam with this guard, or with none.
+    pub(crate) fn with_guard(&self, guard: Option<&str>, tree: SealedTree<'_>) -> Result<Self> {
+        let mut exam = Self { runners: BTreeSet::new(), shell_text: String::new(), ..self.clone() };
+        exam.policy.proof.guard = guard.map(str::to_owned);
+        exam.follow_scripts(tree).map(|()| exam)
     }
 
     fn read_with(
@@ -273,7 +288,34 @@ impl Contract {
             seal.files.keys().filter(|path| !exam.frozen.contains(path)).cloned().collect();
         exam.frozen.extend(unlisted.into_iter().map(Pattern::literal));
         exam.frozen.extend(misread.iter().cloned());
-        Ok(Ok(Self { exam, seal, baseline: baseline.transpose()? }))
+        Self::new(exam, seal, baseline.transpose()?, tree).map(Ok)
+    }
+
+    /// The contract that a baseline would make, for trying a known solution before it is sealed.
+    pub(crate) fn unsealed(
+        exam: Exam,
+        baseline: FullBaseline,
+        tree: SealedTree<'_>,
+    ) -> Result<Self> {
+        let seal = Seal { head: String::new(), sealed_at: String::new(), files: BTreeMap::new() };
+        Self::new(exam, seal, Some(baseline), tree)
+    }
+
+    /// Applies to the exam what `lock` decided.
+    fn new(
+        mut exam: Exam,
+        seal: Seal,
+        baseline: Option<FullBaseline>,
+        tree: SealedTree<'_>,
+    ) -> Result<Self> {
+        if let Some(FullBaseline { addenda, .. }) = &baseline {
+            let whole_files = exam.frozen.iter().filter(|it| !addenda.inline.contains(it.path()));
+            exam.frozen = whole_files.cloned().collect();
+            if let Some(guard) = &addenda.guard_command {
+                exam = exam.with_guard(Some(guard), tree)?;
+            }
+        }
+        Ok(Self { exam, seal, baseline })
     }
 
     pub fn seal(&self) -> &Seal {
@@ -288,6 +330,16 @@ impl Contract {
     /// The fields that later editions added to the baseline, if there is one.
     pub(crate) fn addenda(&self) -> Option<&Addenda> {
         self.baseline.as_ref().map(|baseline| &baseline.addenda)
+    }
+
+    /// Whether this source file's test items are frozen, though the rest of it may change.
+    pub(crate) fn has_inline_exam(&self, path: &RepoPath) -> bool {
+        self.addenda().is_some_and(|addenda| addenda.inline.contains(path))
+    }
+
+    /// The tag that the sealed commit has in a room.
+    pub(crate) fn tag(&self) -> Option<&str> {
+        self.addenda()?.tag.as_deref()
     }
 
     /// The rules that this seal is judged by.

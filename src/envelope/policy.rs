@@ -65,6 +65,18 @@ pub struct Blind {
     pub rename: BTreeMap<RepoPath, RepoPath>,
 }
 
+/// The keys that were added after [`Policy`] was released. `lock` reads them, and writes what
+/// follows from them into the baseline.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct PolicyAddenda {
+    pub may_edit_tests: Vec<Listed>,
+    pub may_fail: Vec<String>,
+    /// Guards to try in turn where `guard` is not set.
+    pub suggested_guards: Vec<String>,
+    /// Whether a test outside the frozen files is left out if it is red already, or unsteady.
+    pub frozen_targets_only: bool,
+}
+
 const fn minutes(count: u64) -> Duration {
     Duration::from_secs(60 * count)
 }
@@ -73,25 +85,43 @@ impl Policy {
     /// Parses a policy. `file` is the name to use in errors. `kill_time` is the kill rule's default
     /// for `clock.total`.
     pub fn parse(file: &str, text: &str, kill_time: Option<Duration>) -> Result<Self> {
+        Self::parse_full(file, text, kill_time).map(|(policy, _)| policy)
+    }
+
+    pub(crate) fn parse_full(
+        file: &str,
+        text: &str,
+        kill_time: Option<Duration>,
+    ) -> Result<(Self, PolicyAddenda)> {
         let text = with_plain_booleans(text);
         let mut top = Table::parse(file, &text)?;
-        Self::read(&mut top, kill_time).and_then(|policy| top.finish().map(|()| policy))
+        Self::read_full(&mut top, kill_time).and_then(|policy| top.finish().map(|()| policy))
     }
 
     /// Takes the policy's tables from `top`.
     pub fn read(top: &mut Table<'_>, kill_time: Option<Duration>) -> Result<Self> {
-        Ok(Self {
-            changes: top.section("changes", changes)?,
+        Self::read_full(top, kill_time).map(|(policy, _)| policy)
+    }
+
+    pub(crate) fn read_full(
+        top: &mut Table<'_>,
+        kill_time: Option<Duration>,
+    ) -> Result<(Self, PolicyAddenda)> {
+        let mut addenda = PolicyAddenda::default();
+        let policy = Self {
+            changes: top.section("changes", |table| changes(table, &mut addenda))?,
             clock: top.section("clock", |table| clock(table, kill_time))?,
             setup: top.section("setup", setup)?,
-            proof: top.section("proof", proof)?,
+            proof: top.section("proof", |table| proof(table, &mut addenda))?,
             sandbox: top.section("sandbox", sandbox)?,
             blind: top.section("blind", blind)?,
-        })
+        };
+        Ok((policy, addenda))
     }
 }
 
-fn changes(table: &mut Table<'_>) -> Result<Changes> {
+fn changes(table: &mut Table<'_>, addenda: &mut PolicyAddenda) -> Result<Changes> {
+    addenda.may_edit_tests = table.get("may_edit_tests", Value::listed)?.unwrap_or_default();
     let budget = table.take("max_lines")?.filter(|value| !value.is_off());
     Ok(Changes {
         max_lines: budget.map(|value| value.number(0, u32::MAX.into())).transpose()?,
@@ -142,7 +172,11 @@ fn entries<'a>(table: &mut Table<'a>, key: &'static str) -> Result<Vec<(String, 
     Ok(table.get(key, Value::table)?.map(Table::into_entries).unwrap_or_default())
 }
 
-fn proof(table: &mut Table<'_>) -> Result<Proof> {
+fn proof(table: &mut Table<'_>, addenda: &mut PolicyAddenda) -> Result<Proof> {
+    addenda.may_fail = strings(table, "may_fail")?;
+    addenda.suggested_guards = strings(table, "suggested_guards")?;
+    addenda.frozen_targets_only =
+        table.get("frozen_targets_only", Value::boolean)?.unwrap_or(false);
     let variable = |(name, value): (String, Value<'_>)| match name.is_empty()
         || name.contains(['=', '\0'])
     {

@@ -17,6 +17,7 @@ mod inspect;
 mod leftovers;
 mod objects;
 mod parcel;
+mod patch;
 mod repair;
 mod repo;
 mod smudged;

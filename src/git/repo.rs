@@ -148,6 +148,26 @@ impl Repo {
         records.iter().map(path).collect()
     }
 
+    /// Lists the ignored files and folders, without entering such a folder.
+    pub(crate) fn ignored_paths(&self) -> Result<Vec<RepoPath>> {
+        let status = ["status", "--porcelain", "-z", "--ignored=matching", "--no-renames"];
+        let records = self.git().frugal().args(status).arg("--untracked-files=normal").records()?;
+        records.iter().filter_map(|record| record.strip_prefix(b"!! ")).map(RepoPath::new).collect()
+    }
+
+    /// The nearest tag at or before a commit, preferring one that looks like a version.
+    pub(crate) fn nearest_tag(&self, commit: Id) -> Result<Option<String>> {
+        for pattern in ["*[0-9]*", "*"] {
+            let describe =
+                self.git().args(["describe", "--tags", "--abbrev=0", "--match", pattern]);
+            // With no such tag, git dies.
+            if let (0, name) = describe.arg(commit.to_string()).run_expecting(&[0, 128])? {
+                return Ok(String::from_utf8(name).ok().map(|name| name.trim().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether an ignore rule matches this path, tracked or not.
     pub fn is_ignored(&self, path: &Path) -> Result<bool> {
         Ok(self.git().args(["check-ignore", "-q", "--no-index"]).arg(path).optional()?.is_some())

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::objects::init_git_dir;
 use super::{Delta, Id, Objects};
 use crate::error::Context;
-use crate::{RepoPath, Result, files};
+use crate::{Error, RepoPath, Result, files};
 
 /// The `.git` folder to give a tree that is already on disk.
 pub struct Standalone<'a> {
@@ -20,6 +20,21 @@ pub struct Standalone<'a> {
     pub shared_objects: Option<&'a Path>,
     /// Paths that git should not report as untracked.
     pub excluded: &'a [RepoPath],
+}
+
+impl Standalone<'_> {
+    /// Gives `first` an annotated tag in the folder that was written, so that `git describe` answers.
+    pub(crate) fn tag_first(&self, name: &str) -> Result<()> {
+        let (dir, reference) = (self.work_tree.join(".git"), format!("refs/tags/{name}"));
+        if name.contains('\0') || !git2::Reference::is_valid_name(&reference) {
+            return Err(Error::new(format!("`{name}` cannot be the name of a tag")));
+        }
+        let who = "candidate <candidate@localhost> 1000000000 +0000";
+        let text =
+            format!("object {}\ntype commit\ntag {name}\ntagger {who}\n\n{name}\n", self.first);
+        let tag = Objects::open(&dir)?.odb()?.write(git2::ObjectType::Tag, text.as_bytes());
+        files::write(&dir.join(reference), format!("{}\n", tag.cannot("write to", &dir)?))
+    }
 }
 
 impl Objects {

@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::sealed_form::sealed_form;
+use super::trial::try_candidate;
 use super::{context, host, recheck, versions};
 use crate::format::Moment;
 use crate::git::Id;
 use crate::room::{Origins, Pool};
+use crate::rules::material::SealedForm;
 use crate::rules::{
     Admission, AdmittedCandidate, Candidate, Change, ClockReport, Decision, FullVerdict, HandIn,
-    Host, Oddity, Ruling, Subject, TrialFacts, admit_candidate,
+    Host, Oddity, Ruling, Subject, admit_candidate,
 };
 use crate::sandbox::{Sandbox, named_programs};
 use crate::store::Sealed;
@@ -36,7 +39,8 @@ impl Judge<'_> {
     /// Gives the verdict, running the proof if the rules admit the candidate.
     pub(crate) fn verdict(&self, progress: &dyn Progress) -> Result<FullVerdict> {
         let changes = self.changes()?;
-        let candidate = match self.admit(&changes) {
+        let form = self.sealed_form(&changes)?;
+        let candidate = match self.admit(&changes, &form) {
             Admission::Admitted(candidate) => candidate,
             Admission::Decided(decision) => return Ok(self.without_a_proof(*decision, &changes)),
         };
@@ -55,7 +59,8 @@ impl Judge<'_> {
     /// Gives the verdict if the rules settle it without running anything, and `None` if the proof must.
     pub(crate) fn verdict_without_running(&self) -> Result<Option<FullVerdict>> {
         let changes = self.changes()?;
-        Ok(match self.admit(&changes) {
+        let form = self.sealed_form(&changes)?;
+        Ok(match self.admit(&changes, &form) {
             Admission::Admitted(_) => None,
             Admission::Decided(decision) => Some(self.without_a_proof(*decision, &changes)),
         })
@@ -81,8 +86,13 @@ impl Judge<'_> {
         Ok(changes)
     }
 
-    fn admit<'c>(&'c self, changes: &'c [Change]) -> Admission<'c> {
-        let hand_in = HandIn { tree: self.candidate.tree, changes, clock: self.clock };
+    fn sealed_form(&self, changes: &[Change]) -> Result<SealedForm> {
+        let Ok(contract) = &self.sealed.contract else { return Ok(SealedForm::default()) };
+        sealed_form(contract, self.sealed.tree(), self.candidate.tree, changes)
+    }
+
+    fn admit<'c>(&'c self, changes: &'c [Change], sealed_form: &'c SealedForm) -> Admission<'c> {
+        let hand_in = HandIn { tree: self.candidate.tree, changes, sealed_form, clock: self.clock };
         admit_candidate(&self.sealed.contract, hand_in)
     }
 
@@ -98,19 +108,8 @@ impl Judge<'_> {
         let context =
             context::of_sealed(sealed, &ignore, self.origins, self.sandbox, self.log, progress)?;
         let mut room = self.pool.take(sealed.tree(), &sealed.folder, &sealed.filters)?;
-        let mut trial = context.begin_candidate(&mut room, &candidate)?;
-        host::require_tools(contract, self.origins, &room)?;
-        let decision = if let Some(ended) = trial.failed_setup {
-            candidate.decide(TrialFacts::SetupFailed(ended))?
-        } else {
-            let proof = &trial.run_tests(&room, "proof", &contract.hypothesis.proof)?;
-            let guard = candidate.guard_after(proof).map(|it| trial.run_tests(&room, "guard", it));
-            let (guard, writes) = (guard.transpose()?, &trial.finish()?);
-            candidate.decide(TrialFacts::Ran { proof, guard: guard.as_ref(), writes })?
-        };
-        if decision.doubts_host() {
-            host::confirm_host(contract, context, &mut room)?;
-        } else if decision.ruling() == Ruling::Pass {
+        let decision = try_candidate(context, &mut room, candidate)?;
+        if decision.ruling() == Ruling::Pass {
             recheck::confirm_red(contract, context, &mut room)?;
         }
         Ok(decision)

@@ -1,14 +1,18 @@
 //! Telling a broken host from a broken change. Only the second is a verdict.
 
-use super::{baseline, context, recheck};
-use crate::envelope::{Contract, Observed};
+use std::path::Path;
+use std::time::Duration;
+
+use super::sealed_run::run_sealed;
+use super::{context, recheck};
+use crate::envelope::{Contract, Exam};
 use crate::error::Context;
 use crate::process::{self, interrupt};
-use crate::room::{Origins, Room, TrialContext};
+use crate::room::{Origins, Room, TrialContext, proof_env};
 use crate::rules::fault;
 use crate::sandbox::{self, Sandbox};
 use crate::store::{Project, Sealed};
-use crate::{Error, Progress, Result, Silent, files};
+use crate::{Digest, Error, Progress, Result, Silent, files};
 
 /// Returns an error if a variable that the proof was given at lock is not set.
 pub fn require_variables(contract: &Contract) -> Result<()> {
@@ -43,16 +47,15 @@ fn require_baseline(
     context: TrialContext<'_>,
     room: &mut Room<'_>,
 ) -> Result<()> {
-    let run = baseline::run_sealed(TrialContext { progress: &Silent, ..context }, room)?;
-    let (mut proof, guard) = (Observed::of(&run.proof), run.guard.as_ref().map(Observed::of));
-    if recheck::has_moved(contract, context.sealed)? == Some(true) {
-        contract.baseline().iter().for_each(|then| fault::drop_new_tests(&then.proof, &mut proof));
-    }
-    let drift = contract.baseline().and_then(|then| fault::drift(then, &proof, guard.as_ref()));
-    let Some(drift) = drift else { return Ok(()) };
+    let run = run_sealed(TrialContext { progress: &Silent, ..context }, room)?;
+    let ((proof, guard), then) = (run.observed(), contract.baseline().zip(contract.addenda()));
+    let has_moved = recheck::has_moved(contract, context.sealed)? == Some(true);
+    let Some(drift) = then.and_then(|then| fault::drift(then, proof, guard, has_moved)) else {
+        return Ok(());
+    };
     let absence = run.proof.report.absence.or(run.guard.and_then(|guard| guard.report.absence));
     let cause = absence.map(|line| format!(" ({line})")).unwrap_or_default();
-    Err(Error::new(drift + &cause).hint("install what the tests need, or declare it under [setup]"))
+    Err(Error::new(drift + &cause).hint("install or start what the tests need, or declare it under [setup]; list a flaky test in `may_fail`"))
 }
 
 /// After a fail that a missing tool or package could explain: returns an error if the sealed tree
@@ -63,10 +66,26 @@ pub fn confirm_host(
     room: &mut Room<'_>,
 ) -> Result<()> {
     context.progress.step("running the sealed tree, to tell a broken change from a broken host");
-    let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-    let confirmed = require_baseline(contract, TrialContext { log: log.path(), ..context }, room);
+    let confirmed =
+        with_own_log(|log| require_baseline(contract, TrialContext { log, ..context }, room));
     interrupt::check()?;
     confirmed.map_err(|error| error.during("this host cannot run the exam"))
+}
+
+/// Calls `run` with a log that is no part of the evidence.
+pub fn with_own_log<T>(run: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    run(tempfile::NamedTempFile::new().context("cannot make a temporary file")?.path())
+}
+
+/// How long a confined run at lock stands for the one before an agent.
+const PROVED_FOR: Duration = Duration::from_secs(24 * 3600);
+
+/// A digest of all that a confined proof is given: its paths and its variables.
+pub fn sandbox_digest(exam: &Exam, sandbox: &Sandbox) -> Digest {
+    let toolchains: Vec<_> = sandbox.toolchains.iter().map(|toolchain| &toolchain.paths).collect();
+    let env = proof_env(&exam.policy.proof, Origins::default(), Path::new("/"));
+    let Sandbox { given, system, borrowed, .. } = sandbox;
+    Digest::of(format!("{:?}", (given, system, borrowed, toolchains, env)))
 }
 
 /// Before an agent starts: returns an error if the sandbox hides something that the proof needs,
@@ -79,7 +98,9 @@ pub fn confirm_sandbox(
     progress: &dyn Progress,
 ) -> Result<()> {
     let contract = sealed.valid()?;
-    if contract.baseline().is_none() {
+    let proved =
+        project.store.proved_sandbox(sealed.info.commit, sandbox_digest(contract, sandbox));
+    if contract.baseline().is_none() || files::age(&proved).is_some_and(|age| age < PROVED_FOR) {
         return Ok(());
     }
     progress.step("checking that the proof gives its baseline inside the sandbox");

@@ -1,7 +1,10 @@
 //! Mistakes in an envelope that can be seen before anything runs.
 
 use crate::envelope::{BASELINE, Exam, HYPOTHESIS, PathSet, Pattern, SEAL, SealedTree};
-use crate::git::Mode;
+use crate::git::{LARGE_BLOB, Mode};
+use crate::rules::lock::inline_files;
+use crate::runners::files::builder_of;
+use crate::runners::material::{material, survey_inline};
 use crate::workspace::follow_link;
 use crate::{Error, Progress, RepoPath, Result, text};
 
@@ -10,6 +13,8 @@ pub fn lint(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Resul
     lint_lists(exam, tree, progress)?;
     lint_links(exam, tree, progress)?;
     lint_policy(exam, tree)?;
+    lint_inline(exam, tree)?;
+    warn_of_stale_loans(exam, progress);
     for path in
         exam.runners.iter().filter(|path| exam.is_writable(path) && !exam.allowed.names(path))
     {
@@ -61,7 +66,11 @@ fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
         progress
             .warn(&format!("{file}:{}: the frozen glob {pattern} matches no file", listed.line));
     }
+    let inline = inline_files(exam);
     for (pattern, listed) in exam.allowed.iter().zip(&exam.hypothesis.allowed) {
+        if inline.contains(pattern.path()) {
+            continue;
+        }
         if exam.frozen.names(pattern.path()) {
             return Err(Error::at(
                 &file,
@@ -157,6 +166,35 @@ fn lint_links(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
         }
     }
     Ok(())
+}
+
+/// Refuses a source file that is frozen and allowed, if it has no test items to freeze.
+fn lint_inline(exam: &Exam, tree: SealedTree<'_>) -> Result<()> {
+    for path in inline_files(exam) {
+        let read = |path: &RepoPath| tree.objects.file(tree.id, path, LARGE_BLOB);
+        let surveyed = survey_inline(&path, &read);
+        let (has_tests, has_code) = surveyed.map_err(|error| error.hint("mend that line"))?;
+        // In a file of integration tests, the helpers are the exam too.
+        if !has_tests || !has_code || material(&path, &|_| false).is_some() {
+            let why = if has_tests { "it is all test code" } else { "it has no test items" };
+            return Err(Error::new(format!("{path} is both frozen and allowed, and {why}"))
+                .hint("keep it in one list"));
+        }
+    }
+    Ok(())
+}
+
+/// Warns of a borrowed path that is built from files that the agent may change.
+fn warn_of_stale_loans(exam: &Exam, progress: &dyn Progress) {
+    for path in exam.policy.setup.borrow.iter().filter(|_| exam.policy.setup.run.is_none()) {
+        let folder = path.parent();
+        let is_near = |it: &Pattern| it.base().is_within(&folder) || folder.is_within(&it.base());
+        if let Some(command) = builder_of(path).filter(|_| exam.allowed.iter().any(is_near)) {
+            progress.warn(&format!(
+                "the borrowed path {path} seems to be built from files that the agent may change, so it will go stale and hide the fix; build it instead, with your own form of this under [setup]: run = \"{command}\""
+            ));
+        }
+    }
 }
 
 fn lint_policy(exam: &Exam, tree: SealedTree<'_>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A seal that was squashed with its fix, or rebased onto one, is green, and would pass anything.
 
-use super::{baseline, context};
+use super::context;
+use super::sealed_run::run_sealed;
 use crate::envelope::{BASELINE, Contract, Expect, Observed, SEAL, SealedTree};
 use crate::error::Context;
 use crate::room::{Origins, Room, TrialContext};
@@ -34,16 +35,15 @@ pub fn confirm_red(
     room: &mut Room<'_>,
 ) -> Result<()> {
     let sealed = context.sealed;
-    let Some(then) = contract.baseline() else { return Ok(()) };
+    let Some((then, addenda)) = contract.baseline().zip(contract.addenda()) else { return Ok(()) };
     if !is_in_doubt(contract, sealed)? {
         return Ok(());
     }
     context.progress.step("running the sealed tree, to see that it is still red");
     let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-    let run =
-        baseline::run_sealed(TrialContext { log: log.path(), progress: &Silent, ..context }, room);
+    let run = run_sealed(TrialContext { log: log.path(), progress: &Silent, ..context }, room);
     let run = run.map_err(|error| error.during("cannot tell whether the seal is still red"))?;
-    lock::check_still_red(&then.proof, &Observed::of(&run.proof))?;
+    lock::check_still_red(addenda, then.proof.clone(), Observed::of(&run.proof))?;
     sealed.objects.keep(RED, sealed.id)
 }
 

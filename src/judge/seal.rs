@@ -1,5 +1,7 @@
 //! Sealing a tree: its baseline and its seal are made in a room, and no checkout is touched.
 
+use super::context::Sealing;
+use super::solution::Solution;
 use super::{baseline, lint};
 use crate::envelope::{BASELINE, Exam, Expect, FullBaseline, SEAL, Seal, SealedTree};
 use crate::format::{Edition, Moment};
@@ -7,15 +9,19 @@ use crate::git::{Edits, Entry, Filters, Id, Mode};
 use crate::room::{Origins, Room, TrialContext};
 use crate::sandbox::Sandbox;
 use crate::store::{Project, hash_files};
-use crate::workspace::IgnoreRule;
 use crate::workspace::borrow::Lender;
-use crate::{Progress, Result, rules};
+use crate::workspace::{IgnoreRule, excludes_for};
+use crate::{Digest, Progress, Result, rules};
 
 /// The two files that sealing adds to an envelope, and the tree that holds them.
 pub struct SealedDraft {
     pub tree: Id,
     pub seal: Seal,
     pub baseline: FullBaseline,
+    /// Why the first few failures failed, by their id.
+    pub messages: Vec<(String, String)>,
+    /// The digest of a sandbox in which the proof gave this baseline.
+    pub proved_sandbox: Option<Digest>,
 }
 
 /// How a tree is to be sealed.
@@ -29,6 +35,7 @@ pub struct SealOptions<'a> {
     pub sandbox: Option<&'a Sandbox>,
     /// How many of the proof's tests passed before the new one was added, if that is known.
     pub passed_before: Option<u64>,
+    pub solution: Option<&'a Solution>,
 }
 
 /// Checks a tree that has an envelope and no seal, runs its proof, and seals it.
@@ -38,16 +45,16 @@ pub fn seal_tree(
     project: &Project,
     draft: SealedTree<'_>,
     exam: &Exam,
-    SealOptions { head, expect, filters, sandbox, passed_before }: SealOptions<'_>,
+    SealOptions { head, expect, filters, sandbox, passed_before, solution }: SealOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<SealedDraft> {
     lint::lint(exam, draft, progress)?;
-    let objects = draft.objects;
+    let (objects, policy) = (draft.objects, &exam.policy_addenda(draft)?);
     let ignore = IgnoreRule::new(
         draft,
         &exam.allowed,
         &exam.policy.setup.borrow,
-        &project.repo.global_excludes()?,
+        &excludes_for(Edition::CURRENT, &project.repo.global_excludes()?),
     )?;
     Lender::new(Some(&project.repo.root), &exam.policy.setup.borrow)?.warn_of_links(progress);
     progress.step("making a clean room");
@@ -55,18 +62,23 @@ pub fn seal_tree(
     let log = project.store.draft()?;
     let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
     let commit = objects.candidate_commit(draft.id, None)?;
+    let tag = project.repo.nearest_tag(head)?;
     let context = TrialContext {
         exam,
         edition: Edition::CURRENT,
         sealed: draft,
         commit,
+        tag: tag.as_deref(),
         ignore: &ignore,
         origins,
         sandbox,
         log: &log.proof_log(),
         progress,
     };
-    let mut baseline = baseline::establish(context, &mut room, expect, filters)?;
+    let sealing = Sealing { project, context, policy, filters, head };
+    let mut established = baseline::establish(sealing, &mut room, expect)?;
+    solution.map_or(Ok(()), |solution| solution.check(sealing, &mut established))?;
+    let baseline::Established { mut baseline, messages, proved_sandbox, .. } = established;
     baseline.addenda.min_passed = rules::lock::min_passed(&baseline.base.proof, passed_before);
 
     let add = |room: &mut Room<'_>, tree: Id, name: &str, content: &[u8]| {
@@ -81,5 +93,6 @@ pub fn seal_tree(
         sealed_at: Moment::now().to_string(),
         files: hash_files(&room.root(), frozen)?,
     };
-    Ok(SealedDraft { tree: add(&mut room, tree, SEAL, &seal.to_bytes())?, seal, baseline })
+    let tree = add(&mut room, tree, SEAL, &seal.to_bytes())?;
+    Ok(SealedDraft { tree, seal, baseline, messages, proved_sandbox })
 }

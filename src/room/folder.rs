@@ -9,11 +9,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::loans::{self, outermost};
+use super::temporary::{OwnFolders, short_tmp};
 use crate::envelope::SealedTree;
 use crate::files::{self, Lock};
 use crate::format::{Moment, Version};
 use crate::git::{Delta, Filters, Id, Standalone};
-use crate::runners::files::{is_cache, is_package_folder, is_stale_output};
+use crate::runners::files::{bytecode_folders, is_cache, is_package_folder, is_stale_output};
 use crate::sandbox::toolchains::name_starts;
 use crate::workspace::borrow::Lender;
 use crate::workspace::{Difference, IgnoreRule, Snapshot, Unlisted, blind};
@@ -65,6 +66,8 @@ pub struct Room<'a> {
     /// Whether it is known to match `expected`.
     clean: bool,
     temporary: bool,
+    /// Those of the last trial.
+    own: Option<OwnFolders>,
     _lock: Lock,
 }
 
@@ -96,8 +99,17 @@ impl<'a> Room<'a> {
             };
             (record, Snapshot::of_names([]))
         });
-        let mut room =
-            Self { dir, sealed, filters, record, expected, clean: false, temporary, _lock: lock };
+        let mut room = Self {
+            dir,
+            sealed,
+            filters,
+            record,
+            expected,
+            clean: false,
+            temporary,
+            own: None,
+            _lock: lock,
+        };
         if fresh {
             room.build()?;
         } else {
@@ -140,13 +152,21 @@ impl<'a> Room<'a> {
         self.dir.join("scratch")
     }
 
+    /// Empties the scratch folder, and gives a trial its own folders, with warm caches. Returns
+    /// its `TMPDIR`.
+    pub(super) fn prepare_scratch(&mut self) -> Result<PathBuf> {
+        files::remove(&self.scratch())?;
+        let own = self.own.insert(OwnFolders::make(&self.dir, &self.scratch().join("own")));
+        own.warm_from(&self.dir.join("warm")).map(|()| own.tmp.clone())
+    }
+
     /// The sealed commit's objects, for a proof that may not read the store's.
     pub fn own_objects(&self) -> PathBuf {
         self.dir.join("objects")
     }
 
     pub fn has_kept_output(&self) -> bool {
-        !self.record.kept.is_empty()
+        self.record.kept.iter().any(|path| !is_bytecode(path))
     }
 
     /// Undoes whatever the last proof did.
@@ -208,12 +228,16 @@ impl<'a> Room<'a> {
                 .cloned(),
         );
         made.retain(|path| {
-            !path.is_git_internal() && !ignore.is_borrowed(path) && !is_cache(path.name())
+            let is_wanted = is_bytecode(path) || !is_cache(path.name());
+            !path.is_git_internal() && !ignore.is_borrowed(path) && is_wanted
         });
         let made = outermost(&made);
         RoomRecord::erase(&self.dir)?;
+        self.own.iter().try_for_each(|own| own.keep_caches(&self.dir.join("warm")))?;
         for path in &made {
-            remove_stale(&path.under(&root))?;
+            if !is_bytecode(path) {
+                remove_stale(&path.under(&root))?;
+            }
             files::remove(&path.under(&copies))?;
             if files::exists(&path.under(&root)) {
                 files::copy(&path.under(&root), &path.under(&copies))?;
@@ -261,6 +285,22 @@ impl<'a> Room<'a> {
         dropped.iter().try_for_each(|path| files::remove(&path.under(&root))).map(|()| dropped)
     }
 
+    /// Removes the kept bytecode beside these sources, and says what it removed. It is trusted by
+    /// its source's size and second, which an edit may not change.
+    pub(super) fn drop_bytecode(&mut self, changed: &[Delta]) -> Result<Vec<RepoPath>> {
+        let beside = |delta: &Delta| {
+            let folder = delta.path.parent();
+            bytecode_folders().map(move |name| folder.join(name))
+        };
+        let dropped: BTreeSet<RepoPath> = changed.iter().flat_map(beside).collect();
+        let dropped: Vec<RepoPath> = dropped.intersection(&self.record.kept).cloned().collect();
+        self.clean = false;
+        dropped
+            .iter()
+            .try_for_each(|path| files::remove(&path.under(&self.root())))
+            .map(|()| dropped)
+    }
+
     /// Puts the candidate's files in place.
     pub(super) fn write(&mut self, tree: Id, deltas: &[Delta]) -> Result<()> {
         let root = self.root();
@@ -294,6 +334,7 @@ impl<'a> Room<'a> {
         deltas: &[Delta],
         confined: bool,
         borrowed: &[RepoPath],
+        tag: Option<&str>,
     ) -> Result<()> {
         let objects = self.sealed.objects;
         let shared = if confined { self.own_objects() } else { objects.dir().join("objects") };
@@ -308,17 +349,10 @@ impl<'a> Room<'a> {
             files::write_json(&marker, &size_of(&shared)?)?;
         }
         let (work_tree, index) = (&self.root(), &self.dir.join("index"));
-        objects.write_standalone(
-            &Standalone {
-                work_tree,
-                first,
-                head,
-                index,
-                shared_objects: Some(&shared),
-                excluded: borrowed,
-            },
-            deltas,
-        )
+        let shared_objects = Some(&*shared);
+        let plan = Standalone { work_tree, first, head, index, shared_objects, excluded: borrowed };
+        objects.write_standalone(&plan, deltas)?;
+        tag.map_or(Ok(()), |name| plan.tag_first(name))
     }
 
     /// A snapshot of the room now, given all that was changed since the reset.
@@ -339,12 +373,17 @@ impl Drop for Room<'_> {
     fn drop(&mut self) {
         // What cannot be removed now is swept by a later command.
         _ = files::remove(&if self.temporary { self.dir.clone() } else { self.scratch() });
+        _ = files::remove(&short_tmp(&self.dir));
     }
+}
+
+fn is_bytecode(path: &RepoPath) -> bool {
+    bytecode_folders().any(|name| path.name() == name.as_bytes())
 }
 
 /// The size of what a room is mended from.
 fn spare_bytes(room: &Path) -> Result<u64> {
-    ["index", "kept"].iter().map(|name| size_of(&room.join(name))).sum()
+    ["index", "kept", "warm"].iter().map(|name| size_of(&room.join(name))).sum()
 }
 
 fn size_of(path: &Path) -> Result<u64> {

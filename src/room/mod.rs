@@ -5,6 +5,7 @@ mod folder;
 mod loans;
 mod pool;
 mod shell;
+mod temporary;
 mod trial;
 
 pub use environment::{Origins, proof_env};

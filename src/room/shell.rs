@@ -20,6 +20,8 @@ pub struct ShellPlan<'a> {
     pub root: &'a Path,
     /// A folder outside the tree, for the commands' `tmp` and, if they are confined, their `home`.
     pub private: &'a Path,
+    /// Where `tmp` is, if it is not in `private`.
+    pub tmp: Option<&'a Path>,
     /// Further paths that a confined command may read.
     pub readable: &'a [&'a Path],
     pub origins: Origins<'a>,
@@ -40,8 +42,8 @@ impl TreeShell {
     /// For the exam's own commands: the setup, the proof, the guard and a metric.
     pub fn for_exam(policy: &Policy, plan: ShellPlan<'_>) -> Result<Self> {
         let env = proof_env(&policy.proof, plan.origins, plan.root);
-        let confine =
-            |sandbox: &Sandbox| sandbox.for_proof(&[plan.root, plan.private], plan.readable);
+        let own: Vec<&Path> = [plan.root, plan.private].into_iter().chain(plan.tmp).collect();
+        let confine = |sandbox: &Sandbox| sandbox.for_proof(&own, plan.readable);
         let shell = Self::new(plan, env, confine)?;
         Ok(Self { timeout: policy.clock.proof, setup: policy.setup.run.clone(), ..shell })
     }
@@ -59,7 +61,8 @@ impl TreeShell {
         mut env: Env,
         confine: impl FnOnce(&Sandbox) -> Result<Confinement>,
     ) -> Result<Self> {
-        let tmp = plan.private.join("tmp");
+        let tmp = plan.tmp.map_or_else(|| plan.private.join("tmp"), Path::to_owned);
+        files::make_dir(plan.private)?;
         files::make_dir(&tmp)?;
         env.entry("TMPDIR".into()).or_insert(tmp.clone().into());
         env.insert("PWD".into(), plan.root.into());
@@ -81,6 +84,18 @@ impl TreeShell {
             timeout: None,
             setup: None,
         })
+    }
+
+    /// Lets what this unconfined shell builds serve a confined one with the same `private` folder.
+    pub fn share_paths(&mut self, shell_text: &str, private: &Path) -> Result<()> {
+        match self.confinement {
+            Some(_) => Ok(()),
+            None => setup::share_paths(shell_text, &private.join("home"), &mut self.env),
+        }
+    }
+
+    pub fn limit_time(&mut self, limit: Duration) {
+        self.timeout = Some(self.timeout.map_or(limit, |own| own.min(limit)));
     }
 
     pub fn confinement(&self) -> Option<&Confinement> {

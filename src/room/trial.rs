@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Origins, Room, ShellPlan, TreeShell};
 use crate::envelope::{Exam, SealedTree};
@@ -27,6 +28,8 @@ pub struct TrialContext<'a> {
     pub sealed: SealedTree<'a>,
     /// A commit of the sealed tree, at which the room's history stops.
     pub commit: Id,
+    /// The tag that it has there.
+    pub tag: Option<&'a str>,
     pub ignore: &'a IgnoreRule<'a>,
     pub origins: Origins<'a>,
     pub sandbox: Option<&'a Sandbox>,
@@ -56,6 +59,11 @@ impl<'a> TrialContext<'a> {
     /// Begins a trial of the sealed tree itself.
     pub fn begin_sealed(self, room: &mut Room<'_>) -> Result<Trial<'a>> {
         self.begin(room, self.sealed.id)
+    }
+
+    /// Begins a trial of a tree that the user's own checkout gave, while the exam is being sealed.
+    pub fn begin_trusted(self, room: &mut Room<'_>, tree: Id) -> Result<Trial<'a>> {
+        self.begin(room, tree)
     }
 
     /// Begins a trial of a candidate: its own tree, under the contract that admitted it.
@@ -99,19 +107,22 @@ impl<'a> TrialContext<'a> {
     fn enter(self, room: &mut Room<'_>, tree: Id, cold: bool) -> Result<Trial<'a>> {
         let changed = self.fill(room, tree, cold)?;
         let (root, scratch) = (room.root(), room.scratch());
-        files::remove(&scratch)?;
+        let tmp = room.prepare_scratch()?;
         files::make_dir(&scratch.join("helpers"))?;
         let plan = ShellPlan {
             root: &root,
             private: &scratch.join("own"),
+            tmp: Some(&tmp),
             readable: &[&scratch.join("helpers"), &room.own_objects()],
             origins: self.origins,
             sandbox: self.sandbox,
         };
+        let mut shell = TreeShell::for_exam(&self.exam.policy, plan)?;
+        shell.share_paths(&self.exam.shell_text, plan.private)?;
         Ok(Trial {
             context: self,
             tree,
-            shell: TreeShell::for_exam(&self.exam.policy, plan)?,
+            shell,
             before: room.snapshot_with(&changed)?,
             written: Difference::default(),
             watch: self.watch(&root, tree)?,
@@ -136,13 +147,14 @@ impl<'a> TrialContext<'a> {
         } else {
             Vec::new()
         };
+        changed.extend(room.drop_bytecode(&deltas)?);
         room.write(tree, &deltas)?;
         let head = if deltas.is_empty() {
             self.commit
         } else {
             objects.candidate_commit(tree, Some(self.commit))?
         };
-        room.add_git(self.commit, head, &deltas, self.sandbox.is_some(), borrowed)?;
+        room.add_git(self.commit, head, &deltas, self.sandbox.is_some(), borrowed, self.tag)?;
         changed.extend(
             deltas.into_iter().map(|delta| delta.path).chain([RepoPath::root().join(".git")]),
         );
@@ -190,6 +202,11 @@ impl Trial<'_> {
             writeln!(file, "--- {what} ---").cannot("write", log)?;
         }
         Ok(file)
+    }
+
+    /// Gives each further command no longer than `limit`.
+    pub(crate) fn limit_time(&mut self, limit: Duration) {
+        self.shell.limit_time(limit);
     }
 
     /// Runs the proof or the guard, and gathers its reports.

@@ -1,5 +1,6 @@
 //! The checks before anything runs: the seal, the change rules and the clock.
 
+use super::material::SealedForm;
 use super::{Change, ChangeRules, ClockReport, Code, Decision, Finding, Ruling};
 use crate::envelope::{Contract, Mismatch};
 use crate::git::Id;
@@ -10,6 +11,7 @@ pub struct HandIn<'a> {
     pub tree: Id,
     /// How `tree` differs from the sealed one.
     pub changes: &'a [Change],
+    pub sealed_form: &'a SealedForm,
     pub clock: Option<ClockReport>,
 }
 
@@ -19,6 +21,8 @@ pub struct HandIn<'a> {
 pub struct AdmittedCandidate<'a> {
     contract: &'a Contract,
     hand_in: HandIn<'a>,
+    /// The pass of its own tree, once the sealed form is what is being tried.
+    pub(super) own_pass: Option<Box<Decision>>,
 }
 
 impl<'a> AdmittedCandidate<'a> {
@@ -26,12 +30,20 @@ impl<'a> AdmittedCandidate<'a> {
         self.contract
     }
 
+    /// The tree to run next: the candidate's own, and then its sealed form.
     pub fn tree(&self) -> Id {
-        self.hand_in.tree
+        self.sealed_form().tree.filter(|_| self.own_pass.is_some()).unwrap_or(self.hand_in.tree)
     }
 
-    pub fn changes(&self) -> &'a [Change] {
-        self.hand_in.changes
+    /// The changes whose tests are the candidate's own in that tree.
+    pub fn changes(&self) -> impl Iterator<Item = &'a Change> {
+        let restored = self.own_pass.is_some().then_some(&self.sealed_form().restored);
+        let is_own = move |it: &&Change| restored.is_none_or(|paths| !paths.contains(&it.path));
+        self.hand_in.changes.iter().filter(is_own)
+    }
+
+    pub(super) fn sealed_form(&self) -> &'a SealedForm {
+        self.hand_in.sealed_form
     }
 }
 
@@ -57,10 +69,11 @@ pub fn admit_candidate<'a>(
         return decided(Vec::new(), Ruling::NoChange);
     }
     let rules = ChangeRules::of(contract, contract.edition());
-    let mut findings = rules.findings(&contract.policy.changes, hand_in.changes);
+    let mut findings: Vec<Finding> = hand_in.sealed_form.findings(contract).collect();
+    findings.extend(rules.findings(&contract.policy.changes, hand_in.changes));
     findings.extend(hand_in.clock.and_then(|clock| clock.finding()));
     match findings.is_empty() {
-        true => Admission::Admitted(AdmittedCandidate { contract, hand_in }),
+        true => Admission::Admitted(AdmittedCandidate { contract, hand_in, own_pass: None }),
         false => decided(findings, Ruling::Fail),
     }
 }

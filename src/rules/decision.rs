@@ -20,6 +20,7 @@ pub struct Decision {
     pub(super) proof: Option<(ProofReport, JudgedBy)>,
     pub(super) guard: Option<(ProofReport, JudgedBy)>,
     pub(super) doubts_host: bool,
+    pub(super) may_be_flaky: bool,
 }
 
 /// What a verdict is about, and where and when it was given.
@@ -46,6 +47,7 @@ impl Decision {
             proof: None,
             guard: None,
             doubts_host: false,
+            may_be_flaky: false,
         }
     }
 
@@ -56,12 +58,6 @@ impl Decision {
     /// Derives a ruling: a fail if anything was found, and `otherwise` if not.
     pub(super) fn rule<T>(found: &[T], otherwise: Ruling) -> Ruling {
         if found.is_empty() { otherwise } else { Ruling::Fail }
-    }
-
-    /// Whether this is a fail that a host which lacks something would also give. It stands only if
-    /// the sealed tree still gives its baseline here.
-    pub fn doubts_host(&self) -> bool {
-        self.doubts_host
     }
 
     /// The verdict. It has no id, spike, agent or evidence folder until a store files it.

@@ -1,7 +1,9 @@
 //! Failures that say nothing about the code: a runner that could not run, or a host that has changed.
 
 use super::green::Allowances;
-use crate::envelope::{Baseline, Observed};
+use super::{ids, may_fail};
+use crate::envelope::{Addenda, Baseline, Observed};
+use crate::format::Edition;
 use crate::runners::report::CommandRun;
 use crate::{Error, text};
 
@@ -61,7 +63,7 @@ pub fn difference(first: &Observed, second: &Observed) -> Option<String> {
 }
 
 /// Leaves out the tests that a rebase has brought in, of which the baseline can say nothing.
-pub fn drop_new_tests(then: &Observed, now: &mut Observed) {
+fn drop_new_tests(then: &Observed, now: &mut Observed) {
     if let Some((then, now)) = then.results.as_ref().zip(now.results.as_mut()) {
         now.tests.retain(|id, _| then.tests.contains_key(id));
     }
@@ -70,13 +72,26 @@ pub fn drop_new_tests(then: &Observed, now: &mut Observed) {
 /// How a run of the sealed tree departs from its baseline, if it does.
 ///
 /// The proof must give just what it gave. The guard may be flaky, and must only keep its passes.
-pub fn drift(baseline: &Baseline, proof: &Observed, guard: Option<&Observed>) -> Option<String> {
-    let then = &baseline.proof;
-    if let Some(which) = difference(then, proof) {
+pub fn drift(
+    (baseline, addenda): (&Baseline, &Addenda),
+    mut proof: Observed,
+    guard: Option<Observed>,
+    has_moved: bool,
+) -> Option<String> {
+    if addenda.edition >= Edition::SECOND {
+        ids::align_repeat(&baseline.proof, &mut proof);
+    }
+    if has_moved {
+        drop_new_tests(&baseline.proof, &mut proof);
+    }
+    let [then, proof] = [baseline.proof.clone(), proof].map(|it| may_fail::discount(addenda, it));
+    if let Some(which) = difference(&then, &proof) {
         return Some(format!("the sealed tree gave {then} at lock, and gives {proof} here{which}"));
     }
-    let (then, now) = baseline.guard.as_ref().zip(guard)?;
-    let lost = Allowances::of(&[], &[], None).lost_passes(then, now);
+    let allowances = Allowances::of([], &[], Some(addenda));
+    let (then, now) = allowances.comparable(baseline.guard.as_ref(), guard?, false);
+    let then = then?;
+    let lost = allowances.lost_passes(&then, &now);
     (!lost.is_empty() || (then.is_green() && !now.is_green())).then(|| {
         format!("the guard gave {then} at lock, and gives {now} here: {}", text::some_of(lost, 5))
     })
@@ -118,11 +133,8 @@ mod tests {
             (observed(0, ""), observed(1, "a::x=F"), observed(1, ""), true),
         ] {
             let sealed = baseline("a::x=F", Some(guard_then));
-            assert_eq!(
-                drift(&sealed.base, &proof, Some(&guard)).is_some(),
-                drifts,
-                "{proof} {guard}"
-            );
+            let found = drift((&sealed.base, &sealed.addenda), proof, Some(guard), false);
+            assert_eq!(found.is_some(), drifts, "{found:?}");
         }
     }
 }

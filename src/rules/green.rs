@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Code, Finding};
+use super::{Change, Code, Finding, ids, may_fail};
 pub use crate::compat::green::*;
 use crate::envelope::{Addenda, Observed};
-use crate::runners::report::{Results, Test};
+use crate::format::Edition;
+use crate::runners::report::{Outcome, Results, Test};
 use crate::{RepoPath, text};
 
 /// What the comparison may forgive.
@@ -13,32 +14,52 @@ pub struct Allowances<'a> {
     /// Files that the agent was allowed to change, and did. Their tests may be renamed.
     edited: BTreeSet<&'a RepoPath>,
     may_skip: &'a [String],
-    /// Failures at lock that hid no test, and so are owed no new pass.
-    failed_hooks: Option<&'a BTreeSet<String>>,
+    addenda: Option<&'a Addenda>,
 }
 
 impl<'a> Allowances<'a> {
     pub(crate) fn of(
-        changes: &'a [Change],
+        changes: impl IntoIterator<Item = &'a Change>,
         may_skip: &'a [String],
         addenda: Option<&'a Addenda>,
     ) -> Self {
-        let edited = changes.iter().map(|change| &change.path).collect();
-        Self { edited, may_skip, failed_hooks: addenda.map(|addenda| &addenda.failed_hooks) }
+        let edited = changes.into_iter().map(|change| &change.path).collect();
+        Self { edited, may_skip, addenda }
+    }
+
+    /// The two runs as they are compared: with shifted ids matched, and without `may_fail`.
+    ///
+    /// `is_proof` is whether the red tests of `before` are targets.
+    pub(super) fn comparable(
+        &self,
+        before: Option<&Observed>,
+        mut now: Observed,
+        is_proof: bool,
+    ) -> (Option<Observed>, Observed) {
+        let addenda = self.addenda.filter(|addenda| addenda.edition >= Edition::SECOND);
+        let Some((addenda, then)) = addenda.zip(before) else { return (before.cloned(), now) };
+        ids::align(then, &mut now, |id, test| match ids::outcome(test) {
+            _ if self.is_edited(test) => None,
+            Outcome::Failed if !is_proof => Some(Outcome::Failed),
+            Outcome::Failed if !addenda.shifting.contains(id) => None,
+            Outcome::Failed if !may_fail::covers(addenda, id) => Some(Outcome::Passed),
+            as_it_was => Some(as_it_was),
+        });
+        (Some(may_fail::discount(addenda, then.clone())), may_fail::discount(addenda, now))
+    }
+
+    /// Whether this is a failure at lock that hid no test, and so is owed no new pass.
+    fn is_hook(&self, name: &str) -> bool {
+        self.addenda.is_some_and(|addenda| addenda.failed_hooks.contains(name))
     }
 
     fn is_edited(&self, test: &Test) -> bool {
         test.file.as_ref().is_some_and(|file| self.edited.contains(file))
     }
 
-    /// Whether `may_skip` lists this test: by its whole id, its end, or either with JUnit's dots.
-    /// An entry covers every parameter.
     fn may_skip(&self, id: &str) -> bool {
-        let dotted = |id: &str| {
-            format!(".{}", id.replace(".py::", ".").replace("::", ".").replace('/', "."))
-        };
-        let spellings = [dotted(id), dotted(id.split('[').next().unwrap_or(id))];
-        self.may_skip.iter().any(|entry| spellings.iter().any(|id| id.ends_with(&dotted(entry))))
+        self.may_skip.iter().any(|entry| ids::names(entry, id))
+            || self.addenda.is_some_and(|addenda| addenda.known_skips.contains(id))
     }
 
     /// The tests that passed in `before` and do not now, less those renamed.
@@ -126,7 +147,7 @@ pub fn judge_proof(
         );
     }
     let fresh = || now.tests.iter().filter(|(id, _)| !before.tests.contains_key(*id));
-    let is_hook = |name| allowances.failed_hooks.is_some_and(|hooks| hooks.contains(name));
+    let is_hook = |name: &str| allowances.is_hook(name);
     for unloaded in before.unloaded.iter().filter(|unloaded| !is_hook(&unloaded.name)) {
         let from_it = |test: &Test| match (&unloaded.file, &test.file) {
             (Some(wanted), Some(file)) => wanted == file,

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{RoomWrites, fault};
-use crate::envelope::{Exam, Expect, Observed};
+use super::{ChangeRules, RoomWrites, fault, ids, may_fail};
+use crate::envelope::{Addenda, Exam, Expect, Observed};
+use crate::format::Edition;
+use crate::runners::material::{can_hold_inline_tests, is_inline_item};
 use crate::runners::report::Results;
 use crate::{Error, RepoPath, Result, text};
 
@@ -62,9 +64,20 @@ pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Opti
     let mut placed = results.failures().filter_map(|(test, file)| Some((test, file?)));
     if let Some((test, file)) = placed.find(|(_, file)| exam.is_writable(file)) {
         let message = format!("the failing test {test} is in {file}, which the agent may change");
-        return Err(
-            Error::new(message).hint("freeze that file, or move the test to one that is frozen")
-        );
+        return Err(Error::new(message).hint(match can_hold_inline_tests(file) {
+            true => "list that file by name as frozen and as allowed: its tests are then the exam",
+            false => {
+                "freeze that file, move the test to one that is frozen, or list it in `may_fail`"
+            }
+        }));
+    }
+    let inline = inline_files(exam);
+    let is_loose = |(test, file): &(&String, Option<&RepoPath>)| {
+        file.is_some_and(|file| inline.contains(file) && !is_inline_item(test, file))
+    };
+    if let Some((test, _)) = results.failures().find(is_loose) {
+        let message = format!("the failing test {test} is in a comment that the agent may change");
+        return Err(Error::new(message).hint("write it as a `#[test]` function"));
     }
     if expect == Expect::Red && !results.has_failure() {
         let exit_code = proof.exit_code;
@@ -80,8 +93,85 @@ pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Opti
     }))
 }
 
+/// The source files that are frozen by their name alone, and allowed by it too.
+pub fn inline_files(exam: &Exam) -> BTreeSet<RepoPath> {
+    let is_inline = |path: &&RepoPath| {
+        can_hold_inline_tests(path)
+            && exam.allowed.names(path)
+            && !exam.held_out.contains(path)
+            && exam.frozen.iter().all(|it| it.path() == *path || !it.matches(path))
+    };
+    exam.frozen.iter().map(|pattern| pattern.path()).filter(is_inline).cloned().collect()
+}
+
+/// Refuses a `may_fail` that leaves no target. Gives a warning for entries that name no test.
+pub fn check_may_fail(
+    addenda: &Addenda,
+    proof: &Observed,
+    guard: Option<&Observed>,
+    expect: Expect,
+) -> Result<Option<String>> {
+    let rest = may_fail::discount(addenda, proof.clone());
+    let has_failure = |run: &Observed| run.results.as_ref().is_some_and(Results::has_failure);
+    if expect == Expect::Red && has_failure(proof) && !has_failure(&rest) {
+        return Err(Error::new("every failing test may fail, so none is left to turn green")
+            .hint("take the test that shows the bug out of `may_fail`"));
+    }
+    let runs: Vec<&Results> = guard.into_iter().chain([proof]).flat_map(|it| &it.results).collect();
+    let ids = || runs.iter().flat_map(|it| it.tests.keys().chain(it.failures().map(|it| it.0)));
+    let is_unknown = |entry: &&String| !ids().any(|id| ids::names(entry, id));
+    let unknown: Vec<&String> = addenda.may_fail.iter().filter(is_unknown).collect();
+    Ok((!unknown.is_empty()).then(|| {
+        format!("`may_fail` lists {}, and no test that ran has that id", text::some_of(unknown, 3))
+    }))
+}
+
+/// Whether a test is known to be in a file that is not frozen.
+pub fn is_outside_frozen(exam: &Exam, file: Option<&RepoPath>) -> bool {
+    file.is_some_and(|file| !exam.frozen.contains(file))
+}
+
+/// The tests outside the frozen files on which two runs disagree.
+pub fn unsteady_outsiders(exam: &Exam, first: &Observed, again: &Observed) -> Vec<String> {
+    let file = |id: &String| {
+        let mut found = [first, again].into_iter().flat_map(|run| &run.results);
+        found.find_map(|results| results.tests.get(id))?.file.as_ref()
+    };
+    // A run that stopped says nothing of the tests that it never reached.
+    let has_run = |id: &String| again.results.as_ref().is_some_and(|it| it.tests.contains_key(id));
+    let differing = first.disagreement(again).unwrap_or_default().into_iter();
+    differing.filter(|id| has_run(id) && is_outside_frozen(exam, file(id))).collect()
+}
+
+/// What gets further in the run `with` some files than in the run `without`, if anything does.
+pub fn gain(without: &Observed, with: &Observed) -> Option<String> {
+    let Some(now) = &with.results else {
+        return (with.is_green() && !without.is_green()).then(|| "the proof passes".to_owned());
+    };
+    let then = without.results.clone().unwrap_or_default();
+    let gained = now.tests.iter().filter(|(id, test)| match then.tests.get(*id) {
+        Some(known) => test.passed > known.passed || test.skipped < known.skipped,
+        None => test.skipped == 0,
+    });
+    let gained: Vec<&String> = gained.map(|(id, _)| id).collect();
+    (!gained.is_empty()).then(|| format!("{} can run", text::some_of(gained, 3)))
+}
+
+/// Whether a file that steers a runner was written.
+pub fn steering_writes(exam: &Exam, written: &RoomWrites) -> bool {
+    let rules = ChangeRules::of(exam, Edition::CURRENT);
+    written.paths().any(|path| rules.steers(path))
+}
+
+/// Why a suggested guard cannot serve, if it cannot.
+pub fn unfit_guard(guard: &Observed) -> Option<String> {
+    let unlisted = guard.results.as_ref().is_none_or(|it| it.cut_short || it.counts().passed == 0);
+    (unlisted && !guard.is_green()).then(|| format!("it gave {guard}, and cannot say what passes"))
+}
+
 /// Refuses a sealed tree on which the proof is no longer red for what made it so at lock.
-pub fn check_still_red(then: &Observed, now: &Observed) -> Result<()> {
+pub fn check_still_red(addenda: &Addenda, then: Observed, now: Observed) -> Result<()> {
+    let [then, now] = [then, now].map(|run| may_fail::discount(addenda, run));
     let passes = |id: &String| {
         let test = now.results.as_ref().and_then(|results| results.tests.get(id));
         test.is_some_and(|test| test.failed == 0 && test.passed > 0)
@@ -101,8 +191,9 @@ pub fn check_repeat(first: &Observed, again: &Observed, number: u64) -> Result<(
     let Some(which) = fault::difference(first, again) else { return Ok(()) };
     let message =
         format!("the proof is flaky: run 1 gave {first}, and run {number} gave {again}{which}");
-    Err(Error::new(message)
-        .hint("make it give the same result each time; a coin cannot judge a fix"))
+    Err(Error::new(message).hint(
+        "make it give the same result each time, or list such tests in `may_fail` under [proof]",
+    ))
 }
 
 /// Marks as failed each test of the guard that differs in a second run, so that it binds no one.
@@ -168,7 +259,8 @@ mod tests {
             ("", observed(1, ""), true),
             ("", observed(0, ""), false),
         ] {
-            assert_eq!(check_still_red(&observed(1, then), &now).is_ok(), is_red, "{then}: {now}");
+            let checked = check_still_red(&Addenda::none(Edition::CURRENT), observed(1, then), now);
+            assert_eq!(checked.is_ok(), is_red, "{then}");
         }
     }
 

@@ -1,6 +1,7 @@
 //! Every finding and every ruling. It opens no file and reads no clock: facts go in, and a decision comes out.
 
 mod admit;
+pub(crate) mod already_red;
 mod candidate;
 mod change;
 mod classify;
@@ -10,12 +11,16 @@ mod finding;
 pub(crate) mod full_verdict;
 pub(crate) mod gate;
 pub mod green;
+pub(crate) mod ids;
 pub(crate) mod lock;
+pub(crate) mod material;
+pub(crate) mod may_fail;
 pub mod note;
 pub(crate) mod replay;
 #[cfg(test)]
 pub(crate) mod samples;
 pub(crate) mod series;
+pub(crate) mod solution;
 mod trial;
 mod verdict;
 
@@ -27,7 +32,7 @@ pub(crate) use decision::{Decision, MAX_IGNORED, Subject};
 pub use finding::{Code, Finding};
 pub(crate) use full_verdict::{FullVerdict, JudgedBy, VerdictAddenda};
 pub use trial::RoomWrites;
-pub(crate) use trial::TrialFacts;
+pub(crate) use trial::{Step, TrialFacts, Weighed};
 pub use verdict::{
     AgentReport, Candidate, ClockReport, Confined, Host, ProofReport, Ruling, SealInfo, Verdict,
 };

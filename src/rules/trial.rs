@@ -7,8 +7,9 @@ use super::{
     AdmittedCandidate, ChangeRules, Code, Decision, Finding, JudgedBy, ProofReport, Ruling, fault,
 };
 use crate::envelope::{Contract, Observed};
+use crate::format::Edition;
 use crate::process::Ended;
-use crate::runners::report::CommandRun;
+use crate::runners::report::{CommandRun, Results, Unloaded};
 use crate::{Error, RepoPath, Result, format, text};
 
 /// What commands did to the room, ignored files aside.
@@ -39,6 +40,13 @@ pub enum TrialFacts<'a> {
     },
 }
 
+/// What follows from one trial.
+pub enum Step<'a> {
+    Decided(Box<Decision>),
+    /// The candidate's own tree has passed, and its sealed form must be tried.
+    Next(AdmittedCandidate<'a>),
+}
+
 impl<'a> AdmittedCandidate<'a> {
     /// The guard's command, if there is one and the proof has left it anything to decide.
     pub fn guard_after(&self, proof: &CommandRun) -> Option<&'a str> {
@@ -46,35 +54,66 @@ impl<'a> AdmittedCandidate<'a> {
         self.proof_findings(proof).is_empty().then_some(guard)
     }
 
-    /// Decides. It is an error if the guard was due and has not been run.
-    pub fn decide(self, facts: TrialFacts<'_>) -> Result<Decision> {
+    /// Weighs a trial of [`Self::tree`]. It is an error if the guard was due and has not been run.
+    pub fn weigh(&self, facts: TrialFacts<'_>) -> Result<Weighed> {
         let (proof, guard, writes) = match facts {
-            TrialFacts::SetupFailed(ended) => return Ok(setup_failed(ended)),
+            TrialFacts::SetupFailed(ended) => return Ok(Weighed(setup_failed(ended))),
             TrialFacts::Ran { proof, guard, writes } => (proof, guard, writes),
         };
         let (contract, baseline) = (self.contract(), self.contract().baseline());
         let proof_before = baseline.map(|baseline| &baseline.proof);
         let guard_before = baseline.and_then(|baseline| baseline.guard.as_ref());
         let (mut findings, mut last) = (self.proof_findings(proof), (proof, proof_before));
+        let mut blame = self.blame(proof);
         if findings.is_empty() && contract.policy.proof.guard.is_some() {
             let guard = guard.ok_or_else(|| Error::new("the guard has not been run"))?;
+            let allowances = self.allowances();
+            let (before, now) = allowances.comparable(guard_before, Observed::of(guard), false);
             findings = unfinished("the guard", guard).map_or_else(
-                || judge_guard(guard_before, &Observed::of(guard), &self.allowances()),
+                || judge_guard(before.as_ref(), &now, &allowances),
                 |finding| vec![finding],
             );
-            last = (guard, guard_before);
+            (last, blame) = ((guard, guard_before), Blame { neighbour: true, target: false });
         }
         let tampering = tampering(contract, writes);
-        let doubts_host =
-            tampering.is_empty() && !findings.is_empty() && fault::may_be_the_hosts(last.0, last.1);
+        let is_open = tampering.is_empty() && !findings.is_empty();
+        let blames_neighbour = is_open
+            && blame.neighbour
+            && contract.edition() >= Edition::SECOND
+            && !last.0.ended.timed_out;
         let mut decision = Decision::new([tampering, findings].concat(), Ruling::Pass);
         let by_file = contract.addenda().is_some_and(|addenda| addenda.by_file);
         let (report, judged_by) = summarise(proof, proof_before, by_file);
         decision.warnings.extend(coarseness(judged_by, baseline.is_some()));
         decision.proof = Some((report, judged_by));
         decision.guard = guard.map(|guard| summarise(guard, guard_before, false));
-        decision.doubts_host = doubts_host;
-        Ok(decision)
+        decision.doubts_host =
+            blames_neighbour || (is_open && fault::may_be_the_hosts(last.0, last.1));
+        decision.may_be_flaky = blames_neighbour && !blame.target;
+        Ok(Weighed(decision))
+    }
+
+    /// Decides, unless the sealed form has yet to pass.
+    pub fn decide(mut self, Weighed(mut decision): Weighed) -> Result<Step<'a>> {
+        let form = self.sealed_form();
+        let decision = match (self.own_pass.take(), decision.ruling()) {
+            (None, Ruling::Pass) => {
+                form.unreadable.clone().map_or(Ok(()), Err)?;
+                if form.tree.is_some() {
+                    self.own_pass = Some(decision.into());
+                    return Ok(Step::Next(self));
+                }
+                decision
+            }
+            (Some(own), Ruling::Pass) => *own,
+            (Some(_), _) => {
+                decision.findings =
+                    decision.findings.drain(..).map(|it| form.explain(it)).collect();
+                decision
+            }
+            (None, _) => decision,
+        };
+        Ok(Step::Decided(decision.into()))
     }
 
     fn allowances(&self) -> Allowances<'a> {
@@ -82,16 +121,81 @@ impl<'a> AdmittedCandidate<'a> {
         Allowances::of(self.changes(), &contract.policy.proof.may_skip, contract.addenda())
     }
 
-    fn proof_findings(&self, proof: &CommandRun) -> Vec<Finding> {
+    fn comparable_proof(&self, proof: &CommandRun) -> (Option<Observed>, Observed) {
         let before = self.contract().baseline().map(|baseline| &baseline.proof);
+        self.allowances().comparable(before, Observed::of(proof), true)
+    }
+
+    fn proof_findings(&self, proof: &CommandRun) -> Vec<Finding> {
+        let (before, now) = self.comparable_proof(proof);
         let findings = unfinished("the proof", proof).map_or_else(
-            || judge_proof(before, &Observed::of(proof), &self.allowances()),
+            || judge_proof(before.as_ref(), &now, &self.allowances()),
             |finding| vec![finding],
         );
         match self.contract().addenda().and_then(|addenda| addenda.min_passed) {
             Some(wanted) if findings.is_empty() => too_few(proof, wanted).into_iter().collect(),
             _ => findings,
         }
+    }
+
+    /// Which kinds of test went wrong in the proof.
+    fn blame(&self, proof: &CommandRun) -> Blame {
+        let (before, now) = self.comparable_proof(proof);
+        let Some((before, then)) = before.as_ref().and_then(|it| Some((it, it.results.as_ref()?)))
+        else {
+            return Blame { neighbour: false, target: true };
+        };
+        let results = now.results.clone().unwrap_or_default();
+        let passed =
+            |results: &Results, id: &String| results.tests.get(id).is_some_and(|it| it.failed == 0);
+        let is_new = |it: &Unloaded| !then.unloaded.contains(it);
+        let is_target = |(id, _): (&String, _)| !passed(then, id);
+        Blame {
+            neighbour: !self.allowances().lost_passes(before, &now).is_empty()
+                || results.unloaded.iter().any(is_new),
+            target: results.failures().any(is_target)
+                || then.tests.iter().any(|(id, test)| test.failed > 0 && !passed(&results, id)),
+        }
+    }
+}
+
+struct Blame {
+    /// A test that passed at lock, or a file that loaded then.
+    neighbour: bool,
+    /// Any other test.
+    target: bool,
+}
+
+/// The outcome of one trial, which is no decision until [`AdmittedCandidate::decide`] makes it one.
+pub struct Weighed(Decision);
+
+impl Weighed {
+    /// Whether this is a fail that a changed host would also give. It stands only if the sealed tree
+    /// still gives its baseline here.
+    pub fn doubts_host(&self) -> bool {
+        self.0.doubts_host
+    }
+
+    /// Whether this is a fail for neighbours alone. It stands only if one of them fails again.
+    pub fn may_be_flaky(&self) -> bool {
+        self.0.may_be_flaky
+    }
+
+    /// Returns an error unless a second trial of the same tree blames one of the same tests.
+    pub fn require_agreement(&self, again: &Self) -> Result<()> {
+        let blamed = |trial: &Self| -> BTreeSet<String> {
+            trial.0.findings.iter().flat_map(|finding| finding.tests.clone()).collect()
+        };
+        let (first, second) = (blamed(self), blamed(again));
+        let is_unnamed = first.is_empty() || second.is_empty();
+        if again.0.ruling() == Ruling::Fail && (is_unnamed || !first.is_disjoint(&second)) {
+            return Ok(());
+        }
+        let which = if first.is_empty() { "the guard".to_owned() } else { text::some_of(first, 5) };
+        Err(Error::new(format!("{which} failed on the candidate once, and not a second time"))
+            .hint(
+                "verify again; if it is flaky, list it in `may_fail` under [proof] and lock again",
+            ))
     }
 }
 
@@ -179,7 +283,8 @@ fn tampering(contract: &Contract, writes: &RoomWrites) -> Vec<Finding> {
     let hint = "the code under test must leave the exam alone";
     let expected =
         |path| contract.baseline().is_none_or(|baseline| baseline.generated.contains(path));
-    let written = writes.paths().filter_map(|path| match contract.frozen.contains(path) {
+    let is_frozen = |path| contract.frozen.contains(path) || contract.has_inline_exam(path);
+    let written = writes.paths().filter_map(|path| match is_frozen(path) {
         true => Some(
             Finding::new(
                 Code::FrozenChanged,
@@ -226,7 +331,7 @@ mod tests {
         let Admission::Admitted(candidate) = admit_candidate(&contract, hand_in(&changes)) else {
             panic!("the sample is admitted");
         };
-        candidate.decide(facts)
+        candidate.weigh(facts).map(|weighed| weighed.0)
     }
 
     fn proved(sealed: Option<FullBaseline>, proof: &CommandRun) -> Decision {
@@ -312,13 +417,48 @@ mod tests {
     }
 
     #[test]
+    fn a_neighbour_is_tried_again_and_a_target_is_not() {
+        for (now, doubts_host, may_be_flaky) in [
+            ("a::x=F a::y=P", false, false),
+            ("a::x=P a::y=F", true, true),
+            ("a::x=F a::y=F", true, false),
+            ("a::x=P a::y=F a::new=F", true, false),
+            ("a=U", true, false),
+        ] {
+            let decision = proved(Some(baseline("a::x=F a::y=P", None)), &run(1, now));
+            assert_eq!((decision.doubts_host, decision.may_be_flaky), (doubts_host, may_be_flaky));
+        }
+    }
+
+    #[test]
+    fn only_an_id_that_shifted_at_lock_frees_a_target_from_its_own() {
+        for (before, now, expected) in [
+            ("a.py::x=F a.py::t[1]=P", "a.py::x=P a.py::t[2]=P", "PASS"),
+            ("a.py::x=F a.py::t[1]=S", "a.py::x=P a.py::t[2]=S", "PASS"),
+            (
+                "a.py::x=F a.py::t[1]=P",
+                "a.py::x=P a.py::t[2]=S",
+                "FAIL tests_missing tests_missing",
+            ),
+            ("a.py::t[1]=F", "a.py::t[2]=P", "FAIL tests_missing"),
+            ("a.py::t[noon]=F", "a.py::t[one]=P", "PASS"),
+        ] {
+            let mut sealed = baseline(before, None);
+            sealed.addenda.shifting.insert("a.py::t[noon]".to_owned());
+            assert_eq!(summary(&proved(Some(sealed.clone()), &run(0, now))), expected, "{now}");
+            sealed.addenda.edition = Edition::FIRST;
+            assert_eq!(proved(Some(sealed), &run(0, now)).ruling(), Ruling::Fail, "{now}");
+        }
+    }
+
+    #[test]
     fn the_host_is_doubted_only_for_a_failure_that_it_could_cause() {
         let sealed = || Some(baseline("a::x=F", None));
         for (now, expected) in [(run(1, "a::x=F"), false), (run(1, ""), true), (run(127, ""), true)]
         {
-            assert_eq!(proved(sealed(), &now).doubts_host(), expected, "{now:?}");
+            assert_eq!(proved(sealed(), &now).doubts_host, expected, "{now:?}");
         }
         let setup = decide("", sealed(), TrialFacts::SetupFailed(run(1, "").ended)).unwrap();
-        assert_eq!((summary(&setup).as_str(), setup.doubts_host()), ("FAIL proof_failed", true));
+        assert_eq!((summary(&setup).as_str(), setup.doubts_host), ("FAIL proof_failed", true));
     }
 }

@@ -17,6 +17,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     steers: |path, _| path.ends_with(".cmake") && !path.contains("cmakefiles/"),
     versions: &[("cmake", "--version"), ("ctest", "--version")],
     is_test: |path| has_extension(path, SOURCES),
+    failing_exits: &[8],
     suggest,
     instrument,
     cannot_start: &[

@@ -31,10 +31,27 @@ pub struct Ecosystem {
     /// The way out, if a confined run's log shows that this file above the room led a tool astray.
     pub explain_denial: fn(&Path, &str) -> Option<String>,
 
+    /// What a file is to the tests, if its name or a folder that only tests use says so.
+    pub material: fn(&RepoPath) -> Option<Material>,
+    /// For a language whose tests may share a file with the code that they test.
+    pub inline_tests: Option<InlineTests>,
+    /// The part of an id, in a file for which `is_test` holds, that names the test's function. The
+    /// rest may shift. It is empty where the runner tells no function.
+    pub function: fn(&str) -> &str,
+    /// The exit codes by which its runners say that tests failed.
+    pub failing_exits: &'static [i32],
+
     /// Names that running the tests leaves behind, in projects that may not think to ignore them.
     pub caches: &'static [&'static str],
     /// Build output that is never kept, since it could pass off one tree's results as another's.
     pub stale_output: &'static [&'static str],
+    /// The name of the folder beside each source that holds its compiled form. That is kept warm.
+    pub bytecode: Option<&'static str>,
+    /// Caches that are kept warm from the sealed tree's runs: paths below the proof's own `home` or
+    /// `tmp`. A last name also stands for those that begin with it.
+    pub warm: &'static [&'static str],
+    /// The usual command that builds this ignored path from the project's sources, if it is built.
+    pub builder: fn(&RepoPath) -> Option<&'static str>,
     /// Folders of installed packages.
     pub package_folders: &'static [&'static str],
     /// What tools write directly inside such a folder, and is not lent with it.
@@ -57,6 +74,9 @@ pub struct Ecosystem {
     pub adapt_borrowed: fn(&Path) -> Result<Vec<PathBuf>>,
     /// Makes a borrowed copy work for a confined command, which has this private home and environment.
     pub adapt_to_home: fn(&Path, &Path, &mut Env) -> Result<()>,
+    /// Gives an unconfined proof of this shell text the paths that a confined one has below this
+    /// home, where a build would otherwise not serve both.
+    pub share_paths: fn(&str, &Path, &mut Env) -> Result<()>,
     /// Makes commands load the project from their own tree, and not from another copy.
     pub redirect: fn(&mut Launch<'_>) -> Result<()>,
     /// Makes the runners report each test, into the given folder. Called after `redirect`.
@@ -86,7 +106,14 @@ impl Ecosystem {
         configurable: &[],
         inherited_config: &[],
         explain_denial: |_, _| None,
+        material: |_| None,
+        inline_tests: None,
+        function: without_parameters,
+        failing_exits: &[1],
         caches: &[],
+        bytecode: None,
+        warm: &[],
+        builder: |_| None,
         stale_output: &[],
         package_folders: &[],
         package_caches: &[],
@@ -97,6 +124,7 @@ impl Ecosystem {
         names_its_place: |_| None,
         adapt_borrowed: |_| Ok(Vec::new()),
         adapt_to_home: |_, _, _| Ok(()),
+        share_paths: |_, _, _| Ok(()),
         redirect: |_| Ok(()),
         instrument: |_, _, _| Ok(()),
         rewritten_reports: &[],
@@ -106,6 +134,46 @@ impl Ecosystem {
         searched: &[],
         declaration: |_| None,
     };
+}
+
+pub fn without_parameters(id: &str) -> &str {
+    // A folder's name may hold a bracket too.
+    let start = id.find("::").unwrap_or(0);
+    id[start..].find('[').map_or(id, |at| &id[..start + at])
+}
+
+/// A kind of test material.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Material {
+    /// A file of tests. A new one changes no other test.
+    Test,
+    /// Data or a helper, which matters only to a test that asks for it.
+    Data,
+    /// What the runner applies unasked, such as a mock or a snapshot.
+    Automatic,
+}
+
+/// Reads a file of the sealed tree.
+pub type SealedFile<'a> = &'a dyn Fn(&RepoPath) -> Result<Option<Vec<u8>>>;
+
+/// How the test items of a source file are told from the rest.
+pub struct InlineTests {
+    pub extension: &'static str,
+    /// Compares a file of the candidate, which is empty if it was removed, with the sealed one.
+    /// `None` if its test items are the same, but for new tests.
+    pub restore: fn(&RepoPath, SealedFile<'_>, &[u8]) -> Result<Option<Restored>>,
+    /// Whether a file has test items, and whether it has anything else.
+    pub survey: fn(&RepoPath, SealedFile<'_>) -> Result<(bool, bool)>,
+    /// Whether the test with this id is such an item, and not an example in a comment.
+    pub is_item: fn(&str, &RepoPath) -> bool,
+}
+
+/// A candidate's source file with the sealed test items in place of its own.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Restored {
+    pub content: Vec<u8>,
+    /// The names of the sealed items that the candidate had changed or removed.
+    pub altered: Vec<String>,
 }
 
 /// How a kind of file writes a path that has odd characters.

@@ -38,6 +38,21 @@ pub fn is_stale_output(name: &[u8]) -> bool {
     is_listed(name, |ecosystem| ecosystem.stale_output)
 }
 
+/// The names of the folders that hold the compiled form of the sources beside them.
+pub fn bytecode_folders() -> impl Iterator<Item = &'static str> {
+    ALL.iter().filter_map(|ecosystem| ecosystem.bytecode)
+}
+
+/// The caches below a proof's own `home` and `tmp` that are kept warm.
+pub fn warm_caches() -> impl Iterator<Item = &'static str> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.warm).copied()
+}
+
+/// The usual command that builds this ignored path from the project's sources, if it is built.
+pub fn builder_of(path: &RepoPath) -> Option<&'static str> {
+    ALL.iter().find_map(|ecosystem| (ecosystem.builder)(path))
+}
+
 /// Whether a folder of this name holds installed packages.
 pub fn is_package_folder(name: &[u8]) -> bool {
     is_listed(name, |ecosystem| ecosystem.package_folders)

@@ -7,7 +7,7 @@ mod tests;
 
 use std::path::Path;
 
-use super::ecosystem::{Ecosystem, Launch};
+use super::ecosystem::{Ecosystem, Launch, Material};
 use super::survey::Suggestion;
 use crate::format::Edition;
 use crate::{Result, files};
@@ -18,6 +18,13 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     variables: &["GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE"],
     versions: &[("go", "version")],
     is_test: |path| path.name().ends_with(b"_test.go"),
+    // It is compiled into its package, where an `init` or a `TestMain` applies to every test.
+    material: |path| path.name().ends_with(b"_test.go").then_some(Material::Automatic),
+    function: |id| {
+        let start = id.find("::").unwrap_or(0);
+        id[start..].find('/').map_or(id, |at| &id[..start + at])
+    },
+    warm: &["home/.cache/go-build"],
     suggest: |survey| {
         let module = survey.nearest(&["go.mod"]);
         Ok(module.map(|at| Suggestion::new("Go", at, "go test -v -count=1 ./...")))

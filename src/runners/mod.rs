@@ -4,6 +4,8 @@
 
 mod ecosystem;
 pub mod files;
+pub mod material;
+pub mod outcomes;
 pub mod report;
 pub mod setup;
 pub mod suggest;
@@ -27,6 +29,7 @@ ecosystems! {
     node,
     jvm,
     cmake,
+    make,
     other,
 }
 

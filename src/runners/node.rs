@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript: Jest, Vitest, Mocha, node:test, tape and AVA.
 
+mod build;
 mod junit;
 mod pnpm;
 mod steps;
@@ -8,12 +9,12 @@ mod suggest;
 use std::path::Path;
 
 use self::junit::EXTENSIONS;
-use super::ecosystem::{Ecosystem, Launch};
+use super::ecosystem::{Ecosystem, Launch, Material};
 use super::survey::has_extension;
 use crate::format::Edition;
 use crate::process::prepend;
 use crate::text::shell_word;
-use crate::{Result, files};
+use crate::{RepoPath, Result, files};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     config: &[
@@ -43,6 +44,15 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     inherited_config: &[&["package.json"]],
     package_folders: &["node_modules"],
     package_caches: &[".cache", ".vite", ".vite-temp", ".vitest"],
+    warm: &["tmp/jest", "tmp/node-compile-cache"],
+    builder: |path| {
+        let is_output =
+            matches!(path.name(), b"dist" | b"lib" | b"build" | b"out" | b"esm" | b"cjs");
+        (is_output || has_extension(path, &["node"])).then_some("npm run build")
+    },
+    material,
+    // A title is any text, so only the file is known.
+    function: |_| "",
     names_its_place: pnpm::names_its_place,
     adapt_to_home: pnpm::use_private_store,
     variables: &["NVM_DIR", "VOLTA_HOME"],
@@ -77,6 +87,20 @@ fn steers(path: &str, edition: Edition) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let starts = ["mocha.opts", "vitest.projects.", ".nycrc", "nyc.config."];
     edition >= Edition::SECOND && starts.iter().any(|start| name.starts_with(start))
+}
+
+fn material(path: &RepoPath) -> Option<Material> {
+    let is_in =
+        |folders: &[&str]| path.names().any(|it| folders.iter().any(|f| f.as_bytes() == it));
+    let name = String::from_utf8_lossy(path.name());
+    let is_named = [".test.", ".spec.", ".test-d."].iter().any(|mark| name.contains(mark));
+    if is_in(&["__mocks__", "__snapshots__", "tap-snapshots"]) {
+        Some(Material::Automatic)
+    } else if has_extension(path, EXTENSIONS) && (is_named || is_in(&["__tests__"])) {
+        Some(Material::Test)
+    } else {
+        is_in(&["__tests__", "__fixtures__"]).then_some(Material::Data)
+    }
 }
 
 /// The hooks, by file name. `preload.cjs` loads the others.

@@ -22,6 +22,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         "seal.sha256",
     ],
     configurable: &["make"],
+    failing_exits: &[1, 2],
     caches: &[".DS_Store"],
     variables: &["ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "DEVELOPER_DIR", "SDKROOT"],
     versions: &[

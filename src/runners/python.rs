@@ -1,5 +1,6 @@
 //! Python: pytest and unittest.
 
+mod environment;
 mod project;
 mod venv;
 
@@ -7,8 +8,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use self::environment::is_extension;
 use self::project::{PYTEST_CONFIG, is_pytest_root, is_test, suggest};
-use super::ecosystem::{Ecosystem, Finished, Launch, Reader, ReportFile};
+use super::ecosystem::{Ecosystem, Finished, Launch, Material, Reader, ReportFile};
 use super::report::{Entry, Kind, Locator, Outcome, Tally, keep_one_case_a_test};
 use crate::error::Context;
 use crate::format::Edition;
@@ -48,6 +50,14 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         ".coverage",
     ],
     stale_output: &["__pycache__"],
+    bytecode: Some("__pycache__"),
+    builder: |path| is_extension(path).then_some("python setup.py build_ext --inplace"),
+    material: |path| {
+        let name = path.name();
+        let is_named =
+            name.starts_with(b"test_") || name.ends_with(b"_test.py") || name == b"tests.py";
+        (is_test(path) && is_named).then_some(Material::Test)
+    },
     package_folders: &["site-packages"],
     variables: &["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION", "PYTHONUSERBASE"],
     versions: &[

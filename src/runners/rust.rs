@@ -1,6 +1,8 @@
 //! Rust: `cargo test` and nextest, which are read from their output.
 
 mod cargo;
+mod inline;
+mod items;
 mod libtest;
 mod manifest;
 mod nextest;
@@ -9,12 +11,14 @@ mod suite;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use super::ecosystem::{Ecosystem, Launch};
 use super::survey::has_extension;
-use crate::Result;
 use crate::format::Edition;
+use crate::process::Env;
+use crate::{Result, files};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     config: &[
@@ -34,7 +38,10 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     variables: &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"],
     versions: &[("cargo", "--version"), ("rustc", "--version")],
     is_test: |path| has_extension(path, &["rs"]),
+    inline_tests: Some(inline::TESTS),
+    failing_exits: &[100, 101],
     suggest: suggest::suggest,
+    share_paths,
     instrument,
     cannot_start: &[
         "error: no test target",
@@ -53,6 +60,17 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     reader: |edition| Some(Box::new(cargo::Cargo::new(edition))),
     ..Ecosystem::DEFAULT
 };
+
+/// Cargo builds every dependency again when the path of its home changes.
+fn share_paths(shell_text: &str, home: &Path, env: &mut Env) -> Result<()> {
+    let variable = |name: &str| env.get(OsStr::new(name)).map(PathBuf::from);
+    let real = variable("CARGO_HOME").or_else(|| Some(variable("HOME")?.join(".cargo")));
+    if let Some(real) = real.filter(|real| shell_text.contains("cargo") && real.is_dir()) {
+        files::link(&real, &home.join(".cargo"))?;
+        env.insert("CARGO_HOME".into(), home.join(".cargo").into());
+    }
+    Ok(())
+}
 
 fn instrument(launch: &mut Launch<'_>, dir: &Path, edition: Edition) -> Result<()> {
     if edition < Edition::SECOND {

@@ -24,6 +24,11 @@ pub fn adapt_to_home(lent: &Path, home: &Path, env: &mut Env) -> Result<()> {
     ALL.iter().try_for_each(|ecosystem| (ecosystem.adapt_to_home)(lent, home, env))
 }
 
+/// Gives an unconfined proof the paths that a confined one has, so that one build serves both.
+pub fn share_paths(shell_text: &str, home: &Path, env: &mut Env) -> Result<()> {
+    ALL.iter().try_for_each(|ecosystem| (ecosystem.share_paths)(shell_text, home, env))
+}
+
 /// Makes a command load the project from its own tree, even where it is installed from another.
 pub fn redirect(launch: &mut Launch<'_>) -> Result<()> {
     ALL.iter().try_for_each(|ecosystem| (ecosystem.redirect)(launch))

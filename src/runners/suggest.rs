@@ -12,15 +12,22 @@ use crate::{RepoPath, Result, files};
 /// The most frozen files and folders that are looked at.
 const MAX_SURVEYED: usize = 5_000;
 
+/// What `init` knows of a checkout. The fields are those of [`Survey`].
+#[derive(Clone, Copy)]
+pub struct Checkout<'a> {
+    pub root: &'a Path,
+    pub here: &'a RepoPath,
+    pub frozen: &'a [RepoPath],
+    pub allowed: &'a [RepoPath],
+    pub ignored: &'a [RepoPath],
+    pub is_ignored: &'a dyn Fn(&RepoPath) -> Result<bool>,
+}
+
 /// Asks the ecosystems whose tests are frozen or, if there are none, all of them.
 ///
-/// `here` is the folder that `init` was run in. Where two fit equally well, no proof is suggested.
-pub fn suggest(
-    root: &Path,
-    here: &RepoPath,
-    frozen: &[RepoPath],
-    is_ignored: &dyn Fn(&RepoPath) -> Result<bool>,
-) -> Result<Option<Suggestion>> {
+/// Where two fit equally well, no proof is suggested.
+pub fn suggest(checkout: Checkout<'_>) -> Result<Option<Suggestion>> {
+    let Checkout { root, here, frozen, allowed, ignored, is_ignored } = checkout;
     let files = frozen_files(root, frozen)?;
     let any_known = files.iter().any(|file| ALL.iter().any(|known| (known.is_test)(file)));
     let mut offers = Vec::new();
@@ -32,7 +39,8 @@ pub fn suggest(
         }
         let start = common_folder(if any_known { &tests } else { &files });
         let (start, count) = (start.unwrap_or_else(|| here.clone()), tests.len());
-        let offer = (ecosystem.suggest)(&Survey { root, here, start, frozen, tests, is_ignored })?;
+        let survey = Survey { root, here, start, frozen, tests, allowed, ignored, is_ignored };
+        let offer = (ecosystem.suggest)(&survey)?;
         offers.extend(offer.map(|offer| ((offer.folder.names().count(), count), offer)));
     }
     offers.sort_by_key(|(fit, offer)| (*fit, offer.proof.is_some()));
@@ -71,13 +79,24 @@ fn common_folder(files: &[RepoPath]) -> Option<RepoPath> {
     files.first()?.ancestors().rev().find(holds_all)
 }
 
-/// The suggestion for a project of these files, in which `frozen` is frozen and `build` is ignored.
+/// The suggestion for a project of these files, in which `frozen` is frozen.
 #[cfg(test)]
 pub fn for_project(project: &[(&str, &str)], frozen: &[&str]) -> Option<Suggestion> {
     let root = tempfile::tempdir().unwrap();
     project.iter().for_each(|(path, text)| files::write(&root.path().join(path), text).unwrap());
-    let frozen: Vec<RepoPath> = frozen.iter().map(|path| RepoPath::new(path).unwrap()).collect();
-    suggest(root.path(), &RepoPath::root(), &frozen, &|path| Ok(path.name() == b"build")).unwrap()
+    for_folder(root.path(), frozen, &[])
+}
+
+/// The same for a folder. These paths are ignored, and so is each `build`.
+#[cfg(test)]
+pub fn for_folder(root: &Path, frozen: &[&str], ignored: &[&str]) -> Option<Suggestion> {
+    let [frozen, ignored] = &[frozen, ignored]
+        .map(|paths| paths.iter().map(|path| RepoPath::new(path).unwrap()).collect::<Vec<_>>());
+    let is_ignored = &|path: &RepoPath| {
+        Ok(path.name() == b"build" || ignored.iter().any(|it| path.is_within(it)))
+    };
+    let here = &RepoPath::root();
+    suggest(Checkout { root, here, frozen, allowed: &[], ignored, is_ignored }).unwrap()
 }
 
 #[cfg(test)]

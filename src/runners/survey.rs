@@ -17,12 +17,16 @@ pub struct Survey<'a> {
     pub frozen: &'a [RepoPath],
     /// The frozen files that look like this ecosystem's tests. They need not exist yet.
     pub tests: Vec<RepoPath>,
+    /// The files, folders and globs that are allowed.
+    pub allowed: &'a [RepoPath],
+    /// The ignored files and folders that exist, less those inside such a folder.
+    pub ignored: &'a [RepoPath],
     /// Whether git ignores a path.
     pub is_ignored: &'a dyn Fn(&RepoPath) -> Result<bool>,
 }
 
 /// How a project's tests are run.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Suggestion {
     /// As in "suggested for Python".
     pub language: &'static str,
@@ -30,14 +34,20 @@ pub struct Suggestion {
     pub folder: RepoPath,
     /// Shell text. `None` where the project's runner is not known for sure.
     pub proof: Option<String>,
-    /// Ignored folders of dependencies that any proof needs.
+    /// Wider suites than the proof, the widest first. They run in `folder` too.
+    pub guards: Vec<String>,
+    /// Ignored dependencies and generated files that any proof needs.
     pub borrow: Vec<RepoPath>,
+    /// What must be installed or built first: commands that run in `folder`.
+    pub setup: Vec<String>,
+    /// Folders outside the checkout that a confined proof must read.
+    pub read: Vec<String>,
 }
 
 impl Suggestion {
     /// A proof that borrows nothing.
     pub fn new(language: &'static str, folder: RepoPath, proof: impl Into<String>) -> Self {
-        Self { language, folder, proof: Some(proof.into()), borrow: Vec::new() }
+        Self { language, folder, proof: Some(proof.into()), ..Self::default() }
     }
 }
 
@@ -50,6 +60,13 @@ impl Survey<'_> {
     pub fn read(&self, path: &RepoPath) -> Option<String> {
         let bytes = files::read(&path.under(self.root), MAX_TYPED_BYTES).ok()?;
         Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+
+    /// What is in a folder, or nothing if there is no such folder.
+    pub fn children(&self, folder: &RepoPath) -> Result<Vec<RepoPath>> {
+        let on_disk = folder.under(self.root);
+        let inside = if on_disk.is_dir() { files::list(&on_disk)? } else { Vec::new() };
+        Ok(inside.iter().filter_map(|child| RepoPath::below(self.root, child)).collect())
     }
 
     /// `start`, and then each folder above it.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use toml::{Table, Value};
 
 use super::plan::{Checkpoint, Plan};
-use crate::envelope::{HYPOTHESIS, Listed, POLICY, PathSet, Policy, SealedTree};
+use crate::envelope::{HYPOTHESIS, Listed, POLICY, PathSet, Policy, PolicyAddenda, SealedTree};
 use crate::git::{Edits, Entry, Id, Mode};
 use crate::spike::init::{self, PROVE};
 use crate::text::shell_word;
@@ -90,7 +90,7 @@ pub struct Draft {
 
 /// Adds a checkpoint's test and envelope to `source`, whose `earlier` tests are now held out.
 pub fn draft(
-    plan: &Plan,
+    (plan, addenda): (&Plan, &PolicyAddenda),
     checkpoint: &Checkpoint,
     source: SealedTree<'_>,
     earlier: &[RepoPath],
@@ -115,7 +115,7 @@ pub fn draft(
     let strict = if plan.proof.contains('\n') { "set -e\n" } else { "" };
     let envelope = [
         (HYPOTHESIS, hypothesis(plan, checkpoint, &test, folder)),
-        (POLICY, policy_text(&policy)),
+        (POLICY, policy_text(&policy, addenda)),
         (PROVE, format!("{strict}{}\n", plan.proof)),
     ];
     let entry =
@@ -167,7 +167,9 @@ fn hypothesis(plan: &Plan, checkpoint: &Checkpoint, test: &RepoPath, folder: &Re
 }
 
 /// Writes a `policy.toml` that reads back as `policy`.
-pub fn policy_text(Policy { changes, clock, setup, proof, sandbox, blind }: &Policy) -> String {
+pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
+    let Policy { changes, clock, setup, proof, sandbox, blind } = policy;
+    let PolicyAddenda { may_edit_tests, may_fail, suggested_guards, frozen_targets_only } = addenda;
     fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Value {
         Value::Array(items.into_iter().map(|item| item.to_string().into()).collect())
     }
@@ -201,6 +203,7 @@ pub fn policy_text(Policy { changes, clock, setup, proof, sandbox, blind }: &Pol
             ("max_lines", changes.max_lines.map_or("off".into(), |lines| (lines as i64).into())),
             ("require_all", changes.require_all.into()),
             ("allow_binary", changes.allow_binary.into()),
+            ("may_edit_tests", list(may_edit_tests.iter().map(|entry| &entry.text))),
         ],
     );
     section(
@@ -220,6 +223,10 @@ pub fn policy_text(Policy { changes, clock, setup, proof, sandbox, blind }: &Pol
             ("repeat", (proof.repeat as i64).into()),
             ("may_skip", list(&proof.may_skip)),
             ("guard", command(&proof.guard)),
+            ("may_fail", list(may_fail)),
+            ("suggested_guards", list(suggested_guards)),
+            // Left out when false, so that the digest in an older journal still matches.
+            ("frozen_targets_only", if *frozen_targets_only { true.into() } else { "".into() }),
         ],
     );
     section(
@@ -261,12 +268,15 @@ mod tests {
         let full = "changes = { max_lines = 5, require_all = true, allow_binary = true }\n\
             clock = { agent = '1500ms', proof = 'off', total = '40d' }\n\
             setup = { run = \"a 'b'\\n\\\"c\\\"\", borrow = ['.venv'] }\n\
-            proof = { env = { 'A b' = '' }, pass_env = ['B'], repeat = 3, may_skip = ['t'], guard = 'g' }\n\
+            proof = { env = { 'A b' = '' }, pass_env = ['B'], repeat = 3, may_skip = ['t'], guard = 'g', may_fail = ['u'], suggested_guards = ['h'], frozen_targets_only = true }\n\
             sandbox = { read = ['r'], write = ['w'], home = ['h'], sentinels = ['s'], network = false }\n\
             blind = { rename = { 'a/b.py' = 'c.py' } }\n";
         for text in ["", full] {
-            let policy = Policy::parse("P", text, None).unwrap();
-            assert_eq!(Policy::parse("P", &policy_text(&policy), None).unwrap(), policy);
+            let read = Policy::parse_full("P", text, None).unwrap();
+            assert_eq!(
+                Policy::parse_full("P", &policy_text(&read.0, &read.1), None).unwrap(),
+                read
+            );
         }
     }
 }

@@ -41,7 +41,14 @@ impl Metric<'_> {
         let origins = Origins { checkout, workspace: None };
         files::make_dir(&shown)?;
         let sandbox = Some(self.sandbox);
-        let plan = ShellPlan { root: &root, private: &own, readable: &[&shown], origins, sandbox };
+        let plan = ShellPlan {
+            root: &root,
+            private: &own,
+            tmp: None,
+            readable: &[&shown],
+            origins,
+            sandbox,
+        };
         let shell = TreeShell::for_exam(policy, plan)?;
         let mut log = File::create(self.log).cannot("write", self.log)?;
         let failed = |what: &str, ended: Ended| match ended.timed_out {

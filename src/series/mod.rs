@@ -44,7 +44,9 @@ pub fn run(
     let sentinels = plan.secrets().into_iter().chain(Report::files(&out)).collect();
     let withheld = leaks::revealing_variables(plan);
     leaks::warn(plan, options, &withheld, progress);
-    let mut series = Series { project, plan, options, progress, journal, sentinels, withheld };
+    let addenda = plan.policy_addenda()?;
+    let mut series =
+        Series { project, plan, addenda, options, progress, journal, sentinels, withheld };
     let mut report = Report::new(out);
     let first = series.resume()?;
     for checkpoint in &plan.checkpoints[first..] {

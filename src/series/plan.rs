@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::envelope::{PathSet, Policy};
+use crate::envelope::{PathSet, Policy, PolicyAddenda};
 use crate::settings::{Listed, Table, Value, with_plain_booleans};
 use crate::{Digest, Error, RepoPath, Result, files, process, text};
 
@@ -41,6 +41,19 @@ pub struct Checkpoint {
 
 impl Plan {
     pub fn read(typed: &Path) -> Result<Self> {
+        Self::read_full(typed).map(|(plan, _)| plan)
+    }
+
+    /// Reads the newer keys of the policy, for which a `Plan` has no place.
+    pub(super) fn policy_addenda(&self) -> Result<PolicyAddenda> {
+        match files::exists(&self.file) {
+            true => Self::read_full(&self.file).map(|(_, addenda)| addenda),
+            // A caller may have built this plan itself.
+            false => Ok(PolicyAddenda::default()),
+        }
+    }
+
+    fn read_full(typed: &Path) -> Result<(Self, PolicyAddenda)> {
         let name = typed.display().to_string();
         let source = with_plain_booleans(&files::read_typed(typed)?);
         let file = files::resolve(typed);
@@ -52,9 +65,9 @@ impl Plan {
         let freeze = top.get("freeze", |value| paths(&name, value))?.unwrap_or_default();
         let hide = top.get("hide", |value| paths(&name, value))?.unwrap_or_default();
         let metric = top.get("metric", nonblank)?;
-        let (policy, policy_file) = match top.take("policy")? {
+        let ((policy, addenda), policy_file) = match top.take("policy")? {
             Some(value) => policy(value, &folder)?,
-            None => (Policy::parse(&name, "", None)?, None),
+            None => (Policy::parse_full(&name, "", None)?, None),
         };
         let checkpoints = top.get("checkpoint", |value| checkpoints(&name, value, &folder))?;
         refuse_unknown_keys(top)?;
@@ -85,7 +98,7 @@ impl Plan {
             policy,
             policy_file,
         };
-        plan.check_proof(proof_line).map(|()| plan)
+        plan.check_proof(proof_line).map(|()| (plan, addenda))
     }
 
     /// Refuses a proof that names the visible test file.
@@ -162,14 +175,15 @@ fn beside(folder: &Path, typed: &str) -> PathBuf {
 }
 
 /// Reads the policy from its tables, or from the file that the value names.
-fn policy(value: Value<'_>, folder: &Path) -> Result<(Policy, Option<PathBuf>)> {
+fn policy(value: Value<'_>, folder: &Path) -> Result<((Policy, PolicyAddenda), Option<PathBuf>)> {
     if value.is_text() {
         let file = beside(folder, &nonblank(value)?);
-        let policy = Policy::parse(&file.display().to_string(), &files::read_typed(&file)?, None)?;
+        let policy =
+            Policy::parse_full(&file.display().to_string(), &files::read_typed(&file)?, None)?;
         return Ok((policy, Some(file)));
     }
     let mut table = value.table()?;
-    let policy = Policy::read(&mut table, None)?;
+    let policy = Policy::read_full(&mut table, None)?;
     table.finish().map(|()| (policy, None))
 }
 

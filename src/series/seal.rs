@@ -55,7 +55,7 @@ impl Series<'_> {
             self.progress,
         )?;
         let source = SealedTree { objects: &objects, id: source };
-        let draft = draft::draft(plan, checkpoint, source, &earlier, folder)?;
+        let draft = draft::draft((plan, &self.addenda), checkpoint, source, &earlier, folder)?;
         let sealed =
             self.seal_draft(SealedTree { objects: &objects, id: draft.tree }, tip, checkpoint)?;
         let results = sealed.baseline.base.proof.results.as_ref();
@@ -99,7 +99,8 @@ impl Series<'_> {
         let sandbox = self.sandbox(&exam)?;
         let buffer = BufferedOutput { output: Mutex::default(), progress: self.progress };
         let (sandbox, passed_before) = (Some(&sandbox), self.passing());
-        let options = SealOptions { head, expect: None, filters, sandbox, passed_before };
+        let options =
+            SealOptions { head, expect: None, filters, sandbox, passed_before, solution: None };
         let sealed = judge::seal_tree(self.project, tree, &exam, options, &buffer);
         let log = self.journal.file(checkpoint.number, "seal.log");
         files::write(&log, buffer.output.into_inner().unwrap_or_default())?;

@@ -7,6 +7,7 @@ use super::draft;
 use super::journal::{Inputs, Journal};
 use super::options::SeriesOptions;
 use super::plan::{Checkpoint, Plan};
+use crate::envelope::PolicyAddenda;
 use crate::store::Project;
 use crate::{Digest, Progress};
 
@@ -14,6 +15,7 @@ use crate::{Digest, Progress};
 pub(super) struct Series<'a> {
     pub project: &'a Project,
     pub plan: &'a Plan,
+    pub addenda: PolicyAddenda,
     pub options: &'a SeriesOptions,
     pub progress: &'a dyn Progress,
     pub journal: Journal,
@@ -29,10 +31,11 @@ impl Series<'_> {
         let words: Vec<&[u8]> =
             self.options.command.iter().map(|word| word.as_encoded_bytes()).collect();
         let metric = self.plan.metric.as_deref().unwrap_or_default();
+        let policy = draft::policy_text(&self.plan.policy, &self.addenda);
         Inputs {
             checkpoint: checkpoint.fingerprint(),
             terms: self.plan.fingerprint(),
-            policy: Digest::of(format!("{}\0{metric}", draft::policy_text(&self.plan.policy))),
+            policy: Digest::of(format!("{policy}\0{metric}")),
             agent: Digest::of(words.join(&0)),
         }
     }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::envelope::{BASELINE, Exam, HYPOTHESIS, POLICY, SEAL, SealedTree};
+use crate::envelope::{BASELINE, Exam, HYPOTHESIS, POLICY, PathSet, SEAL, SealedTree};
+use crate::format::Edition;
 use crate::git::{Id, Objects};
 use crate::store::Project;
-use crate::workspace::is_cache;
+use crate::workspace::{IgnoreRule, excludes_for, is_cache};
 use crate::{Error, RepoPath, Result, files, text};
 
 /// Returns that tree, its exam, and the paths that were taken from disk.
@@ -45,13 +46,14 @@ pub fn draft(
     }
     let exam = Exam::read(SealedTree { objects, id: import(&paths)? }, folder)?;
 
-    let strays: Vec<&RepoPath> = dirty
-        .iter()
-        .filter(|path| {
-            !exam.frozen.contains(path)
-                && !exam.policy.setup.borrow.iter().any(|lent| path.is_within(lent))
-        })
-        .collect();
+    // Borrowed paths and an agent's own files are no part of the tree.
+    let (nothing, excludes) = (PathSet::default(), excludes_for(Edition::CURRENT, ""));
+    let litter = IgnoreRule::reading(|_| Ok(None), &nothing, &exam.policy.setup.borrow, &excludes)?;
+    let mut strays = Vec::new();
+    for path in dirty.iter().filter(|path| !exam.frozen.contains(path)) {
+        strays.extend((!litter.leaves_out(path, false)?).then_some(path));
+    }
+    drop(litter);
     if !strays.is_empty() {
         return Err(Error::new(format!(
             "the tree has uncommitted changes outside the envelope and the frozen paths: {}",

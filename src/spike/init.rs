@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::template;
+use super::choices::{choose, reconcile};
 pub use super::template::hypothesis;
+use super::template::{self, Choices};
 pub use crate::compat::init::*;
 use crate::envelope::{BASELINE, HYPOTHESIS, POLICY, Policy, SEAL};
 use crate::error::Context;
-use crate::runners::suggest::suggest;
+use crate::runners::suggest::{Checkout, suggest};
 use crate::store::Project;
 use crate::text::shell_word;
 use crate::{Error, Progress, RepoPath, Result, Silent, files, process};
@@ -40,9 +41,18 @@ pub struct Written {
     pub allowed: Vec<String>,
 }
 
+/// All that `init --json` prints.
+#[derive(Debug, Serialize)]
+pub(crate) struct FullWritten {
+    #[serde(flatten)]
+    pub base: Written,
+    /// `None` if a policy was kept.
+    pub policy: Option<Choices>,
+}
+
 /// Writes an envelope in `folder`, with a suggested proof unless one is given.
 pub fn init(project: &Project, folder: &RepoPath, options: &InitOptions) -> Result<Written> {
-    write_envelope(project, folder, options, &Silent)
+    write_envelope(project, folder, options, &Silent).map(|full| full.base)
 }
 
 /// The same, with warnings. A policy that is there is kept.
@@ -51,7 +61,7 @@ pub(crate) fn write_envelope(
     folder: &RepoPath,
     options: &InitOptions,
     progress: &dyn Progress,
-) -> Result<Written> {
+) -> Result<FullWritten> {
     let root = &project.repo.root;
     let files = [HYPOTHESIS, PROVE, POLICY].map(|name| folder.join(name));
     if let Some(taken) =
@@ -76,13 +86,20 @@ pub(crate) fn write_envelope(
             .collect()
     };
     let frozen = from_root(&options.freeze, &["tests", "test", "src/test"])?;
-    let allowed = from_root(
+    let mut allowed = from_root(
         &options.allow,
         &[if project.dir.join("src/main").is_dir() { "src/main" } else { "src" }],
     )?;
-    let frozen_paths: Vec<RepoPath> = frozen.iter().map(RepoPath::new).collect::<Result<_>>()?;
-    let is_ignored = |path: &RepoPath| project.repo.is_ignored(&path.under(root));
-    let suggestion = suggest(root, &inner, &frozen_paths, &is_ignored)?;
+    allowed.extend(reconcile(root, &frozen, &allowed, !options.allow.is_empty(), progress)?);
+    let paths = |entries: &[String]| entries.iter().map(RepoPath::new).collect::<Result<Vec<_>>>();
+    let suggestion = suggest(Checkout {
+        root,
+        here: &inner,
+        frozen: &paths(&frozen)?,
+        allowed: &paths(&allowed)?,
+        ignored: &project.repo.ignored_paths()?,
+        is_ignored: &|path| project.repo.is_ignored(&path.under(root)),
+    })?;
     let typed_from_root = options
         .freeze
         .iter()
@@ -115,11 +132,13 @@ pub(crate) fn write_envelope(
         include_str!("../../spike_seal_template/prove.sh"),
         proof.as_deref().unwrap_or(&missing)
     );
-    let borrowed = suggestion.as_ref().map_or(&[][..], |found| &found.borrow);
+    let choices = suggestion.as_ref().map(|found| choose(found, options.proof.as_deref()));
+    let choices = choices.unwrap_or_default();
     let mut texts =
         vec![(HYPOTHESIS, hypothesis(&claim, &call, &frozen, &allowed)), (PROVE, script)];
-    if !keep_policy(&folder.under(root), borrowed, progress)? {
-        texts.push((POLICY, template::policy(borrowed)));
+    let is_kept = keep_policy(&folder.under(root), &choices, progress)?;
+    if !is_kept {
+        texts.push((POLICY, template::policy(&choices)));
     }
     let (name, config) = template::PRETTIER_CONFIG;
     if template::uses_prettier(&[root, &project.dir, &run_in.under(root)]) {
@@ -132,7 +151,7 @@ pub(crate) fn write_envelope(
     let suggested_for = suggestion
         .filter(|_| options.proof.is_none() && proof.is_some())
         .map(|found| found.language);
-    Ok(Written {
+    let base = Written {
         envelope: folder.clone(),
         files: texts.iter().map(|(name, _)| folder.join(name)).collect(),
         claim,
@@ -140,11 +159,12 @@ pub(crate) fn write_envelope(
         suggested_for,
         frozen,
         allowed,
-    })
+    };
+    Ok(FullWritten { base, policy: (!is_kept).then_some(choices) })
 }
 
 /// If the envelope has a policy, makes it writable again, and says so and what it should borrow.
-fn keep_policy(envelope: &Path, borrowed: &[RepoPath], progress: &dyn Progress) -> Result<bool> {
+fn keep_policy(envelope: &Path, choices: &Choices, progress: &dyn Progress) -> Result<bool> {
     let is_policy =
         |file: &PathBuf| file.file_name().is_some_and(|it| it.eq_ignore_ascii_case(POLICY));
     let Some(file) = files::list(envelope)?.into_iter().find(is_policy) else { return Ok(false) };
@@ -157,10 +177,12 @@ fn keep_policy(envelope: &Path, borrowed: &[RepoPath], progress: &dyn Progress) 
     // If it cannot be read, `lock` will say why.
     let policy = files::read_typed(&file).and_then(|text| Policy::parse("", &text, None));
     if policy.is_ok_and(|Policy { setup, .. }| {
-        setup.run.is_none() && borrowed.iter().any(|it| !setup.borrow.contains(it))
+        let lacks_loan = choices.borrow.iter().any(|it| !setup.borrow.contains(it));
+        setup.run.is_none() && (lacks_loan || choices.setup.is_some())
     }) {
-        let line = template::borrow_line(borrowed);
-        progress.warn(&format!("the kept policy may need this under [setup]: {line}"));
+        for line in ["borrow", "run"].into_iter().filter_map(|key| choices.line(key)) {
+            progress.warn(&format!("the kept policy may need this under [setup]: {line}"));
+        }
     }
     Ok(true)
 }

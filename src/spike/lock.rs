@@ -1,6 +1,7 @@
 //! `lock`: checks that the proof is red, and commits the seal. A refusal leaves everything as it was.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -8,8 +9,8 @@ use super::{draft, seal_commit};
 pub use crate::compat::lock::*;
 use crate::envelope::{Baseline, Expect, SEAL, SealedTree};
 use crate::git::Filters;
-use crate::judge::{self, SealOptions, SealedDraft};
-use crate::rules::{JudgedBy, SealInfo};
+use crate::judge::{self, SealOptions, SealedDraft, Solution};
+use crate::rules::{JudgedBy, SealInfo, may_fail};
 use crate::store::{Project, Sealed};
 use crate::{Digest, Error, Progress, RepoPath, Result, files};
 
@@ -39,6 +40,20 @@ pub(crate) struct FullLocked {
     #[serde(flatten)]
     pub base: Locked,
     pub judged_by: JudgedBy,
+    /// What must turn green.
+    pub targets: Vec<Target>,
+    /// The tests that count for nothing.
+    pub may_fail: Vec<String>,
+    /// The guard's command, whether it was set or chosen.
+    pub guard: Option<String>,
+}
+
+/// A failing test, or a file that did not load.
+#[derive(Debug, Serialize)]
+pub(crate) struct Target {
+    pub test: String,
+    /// The line of the runner's output that says why, if one was found.
+    pub message: Option<String>,
 }
 
 /// Seals the envelope in `folder`, and commits it with the frozen paths.
@@ -46,6 +61,7 @@ pub(crate) fn seal_and_commit(
     project: &Project,
     folder: &RepoPath,
     options: &LockOptions,
+    solution: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<FullLocked> {
     let (repo, store) = (&project.repo, &project.store);
@@ -57,6 +73,7 @@ pub(crate) fn seal_and_commit(
         return Err(Error::new(format!("the key {} does not exist", key.display()))
             .hint("name an SSH private key, or the public half of one that your agent holds"));
     }
+    let solution = solution.map(|typed| Solution::read(repo, head, typed)).transpose()?;
     project.recover_aloud(progress)?;
     project.sweep()?;
     let objects = store.objects(head)?;
@@ -67,7 +84,14 @@ pub(crate) fn seal_and_commit(
     let (draft, exam, paths) = draft::draft(project, &objects, folder)?;
     let filters = Filters::capture(repo, &objects, draft)?;
     let expect = Some(options.expect);
-    let how = SealOptions { head, expect, filters: &filters, sandbox: None, passed_before: None };
+    let how = SealOptions {
+        head,
+        expect,
+        filters: &filters,
+        sandbox: None,
+        passed_before: None,
+        solution: solution.as_ref(),
+    };
     let sealed = judge::seal_tree(
         project,
         SealedTree { objects: &objects, id: draft },
@@ -95,7 +119,20 @@ pub(crate) fn seal_and_commit(
         let file = path.under(&repo.root);
         files::set_mode(&file, if crate::process::is_executable(&file) { 0o555 } else { 0o444 })?;
     }
-    let SealedDraft { seal, baseline, .. } = sealed;
+    let SealedDraft { seal, baseline, messages, proved_sandbox, .. } = sealed;
+    proved_sandbox.map_or(Ok(()), |it| files::write(&store.proved_sandbox(commit, it), ""))?;
+    let addenda = &baseline.addenda;
+    let failures = baseline.base.proof.results.iter().flat_map(|results| results.failures());
+    let (forgiven, targets): (Vec<_>, Vec<_>) =
+        failures.map(|failure| failure.0).partition(|id| may_fail::covers(addenda, id));
+    let target = |test: &String| {
+        let message = messages.iter().find(|(id, _)| id == test).map(|found| found.1.clone());
+        Target { test: test.clone(), message }
+    };
+    let targets = targets.into_iter().map(target).collect();
+    let may_fail: BTreeSet<&String> = forgiven.into_iter().chain(&addenda.left_out).collect();
+    let may_fail = may_fail.into_iter().cloned().collect();
+    let guard = addenda.guard_command.clone().or(exam.policy.proof.guard.clone());
     let test_by_test = baseline.base.proof.results.is_some();
     let base = Locked {
         claim: exam.hypothesis.claim.clone(),
@@ -112,5 +149,6 @@ pub(crate) fn seal_and_commit(
         allowed: exam.allowed.iter().map(ToString::to_string).collect(),
         total: exam.policy.clock.total.map(|total| total.as_secs_f64()),
     };
-    Ok(FullLocked { base, judged_by: JudgedBy::of(test_by_test, baseline.addenda.by_file) })
+    let judged_by = JudgedBy::of(test_by_test, baseline.addenda.by_file);
+    Ok(FullLocked { base, judged_by, targets, may_fail, guard })
 }

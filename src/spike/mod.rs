@@ -1,5 +1,6 @@
 //! The life of a spike: init, lock, open, run, verify, and ship or kill.
 
+mod choices;
 mod draft;
 pub mod init;
 mod kill;

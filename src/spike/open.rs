@@ -153,6 +153,7 @@ impl<'a> NewWorkspace<'a> {
                 excluded: borrowed,
             };
             sealed.objects.write_standalone(&plan, &[])?;
+            contract.tag().map_or(Ok(()), |name| plan.tag_first(name))?;
         }
         files::remove(&spike_dir.join("index"))?;
         let mut snapshot = Snapshot::take(&root)?.without(&[RepoPath::root().join(".git")]);
@@ -189,7 +190,7 @@ impl<'a> NewWorkspace<'a> {
         }
         let private = &self.private_folder()?;
         let origins = Origins { checkout: Some(&self.record.repo.root), workspace: None };
-        let plan = ShellPlan { root, private, readable: &[], origins, sandbox };
+        let plan = ShellPlan { root, private, tmp: None, readable: &[], origins, sandbox };
         let failed = TreeShell::for_exam(policy, plan)?.set_up(&mut std::io::sink(), progress)?;
         let Some(ended) = failed else { return Ok(()) };
         let (exit_code, elapsed) = (ended.exit_code, text::duration(ended.elapsed));

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use serde::Serialize;
+use serde_json::json;
+
 use crate::{RepoPath, files};
 
 /// A Prettier config for the envelope's folder. A project's own could ask for any indent or width.
@@ -22,19 +25,45 @@ pub fn uses_prettier(folders: &[&Path]) -> bool {
     folders.iter().flat_map(|folder| files::list(folder)).flatten().any(|file| is_sign(&file))
 }
 
-/// The text of a `policy.toml` that borrows these paths.
-pub fn policy(borrowed: &[RepoPath]) -> String {
-    let template = include_str!("../../spike_seal_template/policy.toml");
-    let fill = |line: &str| match line.starts_with("# borrow = ") && !borrowed.is_empty() {
-        true => format!("{}\n", borrow_line(borrowed)),
-        false => line.to_owned(),
-    };
-    template.split_inclusive('\n').map(fill).collect()
+/// What `init` has chosen for a policy. Commands run from the repository's root.
+#[derive(Debug, Default, Serialize)]
+pub struct Choices {
+    pub borrow: Vec<RepoPath>,
+    pub setup: Option<String>,
+    pub suggested_guards: Vec<String>,
+    pub frozen_targets_only: bool,
+    pub read: Vec<String>,
 }
 
-pub fn borrow_line(borrowed: &[RepoPath]) -> String {
-    let quoted: Vec<String> = borrowed.iter().map(|it| serde_json::json!(it).to_string()).collect();
-    format!("borrow = [{}]", quoted.join(", "))
+impl Choices {
+    /// The line for one key of the policy, if something was chosen for it.
+    pub fn line(&self, key: &str) -> Option<String> {
+        fn list(items: &[impl Serialize]) -> Option<String> {
+            let quoted: Vec<String> = items.iter().map(|it| json!(it).to_string()).collect();
+            (!items.is_empty()).then(|| format!("[{}]", quoted.join(", ")))
+        }
+        let value = match key {
+            "borrow" => list(&self.borrow),
+            "run" => self.setup.as_ref().map(|setup| json!(setup).to_string()),
+            "suggested_guards" => list(&self.suggested_guards),
+            "frozen_targets_only" => self.frozen_targets_only.then(|| "true".to_owned()),
+            "read" => list(&self.read),
+            _ => None,
+        };
+        Some(format!("{key} = {}", value?))
+    }
+}
+
+/// The text of a `policy.toml`: the template, with each choice in place of its example.
+pub fn policy(choices: &Choices) -> String {
+    let fill = |line: &str| {
+        let chosen = || {
+            let (key, rest) = line.strip_prefix("# ")?.split_once(" = ")?;
+            Some(format!("{} # {}", choices.line(key)?, rest.split_once(" # ")?.1))
+        };
+        chosen().unwrap_or_else(|| line.to_owned())
+    };
+    include_str!("../../spike_seal_template/policy.toml").split_inclusive('\n').map(fill).collect()
 }
 
 /// The text of a `HYPOTHESIS.md`. No value may hold a line break.

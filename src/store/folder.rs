@@ -112,6 +112,11 @@ impl Store {
     pub fn seal_dir(&self, commit: Id) -> PathBuf {
         self.dir.join("seals").join(commit.to_string())
     }
+
+    /// The empty file which says that a seal's proof gave its baseline in this sandbox.
+    pub(crate) fn proved_sandbox(&self, commit: Id, sandbox: Digest) -> PathBuf {
+        self.seal_dir(commit).join(format!("confined-{}", sandbox.short()))
+    }
 }
 
 /// Six hexadecimal digits.

@@ -10,7 +10,7 @@ use crate::envelope::{Contract, HYPOTHESIS, Hypothesis, Mismatch, SEAL, Seal, Se
 use crate::error::Context;
 use crate::git::{Filters, Id, Objects, Repo};
 use crate::rules::SealInfo;
-use crate::workspace::{IgnoreRule, follow_link};
+use crate::workspace::{IgnoreRule, excludes_for, follow_link};
 use crate::{Digest, Error, Progress, RepoPath, Result, files, text};
 
 /// A sealed commit in the store, with its contract or the reasons why it has none.
@@ -194,7 +194,7 @@ impl Sealed {
                 self.tree(),
                 &contract.allowed,
                 &contract.policy.setup.borrow,
-                global,
+                &excludes_for(contract.edition(), global),
             ),
             Err(_) => IgnoreRule::new(self.tree(), &NOTHING, &[], global),
         }

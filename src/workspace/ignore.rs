@@ -8,9 +8,19 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::envelope::{PathSet, SealedTree};
 use crate::error::Context;
+use crate::format::Edition;
 use crate::git::LARGE_BLOB;
 use crate::runners::files::is_cache;
 use crate::{RepoPath, Result};
+
+/// The settings and histories that agents write beside their work, as ignore patterns.
+const AGENT_FILES: &str = "**/.claude/settings.local.json\nCLAUDE.local.md\n.aider*\n";
+
+/// The user's global excludes, after what a seal of this edition leaves out for every user.
+pub fn excludes_for(edition: Edition, global: &str) -> String {
+    let own = if edition >= Edition::SECOND { AGENT_FILES } else { "" };
+    format!("{own}{}", global.trim_start_matches('\u{feff}'))
+}
 
 /// Gives the sealed content of an ignore file.
 type SealedFile<'a> = dyn Fn(&RepoPath) -> Result<Option<Vec<u8>>> + 'a;

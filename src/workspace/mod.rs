@@ -12,6 +12,7 @@ mod snapshot;
 pub use changes::{describe, follow_link};
 pub(crate) use checkout::Checkout;
 pub use ignore::IgnoreRule;
+pub(crate) use ignore::excludes_for;
 pub use scan::{Scan, Scanned, Unlisted};
 pub use snapshot::{Difference, Snapshot};
 

@@ -90,7 +90,10 @@ fn contradiction(recorded: &FullVerdict, contract: Option<&Contract>) -> Option<
     let can_follow_a_run =
         |code| matches!(code, Code::FrozenChanged | Code::SteersProof) || code.is_about_the_run();
     let ruling = Decision::rule(&recorded.findings, Ruling::Pass);
-    let green = proof.exit_code == 0 && !proof.timed_out && proof.failed.is_none_or(|n| n == 0);
+    let addenda = contract.and_then(Contract::addenda);
+    let forgives = addenda.is_some_and(|it| !it.may_fail.is_empty() || !it.left_out.is_empty());
+    let green = !proof.timed_out
+        && if proof.failed.is_some_and(|n| n > 0) { forgives } else { proof.exit_code == 0 };
     let sound = (recorded.verdict, recorded.exit_code) == (ruling, ruling.exit_code())
         && recorded.findings.iter().all(|finding| can_follow_a_run(finding.code))
         && (green || ruling == Ruling::Fail);

@@ -30,7 +30,11 @@ fn verdict(at_lock: &str, path: &str, tests: &str) -> FullVerdict {
         Admission::Decided(decision) => *decision,
         Admission::Admitted(candidate) => {
             let (proof, writes) = (&run(i32::from(tests == RED), tests), &RoomWrites::default());
-            candidate.decide(TrialFacts::Ran { proof, guard: None, writes }).unwrap()
+            let weighed = candidate.weigh(TrialFacts::Ran { proof, guard: None, writes }).unwrap();
+            let Ok(crate::rules::Step::Decided(decision)) = candidate.decide(weighed) else {
+                panic!("no test material is edited");
+            };
+            *decision
         }
     };
     let blank = String::new;

@@ -66,7 +66,7 @@ fn gradle(survey: &Survey<'_>, module: RepoPath) -> Result<Suggestion> {
         _ => Some("test".into()),
     };
     let proof = task.map(|task| format!("{program} {}", shell_word(&task)));
-    Ok(Suggestion { language: "Gradle", folder: module, proof, borrow: Vec::new() })
+    Ok(Suggestion { language: "Gradle", folder: module, proof, ..Suggestion::default() })
 }
 
 /// The shell text that runs a wrapper script from `folder`.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::build;
 use super::steps::{self, Step, program_name, unquoted};
 use crate::runners::survey::{Suggestion, Survey, argument, has_extension};
 use crate::{RepoPath, Result};
@@ -126,9 +127,9 @@ const UNWANTED_FLAGS: &[&str] = &["--watch", "--watchAll", "--bail", "--fail-fas
 const MAX_READ: usize = 50;
 
 pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
-    let texts: Vec<String> =
-        survey.tests.iter().take(MAX_READ).filter_map(|test| survey.read(test)).collect();
-    let imported = |module: &str| texts.iter().any(|text| imports(text, module));
+    let read = |test: &RepoPath| Some((test.clone(), survey.read(test)?));
+    let texts: Vec<_> = survey.tests.iter().take(MAX_READ).filter_map(read).collect();
+    let imported = |module: &str| texts.iter().any(|(_, text)| imports(text, module));
     let wanted = only(|runner| imported(runner.module));
     let mut packages: Vec<Package<'_>> =
         survey.upwards().filter_map(|folder| Package::read(survey, folder, wanted)).collect();
@@ -143,12 +144,36 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     // Yarn's Plug'n'Play has no folder of packages to borrow.
     let unsure = OTHER_RUNNERS.iter().any(|other| imported(other))
         || survey.nearest(&[".pnp.cjs", ".pnp.js"]).is_some();
-    let installed = survey.upwards().map(|folder| folder.join("node_modules"));
+    let proof = proof.filter(|_| !unsure);
+    let builds_itself = proof.as_ref().is_some_and(|proof| proof.contains("&&"));
+    // These runners were given the frozen tests, and can find all of them by themselves.
+    let finds_all = ["node --test", "mocha"].into_iter().find(|command| {
+        let bare = RUNNERS.iter().find(|it| it.command == *command).and_then(|it| package.bare(it));
+        proof.is_some() && proof == bare
+    });
+    let above = survey.upwards().map(|folder| folder.join("node_modules"));
+    let mut borrow: Vec<RepoPath> = above.filter(|packages| survey.has(packages)).collect();
+    // Each member of a workspace may have packages of its own, and a build may write its version.
+    let top = borrow.last().map_or_else(|| package.folder.clone(), RepoPath::parent);
+    let is_needed = |path: &&RepoPath| {
+        let is_version = has_extension(path, &["js", "ts", "json", "mjs", "cjs"])
+            && String::from_utf8_lossy(path.name()).to_lowercase().contains("version");
+        path.is_within(&top) && (path.name() == b"node_modules" || is_version)
+    };
+    let others: Vec<_> =
+        survey.ignored.iter().filter(is_needed).filter(|it| !borrow.contains(it)).collect();
+    borrow.extend(others.into_iter().cloned());
     Ok(Some(Suggestion {
         language: "Node",
         folder: package.folder.clone(),
-        proof: proof.filter(|_| !unsure).map(|proof| package.with_programs_on_path(proof)),
-        borrow: installed.filter(|packages| survey.has(packages)).collect(),
+        proof: proof.map(|proof| package.with_programs_on_path(proof)),
+        guards: finds_all
+            .map(|it| package.with_programs_on_path(it.to_owned()))
+            .into_iter()
+            .collect(),
+        borrow,
+        setup: build::commands(survey, &package.folder, &texts, builds_itself)?,
+        read: Vec::new(),
     }))
 }
 

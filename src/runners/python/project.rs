@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
-use crate::process::{self, Job};
-use crate::progress::Silent;
+use super::environment::{Environment, generated};
 use crate::runners::survey::{Suggestion, Survey, argument, has_extension};
 use crate::text::shell_word;
-use crate::{RepoPath, Result, files};
+use crate::{RepoPath, Result, process};
 
 /// The files that pytest takes its settings from.
 pub const PYTEST_CONFIG: &[&str] = &[
@@ -49,24 +47,23 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     let Some(folder) = found.or_else(|| (!survey.tests.is_empty()).then_some(bare)) else {
         return Ok(None);
     };
-    let around = survey.upwards().filter(|above| folder.is_within(above));
-    let venv = around
-        .flat_map(|above| [".venv", "venv"].map(|name| above.join(name)))
-        .find(|venv| survey.has(&venv.join("pyvenv.cfg")));
-    let python = match &venv {
-        Some(venv) => argument(&venv.join("bin/python"), &folder),
-        None if process::on_path("python").is_some() => "python".to_owned(),
-        None => "python3".to_owned(),
+    let environment = Environment::find(survey, &folder)?;
+    let project = Project::read(survey, folder, environment)?;
+    let (proof, mut guards) = match project.runner()? {
+        Some(Runner::Pytest) => project.pytest()?,
+        Some(Runner::Unittest) => (project.unittest()?, project.unittest_guard()?),
+        Some(Runner::Django) => {
+            (project.django(), vec![format!("{} manage.py test", project.python)])
+        }
+        None => (None, Vec::new()),
     };
-    let project = Project::read(survey, folder, python)?;
-    let proof = match project.runner()? {
-        Some(Runner::Pytest) => Some(project.pytest(venv.is_some())?),
-        Some(Runner::Unittest) => project.unittest()?,
-        Some(Runner::Django) => project.django(),
-        None => None,
-    };
-    let borrow = venv.into_iter().collect();
-    Ok(Some(Suggestion { language: "Python", folder: project.folder, proof, borrow }))
+    guards.retain(|guard| Some(guard) != proof.as_ref());
+    let Project { folder, environment, .. } = project;
+    let build = environment.build(survey, &folder)?;
+    let Environment { mut borrow, setup, read, .. } = environment;
+    borrow.extend(generated(survey, &folder));
+    let setup = setup.into_iter().chain(build).collect();
+    Ok(Some(Suggestion { language: "Python", folder, proof, guards, borrow, setup, read }))
 }
 
 fn is_django_site(survey: &Survey<'_>, folder: &RepoPath) -> bool {
@@ -84,6 +81,7 @@ struct Project<'a> {
     folder: RepoPath,
     /// Shell text that starts its Python, from `folder`.
     python: String,
+    environment: Environment,
     /// The frozen tests that exist or, if none does, the tests near them. Each has its text.
     samples: Vec<(RepoPath, String)>,
     /// The text of its config and manifests, less the lines that are comments.
@@ -91,7 +89,7 @@ struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    fn read(survey: &'a Survey<'a>, folder: RepoPath, python: String) -> Result<Self> {
+    fn read(survey: &'a Survey<'a>, folder: RepoPath, environment: Environment) -> Result<Self> {
         let texts = |paths: Vec<RepoPath>| -> Vec<_> {
             let read = |path: RepoPath| survey.read(&path).map(|text| (path, text));
             paths.into_iter().filter_map(read).take(MAX_SAMPLES).collect()
@@ -99,10 +97,10 @@ impl<'a> Project<'a> {
         let mut samples = texts(survey.tests.clone());
         for near in [survey.start.clone(), folder.join("tests"), folder.join("test")] {
             if samples.is_empty() {
-                samples = texts(children(survey, &near)?.into_iter().filter(is_test).collect());
+                samples = texts(survey.children(&near)?.into_iter().filter(is_test).collect());
             }
         }
-        let mut paths = children(survey, &folder)?;
+        let mut paths = survey.children(&folder)?;
         paths.retain(|path| {
             let name = String::from_utf8_lossy(path.name());
             name.contains("requirements")
@@ -110,12 +108,13 @@ impl<'a> Project<'a> {
                 || MANIFESTS.contains(&&*name)
         });
         for name in MANIFEST_FOLDERS {
-            paths.extend(children(survey, &folder.join(name))?);
+            paths.extend(survey.children(&folder.join(name))?);
         }
         let manifests = texts(paths);
         let lines = manifests.iter().flat_map(|(_, text)| text.lines());
         let lines: Vec<_> = lines.filter(|line| !line.trim_start().starts_with('#')).collect();
-        Ok(Self { survey, folder, python, samples, manifests: lines.join("\n") })
+        let python = environment.python.clone();
+        Ok(Self { survey, folder, python, environment, samples, manifests: lines.join("\n") })
     }
 
     fn runner(&self) -> Result<Option<Runner>> {
@@ -142,10 +141,10 @@ impl<'a> Project<'a> {
             } else if runs_unittest {
                 Some(Runner::Unittest)
             } else {
-                (is_unwritten && self.can_import_pytest()?).then_some(Runner::Pytest)
+                (is_unwritten && self.can_import("pytest")?).then_some(Runner::Pytest)
             });
         }
-        Ok(if prefers_pytest && self.can_import_pytest()? {
+        Ok(if prefers_pytest && self.can_import("pytest")? {
             Some(Runner::Pytest)
         } else if is_django_site(self.survey, &self.folder) {
             Some(Runner::Django)
@@ -168,23 +167,57 @@ impl<'a> Project<'a> {
         let Some((test, _)) = self.samples.iter().find(|(_, text)| has_class(text)) else {
             return Ok(false);
         };
-        let beside = children(self.survey, &test.parent())?.into_iter();
+        let beside = self.survey.children(&test.parent())?.into_iter();
         let beside = beside.filter(|path| has_extension(path, &["py"])).take(MAX_SAMPLES);
         Ok(beside.filter_map(|path| self.survey.read(&path)).any(|text| text.contains("TestCase")))
     }
 
-    fn pytest(&self, has_venv: bool) -> Result<String> {
+    /// The proof, and the guards.
+    fn pytest(&self) -> Result<(Option<String>, Vec<String>)> {
         let has_path = self.manifests.lines().any(|line| line.starts_with("pythonpath"));
         let mut roots = if has_path { Vec::new() } else { self.source_roots()? };
         // As after `pipx install pytest`. Unlike `python -m`, it does not import from its folder.
-        let stands_alone =
-            !has_venv && process::on_path("pytest").is_some() && !self.can_import_pytest()?;
+        let stands_alone = !self.environment.is_own
+            && process::on_path("pytest").is_some()
+            && !self.can_import("pytest")?;
         roots.extend(stands_alone.then(|| self.folder.clone()));
         let pytest =
             if stands_alone { "pytest".to_owned() } else { format!("{} -m pytest", self.python) };
-        let tests =
-            self.survey.named_tests().map(|test| format!(" {}", argument(test, &self.folder)));
-        Ok(format!("{}{pytest} -q{}", self.python_path(&roots), tests.collect::<String>()))
+        // A part of the suite would never reach the project's floor of coverage.
+        let has_floor = self.manifests.contains("--cov") && self.can_import("pytest_cov")?;
+        let all = format!(
+            "{}{pytest} -q{}",
+            self.python_path(&roots),
+            if has_floor { " --no-cov" } else { "" }
+        );
+        // A project may have pytest collect files of other names.
+        let has_tests = |path: &RepoPath| {
+            has_extension(path, &["py"])
+                && path.name() != b"conftest.py"
+                && self.survey.read(path).is_some_and(|text| text.contains("def test"))
+        };
+        let is_named =
+            |path: &&RepoPath| self.survey.named_tests().any(|it| it == *path) || has_tests(path);
+        let named: Vec<&RepoPath> = self.survey.frozen.iter().filter(is_named).collect();
+        let of = |paths: &[&RepoPath]| -> String {
+            let arguments = paths.iter().map(|path| format!(" {}", argument(path, &self.folder)));
+            std::iter::once(all.clone()).chain(arguments).collect()
+        };
+        let start = &self.survey.start;
+        let nearby = (!named.is_empty() && *start != self.folder).then(|| of(&[start]));
+        Ok((Some(of(&named)), std::iter::once(all.clone()).chain(nearby).collect()))
+    }
+
+    /// Every test in the frozen tests' folder, where only some of them are frozen.
+    fn unittest_guard(&self) -> Result<Vec<String>> {
+        let Some(test) = self.survey.named_tests().next() else { return Ok(Vec::new()) };
+        let top = self.import_root(test);
+        let outermost = test.ancestors().find(|at| at.parent() == top && self.is_package(at));
+        let start = outermost.unwrap_or_else(|| test.parent());
+        let [start, top] = [&start, &top].map(|folder| argument(folder, &self.folder));
+        let pattern = if test.name().starts_with(b"test") { "" } else { " -p '*test*.py'" };
+        let python = format!("{}{}", self.python_path(&self.source_roots()?), self.python);
+        Ok(vec![format!("{python} -m unittest discover -s {start} -t {top}{pattern}")])
     }
 
     fn unittest(&self) -> Result<Option<String>> {
@@ -244,7 +277,7 @@ impl<'a> Project<'a> {
         let mut roots = Vec::new();
         for name in ["src", "lib"] {
             let root = self.folder.join(name);
-            let inside = children(self.survey, &root)?;
+            let inside = self.survey.children(&root)?;
             let holds_import = inside.iter().any(|child| {
                 let name = String::from_utf8_lossy(child.name());
                 self.imports(name.strip_suffix(".py").unwrap_or(&name))
@@ -273,13 +306,8 @@ impl<'a> Project<'a> {
         }
     }
 
-    fn can_import_pytest(&self) -> Result<bool> {
-        let ask = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))";
-        let command = format!("{} -B -c {}", self.python, shell_word(ask));
-        let job = Job::shell(&command, &self.folder.under(self.survey.root));
-        let ended =
-            job.timeout(Some(Duration::from_secs(30))).run(&mut std::io::sink(), &Silent)?;
-        Ok(ended.succeeded())
+    fn can_import(&self, module: &str) -> Result<bool> {
+        self.environment.can_import(module, self.survey, &self.folder)
     }
 
     /// The folders from the project's own down to each test's.
@@ -300,13 +328,6 @@ impl<'a> Project<'a> {
     fn has(&self, name: &str) -> bool {
         self.survey.has(&self.folder.join(name))
     }
-}
-
-/// What is in a folder, or nothing if there is no such folder.
-fn children(survey: &Survey<'_>, folder: &RepoPath) -> Result<Vec<RepoPath>> {
-    let on_disk = folder.under(survey.root);
-    let inside = if on_disk.is_dir() { files::list(&on_disk)? } else { Vec::new() };
-    Ok(inside.iter().filter_map(|child| RepoPath::below(survey.root, child)).collect())
 }
 
 /// Whether a file has an `import` or a `from` of this top-level package.
@@ -351,7 +372,8 @@ fn module_names<'a>(tests: impl Iterator<Item = (&'a RepoPath, RepoPath)>) -> Op
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::files;
+    use crate::runners::suggest::for_folder;
 
     const CASE: &str = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): ...";
     const FUNCTION: &str = "import rows\ndef test_a(): ...";
@@ -367,12 +389,7 @@ mod tests {
             files::write(&root.path().join(path), text).unwrap();
         }
         files::set_mode(&root.path().join(".venv/bin/python"), 0o755).unwrap();
-        let frozen = [RepoPath::new(frozen).unwrap()];
-        let found =
-            crate::runners::suggest::suggest(root.path(), &RepoPath::root(), &frozen, &|_| {
-                Ok(false)
-            });
-        let proof = found.unwrap()?.proof?;
+        let proof = for_folder(root.path(), &[frozen], &[])?.proof?;
         Some(proof.replace(".venv/bin/python", "py").replace("${PYTHONPATH:+:$PYTHONPATH}", ""))
     }
 

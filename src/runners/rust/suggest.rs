@@ -49,7 +49,14 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     if !features.is_empty() {
         proof += &format!(" --features {}", shell_word(&Vec::from_iter(features).join(",")));
     }
-    Ok(Some(Suggestion::new("Rust", folder, proof)))
+    let has_members =
+        |at: RepoPath| manifest(&at)?.workspace?.contains_key("members").then_some(());
+    let guards =
+        survey.upwards().find_map(has_members).map(|()| "cargo test --workspace".to_owned());
+    Ok(Some(Suggestion {
+        guards: guards.into_iter().collect(),
+        ..Suggestion::new("Rust", folder, proof)
+    }))
 }
 
 /// The target whose root is `test`, or the `main.rs` of a folder above it.
@@ -61,14 +68,36 @@ fn target_of(test: &RepoPath, manifest: &Manifest, package: &RepoPath) -> Option
     targets.into_iter().find(|target| roots.contains(&target.root_file))
 }
 
-/// The target's `required-features`, and each of `#![cfg(feature = "…")]` in the test's file.
+/// The target's `required-features`, and each `cfg(feature = "…")` on the test's file or module.
 fn features_of(test: &RepoPath, target: Option<&Target>, survey: &Survey<'_>) -> Vec<String> {
     let source = survey.read(test).unwrap_or_default().replace(' ', "");
+    let on_modules = module_gates(test, survey);
     let gates = source.lines().filter_map(|line| line.strip_prefix("#![cfg("));
+    let gates = gates.chain(on_modules.iter().map(String::as_str));
     let plain = gates.filter(|gate| !gate.contains("not(") && !gate.contains("any("));
     let gated = plain.flat_map(|gate| gate.split("feature=\"").skip(1));
     let gated = gated.filter_map(|rest| Some(rest.split_once('"')?.0.to_owned()));
     target.into_iter().flat_map(|it| it.required_features.clone()).chain(gated).collect()
+}
+
+/// The conditions, without spaces, on the `mod` lines that lead to a file and on its test modules.
+fn module_gates(file: &RepoPath, survey: &Survey<'_>) -> Vec<String> {
+    let above = |source: &RepoPath, declaration: &str| -> Vec<String> {
+        let text = survey.read(source).unwrap_or_default().replace(' ', "");
+        let lines = text.lines().rev().skip_while(|line| !line.contains(declaration)).skip(1);
+        let attributes = lines.take_while(|line| line.starts_with(['#', '/']));
+        attributes.filter(|line| line.starts_with("#[cfg(")).map(str::to_owned).collect()
+    };
+    let mut gates = above(file, "modtest");
+    for module in file.ancestors().chain([file.clone()]) {
+        let name = String::from_utf8_lossy(module.name());
+        let (folder, declaration) =
+            (module.parent(), format!("mod{};", name.trim_end_matches(".rs")));
+        let beside = folder.parent().join([folder.name(), b".rs"].concat());
+        let parents = [folder.join("lib.rs"), folder.join("mod.rs"), beside];
+        gates.extend(parents.iter().flat_map(|parent| above(parent, &declaration)));
+    }
+    gates
 }
 
 fn uses_nextest(survey: &Survey<'_>) -> bool {

@@ -1,0 +1,107 @@
+//! Trying a known solution at lock. It is kept nowhere: its objects and its room are thrown away.
+
+use std::path::Path;
+
+use super::baseline::Established;
+use super::context::Sealing;
+use super::sealed_form::sealed_form;
+use super::trial::try_candidate;
+use crate::envelope::{Contract, Mismatch, Observed, SealedTree};
+use crate::git::{Edits, Id, LARGE_BLOB, Repo};
+use crate::room::TrialContext;
+use crate::rules::material::SealedForm;
+use crate::rules::{
+    Admission, AdmittedCandidate, Change, HandIn, Ruling, Step, TrialFacts, admit_candidate,
+    solution,
+};
+use crate::workspace::{self, Scanned};
+use crate::{Error, Result, files};
+
+/// A known fix, as a patch.
+pub struct Solution(Vec<u8>);
+
+impl Solution {
+    /// Reads a patch file or, if there is no such file, what a revision changes.
+    pub fn read(repo: &Repo, head: Id, typed: &Path) -> Result<Self> {
+        if typed.is_file() {
+            let patch = files::read(typed, LARGE_BLOB)?;
+            return Ok(Self(patch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&patch).to_vec()));
+        }
+        let commit = repo.find_commit(&typed.to_string_lossy())?.ok_or_else(|| {
+            Error::new(format!("the solution {} is neither a file nor a revision", typed.display()))
+                .hint("name a patch as `git diff` writes it, or a commit that holds the fix")
+        })?;
+        repo.patch_since(head, commit).map(Self)
+    }
+
+    /// The draft with the solution. A patch may be made against the draft or, with the tests in it,
+    /// against HEAD.
+    fn applied_to(&self, draft: SealedTree<'_>, sealing: Sealing<'_>) -> Result<Id> {
+        let objects = draft.objects;
+        let changed = |base: Id| objects.diff(base, objects.apply(base, &self.0)?);
+        let deltas = changed(draft.id).or_else(|error| {
+            objects.borrow_commit(&sealing.project.repo, sealing.head)?;
+            changed(objects.tree_of(sealing.head)?).map_err(|_| {
+                let hint = "give a patch of the fix as `git diff` writes it, against HEAD";
+                error.during("the solution cannot be applied").hint(hint)
+            })
+        })?;
+        let outside =
+            deltas.into_iter().filter(|it| !it.path.is_within(&sealing.context.exam.folder));
+        objects.edit(draft.id, &outside.map(|delta| (delta.path, delta.new)).collect::<Edits>())
+    }
+
+    /// Refuses the exam unless the solution passes it, once the tests that it leaves red are left out.
+    pub fn check(&self, sealing: Sealing<'_>, established: &mut Established) -> Result<()> {
+        let (context, folder) = (sealing.context, sealing.project.store.draft()?);
+        context.progress.step("running the solution");
+        let objects = &context.sealed.objects.overlay(&folder.dir().join("git"), sealing.head)?;
+        let sealed = SealedTree { objects, id: context.sealed.id };
+        let scanned = Scanned::of_tree(sealed, self.applied_to(sealed, sealing)?, context.ignore)?;
+        let changes = workspace::describe(sealed, &scanned)?;
+        let Established { exam, baseline, .. } = established;
+        let contract = Contract::unsealed(exam.clone(), baseline.clone(), sealed)?;
+        let form = sealed_form(&contract, sealed, scanned.tree, &changes)?;
+        let contract = Ok(contract);
+        let context = TrialContext { exam, sealed, log: &folder.proof_log(), ..context };
+        sealing.in_passing_room(sealed, |room| {
+            let candidate = admitted(&contract, scanned.tree, &changes, &form)?;
+            let mut trial = context.begin_candidate(room, &candidate)?;
+            if let Some(ended) = trial.failed_setup {
+                return Err(Error::new(format!(
+                    "the setup exited {} on the solution",
+                    ended.exit_code
+                ))
+                .hint("mend `run` under [setup]; its output is above"));
+            }
+            let proof = &trial.run_tests(room, "proof", &exam.hypothesis.proof)?;
+            solution::leave_out_red(baseline, Observed::of(proof))?;
+            let contract = Ok(Contract::unsealed(exam.clone(), baseline.clone(), sealed)?);
+            let candidate = admitted(&contract, scanned.tree, &changes, &form)?;
+            let guard = candidate.guard_after(proof).map(|it| trial.run_tests(room, "guard", it));
+            let (guard, writes) = (guard.transpose()?, &trial.finish()?);
+            let weighed =
+                candidate.weigh(TrialFacts::Ran { proof, guard: guard.as_ref(), writes })?;
+            let decision = match candidate.decide(weighed)? {
+                Step::Decided(decision) => *decision,
+                Step::Next(candidate) => try_candidate(context, room, candidate)?,
+            };
+            match decision.ruling() {
+                Ruling::Pass => Ok(()),
+                _ => Err(solution::refusal(&decision)),
+            }
+        })
+    }
+}
+
+fn admitted<'a>(
+    contract: &'a Result<Contract, Vec<Mismatch>>,
+    tree: Id,
+    changes: &'a [Change],
+    sealed_form: &'a SealedForm,
+) -> Result<AdmittedCandidate<'a>> {
+    match admit_candidate(contract, HandIn { tree, changes, sealed_form, clock: None }) {
+        Admission::Admitted(candidate) => Ok(candidate),
+        Admission::Decided(decision) => Err(solution::refusal(&decision)),
+    }
+}

@@ -1,0 +1,113 @@
+//! Finding, in a runner's output, the line that says why a test failed. It is only ever shown.
+
+use super::tally::quote;
+use crate::text;
+
+/// How many lines below a test's name its message may be.
+const REACH: usize = 200;
+
+/// The output of one command.
+pub struct Messages {
+    lines: Vec<String>,
+    /// The last part of each failure's id.
+    titles: Vec<String>,
+}
+
+/// The last part of a test's id.
+pub fn title(id: &str) -> &str {
+    let function = id.find('[').map_or(id, |at| &id[..at]);
+    &id[function.rfind("::").map_or(0, |at| at + 2)..]
+}
+
+impl Messages {
+    pub fn new<'a>(output: &str, failures: impl Iterator<Item = &'a str>) -> Self {
+        let lines = text::plain(output).lines().map(|line| line.trim().to_owned()).collect();
+        Self { lines, titles: failures.map(|id| title(id).to_owned()).collect() }
+    }
+
+    /// The first message below a mention of this test. A file that did not load gets any error.
+    pub fn of(&self, id: &str, is_unloaded: bool) -> Option<String> {
+        let own = title(id);
+        let is_anothers = |line: &str| {
+            line.starts_with("=== RUN")
+                || (!mentions(line, own) && self.titles.iter().any(|other| mentions(line, other)))
+        };
+        let below = |at: usize| {
+            let lines = (at + 1..self.lines.len()).take(REACH);
+            lines.take_while(|at| !is_anothers(&self.lines[*at])).find_map(|at| self.message_at(at))
+        };
+        let named = (0..self.lines.len()).filter(|at| mentions(&self.lines[*at], own));
+        let any = || (0..self.lines.len()).find_map(|at| self.message_at(at));
+        named.take(50).find_map(below).or_else(|| any().filter(|_| is_unloaded))
+    }
+
+    fn message_at(&self, at: usize) -> Option<String> {
+        let line = self.lines[at].trim_start_matches("# ");
+        let first_word = line.split([' ', ':']).next().unwrap_or(line);
+        let is_exception = ["Error", "Exception"].iter().any(|end| first_word.ends_with(end))
+            && !line.starts_with("ImportError while")
+            && !line.ends_with('{');
+        let is_located = line.contains("_test.go:") || line.contains(":FAIL:");
+        let starts = ["error:", "error[", "expect(", "panic:", "expected:", "Difference"];
+        let message = if line.contains("' ") && line.contains(" panicked at ") {
+            self.lines.get(at + 1)?.clone()
+        } else if let Some(said) = line.strip_prefix("E  ") {
+            said.to_owned()
+        } else if is_exception
+            || is_located
+            || line.contains(": error: ")
+            || starts.iter().any(|it| line.starts_with(it))
+        {
+            line.to_owned()
+        } else {
+            return None;
+        };
+        Some(quote(&message))
+    }
+}
+
+/// Whether `title` stands in the line as whole words.
+fn mentions(line: &str, title: &str) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '/';
+    !title.is_empty()
+        && line.match_indices(title).any(|(at, _)| {
+            !line[..at].ends_with(|c: char| c != '/' && is_word(c))
+                && !line[at + title.len()..].starts_with(is_word)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_failure_gets_its_own_message() {
+        for (output, expected) in [
+            (
+                "___ one ___\n>  assert a\nE   assert 1 == 2\n___ two ___\nE   KeyError: 3",
+                "assert 1 == 2|KeyError: 3",
+            ),
+            (
+                "FAIL: two (a.A.two)\nTraceback\nAssertionError: 1 != 2\nFAIL: one (a.A.one)",
+                "|AssertionError: 1 != 2",
+            ),
+            (
+                "test one ... FAILED\ntest two ... FAILED\n---- one stdout ----\nthread 'one' panicked at a.rs:1:2:\nno way",
+                "no way|",
+            ),
+            (
+                "=== RUN   one\n  a_test.go:3: got 1\n--- FAIL: one\n=== RUN   two\n--- FAIL: two\n=== RUN   ok\n a_test.go:9: log",
+                "a_test.go:3: got 1|",
+            ),
+            (
+                "● a › one\n\n expect(received).toBe(expected)\n● someone\nTypeError: no",
+                "expect(received).toBe(expected)|",
+            ),
+        ] {
+            let ids = ["a::one", "a::two"];
+            let messages = Messages::new(output, ids.into_iter());
+            let found = ids.map(|id| messages.of(id, false).unwrap_or_default());
+            assert_eq!(found.join("|"), expected);
+        }
+    }
+}
