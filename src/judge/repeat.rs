@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::context::Sealing;
-use super::host::sandbox_digest;
+use super::host::{sandbox_digest, with_own_log};
 use super::sealed_run::SealedRun;
 use crate::envelope::{Addenda, Exam, Observed};
 use crate::process::interrupt;
@@ -11,7 +11,7 @@ use crate::room::{Room, TrialContext};
 use crate::rules::{fault, ids, lock, may_fail};
 use crate::runners::report::{CommandRun, Outcome};
 use crate::sandbox::{ExtraPaths, Sandbox};
-use crate::{Digest, Result, Silent, text};
+use crate::{Digest, Result, Silent, files, text};
 
 /// How long a suggested guard may take.
 const GUARD_LIMIT: Duration = Duration::from_secs(60);
@@ -88,10 +88,10 @@ impl Draft {
         let sandbox = (repeat > 1 && context.sandbox.is_none())
             .then(|| project.sandbox(&self.exam, &ExtraPaths::default(), root).ok());
         let sandbox = sandbox.flatten();
-        let (mut proved, mut differed) = (None, None);
+        let (mut proved, mut differed, mut done) = (None, None, 1);
         if let Some(sandbox) = &sandbox {
             announce(2);
-            let run = self.run_confined(sealing, room, sandbox, first)?;
+            let (run, was_denied) = self.run_confined(sealing, room, sandbox, first)?;
             let mut agreed = self.clone();
             match run.as_ref().map(|run| agreed.absorb(sealing, run, 2, true)) {
                 Some(Ok(warnings)) => {
@@ -100,11 +100,13 @@ impl Draft {
                     // Without the guard, another sandbox may be planned. Then `run` checks for itself.
                     proved = Some(sandbox_digest(&agreed.exam, sandbox));
                     *self = agreed;
+                    // A proof that keeps state outside its room shows that only where it can.
+                    done += u64::from(!was_denied);
                 }
                 _ => differed = run.map(|run| Observed::of(&run.proof)),
             }
         }
-        for number in 2 + u64::from(proved.is_some())..=repeat {
+        for number in done + 1..=repeat {
             if number > 2 || sandbox.is_none() {
                 announce(number);
             }
@@ -115,7 +117,7 @@ impl Draft {
         }
         // The sandbox explains a difference only if it gives that difference again.
         if let Some((sandbox, confined)) = sandbox.as_ref().zip(differed)
-            && let Some(again) = self.run_confined(sealing, room, sandbox, first)?
+            && let (Some(again), _) = self.run_confined(sealing, room, sandbox, first)?
         {
             let mut again = Observed::of(&again.proof);
             ids::align_repeat(&confined, &mut again);
@@ -126,21 +128,25 @@ impl Draft {
         Ok(proved)
     }
 
-    /// `None` if the setup failed there, or the proof ran out of time.
+    /// The run, unless its setup failed or it ran out of time; and whether it was denied something.
     fn run_confined(
         &self,
         sealing: Sealing<'_>,
         room: &mut Room<'_>,
         sandbox: &Sandbox,
         first: Duration,
-    ) -> Result<Option<SealedRun>> {
+    ) -> Result<(Option<SealedRun>, bool)> {
         // A test that waits for what the sandbox hides must not hold up the lock.
         let exam = &within(&self.exam, first.saturating_mul(3) + GUARD_LIMIT * 2);
-        let context =
-            TrialContext { exam, sandbox: Some(sandbox), progress: &Silent, ..sealing.context };
-        let run = SealedRun::of(context, room, context.sealed.id);
-        interrupt::check()?;
-        Ok(run.ok().filter(|run| !run.proof.ended.timed_out))
+        let (sandbox, progress) = (Some(sandbox), &Silent);
+        with_own_log(|log| {
+            let context = TrialContext { exam, sandbox, log, progress, ..sealing.context };
+            let run = SealedRun::of(context, room, context.sealed.id);
+            interrupt::check()?;
+            let output = files::tail(log, 1 << 20)?.to_ascii_lowercase();
+            let was_denied = memchr::memmem::find(&output, b"permission denied").is_some();
+            Ok((run.ok().filter(|run| !run.proof.ended.timed_out), was_denied))
+        })
     }
 
     /// Takes in run `number`, or refuses it if it disagrees with the first. Returns warnings.

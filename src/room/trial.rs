@@ -163,7 +163,7 @@ impl<'a> TrialContext<'a> {
 
     /// Watches the folders of the frozen files. The sealed tree is trusted, and can run without.
     fn watch(self, root: &Path, tree: Id) -> Result<Option<FolderWatch>> {
-        let frozen = self.exam.frozen_files(self.sealed)?;
+        let frozen = self.exam.frozen_files(SealedTree { id: tree, ..self.sealed })?;
         let folders: BTreeSet<RepoPath> = frozen.iter().flat_map(RepoPath::ancestors).collect();
         match FolderWatch::start(root, folders) {
             Err(error) if tree == self.sealed.id => {

@@ -571,6 +571,6 @@ mod tests {
             let switches = configure.and_then(|it| it.strip_prefix("cmake -S . -B \"$build\""));
             assert_eq!(switches, expected, "{top}");
         }
-        assert_eq!(for_project(&[("Makefile", "test:"), ("go.mod", "")], &["tests/a.c"]), None);
+        assert_eq!(for_project(&[("Makefile", "all:"), ("go.mod", "")], &["tests/a.c"]), None);
     }
 }

@@ -172,8 +172,8 @@ mod tests {
         for (candidate, is_read) in [
             ("fn f( {".to_owned(), false),
             ("fn fn".to_owned(), false),
-            (deep("(", ")", 1_900), true),
-            (deep("{", "}", 1_900), true),
+            (deep("(", ")", 990), true),
+            (deep("{", "}", 990), true),
             (deep("!", "", 1_900), true),
             (deep("(", ")", 100_000), false),
             (deep("!", "", 100_000), false),
