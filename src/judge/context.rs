@@ -18,6 +18,8 @@ pub struct Sealing<'a> {
     pub policy: &'a PolicyAddenda,
     pub filters: &'a Filters,
     pub head: Id,
+    /// Whether a known solution will show that the exam can be passed.
+    pub has_solution: bool,
 }
 
 impl Sealing<'_> {

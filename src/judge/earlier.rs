@@ -6,7 +6,7 @@ use crate::envelope::{Addenda, Observed};
 use crate::git::{Edits, Id};
 use crate::process::interrupt;
 use crate::room::{Room, TrialContext};
-use crate::rules::already_red::AlreadyRed;
+use crate::rules::already_red::{self, AlreadyRed};
 use crate::rules::{lock, solution};
 use crate::runners::report::{Results, title};
 use crate::text::MAX_TYPED_BYTES;
@@ -26,8 +26,9 @@ impl Earlier {
         let (objects, exam) = (context.sealed.objects, context.exam);
         let Some(results) = &proof.results else { return Ok(None) };
         let failures: Vec<_> = results.failures().collect();
+        let hides_tests = results.cut_short || !results.unloaded.is_empty();
         let is_plain = failures.len() <= 1
-            && results.unloaded.is_empty()
+            && !hides_tests
             && !failures.iter().any(|(_, file)| lock::is_outside_frozen(exam, *file));
         if is_plain {
             return Ok(None);
@@ -48,7 +49,7 @@ impl Earlier {
         };
         let mut red = results.tests.iter().filter(|(_, test)| test.failed > 0);
         let has_untouched_failures = red.any(|(id, _)| !is_new(id));
-        if !has_untouched_failures && results.unloaded.is_empty() {
+        if !has_untouched_failures && !hides_tests {
             return Ok(None);
         }
         let undone: Edits = deltas.into_iter().map(|delta| (delta.path, delta.old)).collect();
@@ -73,6 +74,9 @@ impl Earlier {
         let now = proof.results.clone().unwrap_or_default();
         let before = self.tree.map(|tree| run_at(context, room, tree)).transpose()?;
         before.iter().for_each(|before| solution::note_skips(addenda, &now, before));
+        if let Some(before) = before.as_ref().filter(|_| !sealing.has_solution) {
+            already_red::check_loading(&now, before)?;
+        }
         let red = AlreadyRed::sort(context.exam, addenda, &now, before.as_ref(), policy)?;
         if !red.left_out.is_empty() {
             context.progress.warn(&format!(

@@ -75,7 +75,8 @@ pub fn seal_tree(
         log: &log.proof_log(),
         progress,
     };
-    let sealing = Sealing { project, context, policy, filters, head };
+    let sealing =
+        Sealing { project, context, policy, filters, head, has_solution: solution.is_some() };
     let mut established = baseline::establish(sealing, &mut room, expect)?;
     solution.map_or(Ok(()), |solution| solution.check(sealing, &mut established))?;
     let baseline::Established { mut baseline, messages, proved_sandbox, .. } = established;

@@ -26,8 +26,9 @@ impl AlreadyRed {
     ) -> Result<Self> {
         let counts = |(id, _): &(&String, Option<&RepoPath>)| !may_fail::covers(addenda, id);
         let red_now: BTreeSet<&String> = now.failures().map(|failure| failure.0).collect();
-        // A file that does not load, or a build that fails, hides tests that will be red again.
-        let is_hidden = |id: &String| !now.unloaded.is_empty() && !now.tests.contains_key(id);
+        // A file that does not load, or a runner that stops, hides tests that will be red again.
+        let hides_tests = now.cut_short || !now.unloaded.is_empty();
+        let is_hidden = |id: &String| hides_tests && !now.tests.contains_key(id);
         let red = before.unwrap_or(now).failures().filter(counts);
         let red = red.filter(|(id, _)| red_now.contains(id) || is_hidden(id));
         let (outside, inside): (Vec<_>, Vec<_>) = red.partition(|(_, file)| {
@@ -50,12 +51,37 @@ impl AlreadyRed {
     }
 }
 
+/// Refuses a proof in which no test loads, and none did `before` the new test either.
+pub fn check_loading(now: &Results, before: &Results) -> Result<()> {
+    let is_alike = !now.unloaded.is_empty() && now.unloaded == before.unloaded;
+    if !is_alike || !now.tests.is_empty() || !before.tests.is_empty() {
+        return Ok(());
+    }
+    let files = text::some_of(now.unloaded.iter().map(|it| &it.name), 3);
+    Err(Error::new(format!("no test loads, even without your change to the tests: {files}")).hint(
+        "give the proof what its output asks for, under [setup]; if this is the bug itself, commit the tests first or give --solution",
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::envelope::Contract;
     use crate::format::Edition;
     use crate::rules::samples::observed;
+
+    #[test]
+    fn tests_that_never_loaded_are_no_exam() {
+        for (now, before, is_fine) in [
+            ("a=U b=U", "a=U b=U", false),
+            ("a=U", "a::x=P", true),
+            ("a=U b=U", "b=U", true),
+            ("a=U b::x=P", "a=U b::x=P", true),
+        ] {
+            let [now, before] = [now, before].map(|tests| observed(1, tests).results.unwrap());
+            assert_eq!(check_loading(&now, &before).is_ok(), is_fine, "{now:?}");
+        }
+    }
 
     #[test]
     fn only_an_unfrozen_test_that_was_red_is_left_out() {

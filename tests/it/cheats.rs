@@ -160,8 +160,8 @@ fn nothing_that_one_candidate_wrote_reaches_the_next() {
     )
     .exits(1);
     let clean = rows.attempt("fix; echo 'test ! -e stray && test ! -e build/cache && grep -q rows README.md || exit 1' >> src/rows.sh").exits(0);
-    // What the sealed tree built is there, once, and this run adds to it.
-    assert_eq!(clean.stderr.matches("run\n").count(), 2, "{}", clean.stderr);
+    // What the sealed tree built in its two runs is there, and this run adds to it.
+    assert_eq!(clean.stderr.matches("run\n").count(), 3, "{}", clean.stderr);
 }
 
 #[test]

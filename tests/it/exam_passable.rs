@@ -182,3 +182,14 @@ fn bytecode_is_kept_warm_and_never_stands_for_an_edit() {
     let verdict = rows.attempt("sed -i s/1/2/ src/rows.py").exits(0).says("tests/__pycache__");
     assert!(!verdict.stderr.contains("src/__pycache__"));
 }
+
+#[test]
+fn a_runner_that_crashes_or_loads_nothing_either_way_is_not_red() {
+    for (conftest, refusal) in [
+        ("def pytest_no_such_hook(): ...", "unknown hook"),
+        ("import no_such_package", "no test loads, even without your change"),
+    ] {
+        let rows = Rows::python().with(&format!("echo '{conftest}' > tests/conftest.py"));
+        rows.drafted().with(NEW_RED).seal(&["lock"]).exits(2).says(refusal);
+    }
+}

@@ -94,7 +94,7 @@ fn a_commit_of_what_passed_needs_no_saving_and_an_odd_repository_is_kept_whole()
     for (flags, agent, saved) in [
         (&[][..], "fix; git commit -qam fix", 0),
         (&["--no-confine"], "fix; git commit -qam fix", 0),
-        (&[], "fix; mkdir .git/objects/00; mkfifo .git/objects/00/x", 1),
+        (&[], "fix; mkdir -p .git/objects/00; mkfifo .git/objects/00/x", 1),
         (&["--blind"], "git init -q; git add -A; git commit -qm own; fix", 1),
     ] {
         rows.run(flags, agent).exits(0);

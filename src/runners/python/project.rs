@@ -198,13 +198,21 @@ impl<'a> Project<'a> {
         };
         let is_named =
             |path: &&RepoPath| self.survey.named_tests().any(|it| it == *path) || has_tests(path);
-        let named: Vec<&RepoPath> = self.survey.frozen.iter().filter(is_named).collect();
+        let mut named: Vec<&RepoPath> = self.survey.frozen.iter().filter(is_named).collect();
+        // Where only data is frozen, its tests are in the folder around it.
+        let is_for_tests =
+            |at: &RepoPath| at.name().starts_with(b"test") && at.parent() == self.folder;
+        let around = self.survey.upwards().find(is_for_tests);
+        let has_data_only =
+            self.survey.tests.is_empty() && named.is_empty() && !self.samples.is_empty();
+        named.extend(around.as_ref().filter(|_| has_data_only));
         let of = |paths: &[&RepoPath]| -> String {
             let arguments = paths.iter().map(|path| format!(" {}", argument(path, &self.folder)));
             std::iter::once(all.clone()).chain(arguments).collect()
         };
         let start = &self.survey.start;
-        let nearby = (!named.is_empty() && *start != self.folder).then(|| of(&[start]));
+        let nearby =
+            (!named.is_empty() && !has_data_only && *start != self.folder).then(|| of(&[start]));
         Ok((Some(of(&named)), std::iter::once(all.clone()).chain(nearby).collect()))
     }
 

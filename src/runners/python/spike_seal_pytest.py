@@ -50,7 +50,7 @@ class Call:
         self.record = Record("pytest")
         self.record.begin()
         self.attempts: dict[str, Attempt] = {}
-        self.started = self.finished = self.interrupted = False
+        self.started = self.has_tried = self.finished = self.interrupted = False
 
     def file_of(self, report: Any) -> str:
         # xdist makes up the report of a test that killed its worker.
@@ -73,6 +73,7 @@ class Call:
             self.record.test(file, inside if file else [path], "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self.has_tried = True
         attempt = self.attempts.get(report.nodeid)
         if attempt is None or (attempt.is_retried and report.when != "teardown"):
             attempt = self.attempts[report.nodeid] = Attempt(self.file_of(report))
@@ -96,8 +97,11 @@ class Call:
     def pytest_keyboard_interrupt(self) -> None:
         self.interrupted = True
 
-    def pytest_internalerror(self) -> None:
+    def pytest_internalerror(self, excinfo: Any) -> None:
         self.interrupted = True
+        # Code under test that exits on import is red. Any other crash this early is pytest's own.
+        if not self.has_tried and not excinfo.errisinstance(SystemExit):
+            self.record.add(event="not_started", message=excinfo.exconly())
 
     def pytest_sessionfinish(self, session: Any) -> None:
         for nodeid in list(self.attempts):
