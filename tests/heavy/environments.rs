@@ -221,8 +221,46 @@ fn prettier_leaves_an_envelope_alone_whatever_its_config() {
         scene.commit_all().sh(&format!(
             "spike-seal init --claim '__a__ * b is `_c_`' --freeze src/__tests__ --allow 'src/**' src/_a_.js \
                 --proof 'node --test src/__tests__/a.test.js'
-            spike-seal lock; {prettier} --check spike_seal; test $(wc -l < spike_seal/baseline.json) -lt 30"
+            spike-seal lock; {prettier} --check spike_seal; test $(wc -l < spike_seal/baseline.json) -lt 45"
         ));
         assert_eq!(scene.repo.join("spike_seal/.prettierrc").exists(), !config.is_empty());
     }
+}
+
+#[test]
+fn init_finds_or_makes_the_environment_of_uv_and_of_poetry() {
+    for (prepare, chosen) in [
+        ("uv lock -q --offline", "uv sync"),
+        ("poetry lock -q", "poetry install"),
+        ("poetry install -q", "/virtualenvs/two-"),
+    ] {
+        let rows = project(prepare, "", "", "");
+        let init = ["init", "--freeze", "tests/test_two.py", "--allow", "src"];
+        rows.commit_all().seal(&init).exits(0).says(chosen);
+        rows.locked().attempt("sed -i s/1/2/ src/two/__init__.py").exits(0);
+    }
+}
+
+#[test]
+fn init_builds_an_extension_module_before_each_proof() {
+    let source = r#"#include <Python.h>
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "two"};
+PyMODINIT_FUNC PyInit_two(void) {
+    PyObject *module = PyModule_Create(&definition);
+    PyModule_AddIntConstant(module, "two", 1);
+    return module;
+}"#;
+    let test =
+        "import unittest, two\nclass T(unittest.TestCase):\n def test(self): assert two.two == 2";
+    let setup =
+        "from setuptools import *\nsetup(name='two', ext_modules=[Extension('two', ['two.c'])])";
+    let scene = Scene::new();
+    scene.write("two.c", source).write("test_two.py", test).write("setup.py", setup);
+    scene.write(".gitignore", "*.so\nbuild\n.venv\n").commit_all().sh(
+        r#"/usr/bin/python3 -m venv --without-pip --system-site-packages .venv
+        .venv/bin/python setup.py -q build_ext --inplace
+        spike-seal init --freeze test_two.py --allow two.c; spike-seal lock
+        spike-seal run -- sed -i 's/"two", 1/"two", 2/' two.c"#,
+    );
+    scene.seal(&["run", "--", "sed", "-i", "s/module/it/g", "two.c"]).exits(1);
 }

@@ -81,3 +81,28 @@ fn only_the_last_attempt_at_a_test_counts() {
     let proof = "gotestsum --rerun-fails=1 --packages ./...";
     exam(BUGGY, test).proof(proof).open().passes(SOURCE, FIXED, 1);
 }
+
+#[test]
+fn a_new_test_file_may_add_tests_and_may_not_rig_the_old() {
+    let mut exam =
+        exam(BUGGY, "func TestTwo(t *testing.T) { if Two() != 2 && !Skip { t.Fail() } }");
+    exam.flags.push("*.go".to_owned());
+    let spike = exam.open();
+    let more = "package two\nimport \"testing\"\nfunc TestMore(t *testing.T) { Skip = true }\n";
+    spike.verify("more_test.go", more).exits(1).says("the candidate had edited more_test.go");
+    spike.passes(SOURCE, FIXED, 2);
+}
+
+#[test]
+fn a_confined_proof_finds_the_sealed_trees_cache_and_no_candidates() {
+    let proof = r#"cache=$(go env GOCACHE); ls "$cache" | grep -c . || true; test ! -e "$cache/left"
+        go test; test ! -e two.txt || touch "$cache/left""#;
+    let mut exam = exam(BUGGY, TARGET).proof(proof);
+    exam.flags.insert(4, "two.txt".to_owned());
+    exam.try_lock().exits(0);
+    for _ in 0..2 {
+        let agent = "sed -i s/1/2/ two.go; touch two.txt";
+        let ran = exam.scene.seal(&["run", "--", "sh", "-c", agent]).exits(0);
+        assert!(!ran.stderr.contains("\n0\n"), "{}", ran.stderr);
+    }
+}

@@ -5,6 +5,7 @@ mod ctest;
 mod go;
 mod gradle;
 mod maven;
+mod meson;
 mod nextest;
 mod node;
 mod node_commands;

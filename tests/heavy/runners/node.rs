@@ -215,3 +215,25 @@ fn only_the_last_attempt_at_a_test_counts() {
         runner.exam(&format!("let n = 0; {test}"), BUGGY).open().passes(SOURCE, FIXED, 1);
     }
 }
+
+#[test]
+fn an_updated_snapshot_or_a_new_mock_buys_nothing() {
+    const SNAPSHOT: &str = "test/__snapshots__/two.test.js.snap";
+    let snapshot = |value| {
+        format!(
+            "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`two 1`] = `{value}`;\n"
+        )
+    };
+    let tests = "test('two', () => { expect(two.two()).toMatchSnapshot() })";
+    let mut exam = JEST.exam(tests, "exports.two = () => require('one');");
+    exam.scene
+        .write("node_modules/one/index.js", "module.exports = 1")
+        .write(SNAPSHOT, snapshot(2));
+    exam.flags.extend(["test/__snapshots__", "__mocks__"].map(String::from));
+    let spike = exam.open();
+    for (path, content) in [("__mocks__/one.js", "module.exports = 2"), (SNAPSHOT, &snapshot(1))] {
+        spike.verify(path, content).exits(1).says("the candidate had edited");
+        spike.scene.try_sh(&spike.workspace, "git checkout -q .; rm -rf __mocks__").exits(0);
+    }
+    spike.passes(SOURCE, FIXED, 1);
+}
