@@ -1,6 +1,6 @@
 //! `baseline.json`: what the proof did on the sealed tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -79,6 +79,9 @@ pub(crate) struct Addenda {
     /// Source files that are both frozen and allowed: their test items are the exam.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub inline: BTreeSet<RepoPath>,
+    /// The names of the new tests in those files, where the build failed and so listed none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unbuilt: BTreeMap<RepoPath, Vec<String>>,
     /// The suggested guard that `lock` chose.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guard_command: Option<String>,
@@ -102,6 +105,7 @@ impl Addenda {
             shifting: BTreeSet::new(),
             may_edit_tests: Vec::new(),
             inline: BTreeSet::new(),
+            unbuilt: BTreeMap::new(),
             guard_command: None,
             tag: None,
         }

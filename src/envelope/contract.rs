@@ -99,6 +99,13 @@ impl Exam {
         PathSet::parse(&file, &addenda.may_edit_tests, &|path| tree.has(path)).map(|_| addenda)
     }
 
+    /// The proof alone, with the text of the scripts that it calls.
+    pub(crate) fn proof_text(&self, tree: SealedTree<'_>) -> Result<String> {
+        let mut exam = self.clone();
+        exam.policy.setup.run = None;
+        exam.with_guard(None, tree).map(|exam| exam.shell_text)
+    }
+
     /// The same exam with this guard, or with none.
     pub(crate) fn with_guard(&self, guard: Option<&str>, tree: SealedTree<'_>) -> Result<Self> {
         let mut exam = Self { runners: BTreeSet::new(), shell_text: String::new(), ..self.clone() };

@@ -1,6 +1,6 @@
 //! A rough reading of shell text: enough to see which programs and scripts it names.
 
-use crate::runners::setup::is_configurable;
+use crate::runners::setup::{is_configurable, runs_tests};
 
 /// Words after which the next word is still a command.
 const LEADERS: &[&str] =
@@ -57,6 +57,26 @@ pub fn configs(script: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// A command that is not run once a test runner before it has failed.
+pub(crate) fn step_behind_a_runner(script: &str) -> Option<String> {
+    let stops = |words: Vec<&str>| {
+        words[0] == "set" && words.get(1).is_some_and(|it| it.starts_with('-') && it.contains('e'))
+    };
+    let is_strict = commands(script).any(stops);
+    let script = script.replace("\\\n", " ").replace("2>&1", "");
+    let code = script.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lists: Vec<&str> = code.flat_map(|line| line.split(';')).collect();
+    let is_step =
+        |words: &Vec<&str>| !["exit", "fi", "done", "}", "echo", "cd"].contains(&words[0]);
+    lists.iter().enumerate().find_map(|(at, list)| {
+        let mut parts = list.split("&&").skip_while(|it| !commands(it).any(|it| runs_tests(&it)));
+        // What follows `||` has dealt with the failure.
+        parts.next().filter(|runner| !runner.contains("||"))?;
+        let later = lists[at + 1..].iter().copied().filter(|_| is_strict);
+        Some(parts.chain(later).flat_map(commands).find(is_step)?.join(" "))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -74,5 +94,21 @@ mod tests {
             super::programs(script).chain(configs(script)).collect::<Vec<_>>(),
             ["run.py", "ci/a.ini"]
         );
+    }
+
+    #[test]
+    fn a_step_is_hidden_only_where_the_shell_stops() {
+        for (script, expected) in [
+            ("set -eu\ncd tests\npython -m pytest -q 2>&1 | tee log", None),
+            ("set -eu\npytest a \\\n  -q\n# b\nexit 0", None),
+            ("set -eu\npytest a\nruff check", Some("ruff check")),
+            ("cargo build && cargo test && cargo clippy", Some("cargo clippy")),
+            ("pytest a; pytest b", None),
+            ("set -e; { node --test a || status=$?; } && node --test b && exit $status", None),
+            ("set -e; pytest a || status=1; pytest b; ruff", Some("ruff")),
+            ("set -e; (cd b && ctest)", None),
+        ] {
+            assert_eq!(step_behind_a_runner(script).as_deref(), expected, "{script}");
+        }
     }
 }

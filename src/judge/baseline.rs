@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::context::Sealing;
 use super::earlier::Earlier;
 use super::ignored;
+use super::lint::outline;
 use super::repeat::Draft;
 use super::sealed_run::SealedRun;
 use crate::envelope::{Addenda, Baseline, Exam, Expect, FullBaseline};
@@ -73,6 +74,10 @@ pub fn establish(
     let expect = expect.unwrap_or(if counted.is_green() { Expect::Green } else { Expect::Red });
     warn(lock::check_may_fail(&addenda, &proof, guard.as_ref(), expect)?);
     warn(lock::check_proof(exam, &counted, expect)?);
+    lock::check_later_steps(&addenda, &exam.proof_text(context.sealed)?, &proof)?;
+    for file in &addenda.inline {
+        lock::check_inline(file, &outline(context.sealed, file)?, &counted)?;
+    }
 
     let mut draft = Draft { exam: exam.clone(), proof, guard, addenda };
     draft.choose_guard(sealing, room)?;

@@ -29,7 +29,7 @@ impl Sealing<'_> {
         tree: SealedTree<'_>,
         run: impl FnOnce(&mut Room<'_>) -> Result<T>,
     ) -> Result<T> {
-        let folder = self.project.store.draft()?;
+        let (folder, _held) = self.project.store.passing_draft()?;
         let pool = Pool(folder.dir().join("rooms"));
         let result = run(&mut pool.take(tree, &self.context.exam.folder, self.filters)?);
         files::remove(&pool.0).and(result)

@@ -1,13 +1,16 @@
 //! The tests as they were at HEAD, which show what was red or skipped before the new test was written.
 
+use std::collections::BTreeMap;
+
 use super::context::Sealing;
+use super::lint::outline;
 use super::sealed_run::SealedRun;
-use crate::envelope::{Addenda, Observed};
+use crate::envelope::{Addenda, Observed, SealedTree};
 use crate::git::{Edits, Id};
 use crate::process::interrupt;
 use crate::room::{Room, TrialContext};
 use crate::rules::already_red::{self, AlreadyRed};
-use crate::rules::{lock, solution};
+use crate::rules::{lock, may_fail, solution};
 use crate::runners::report::{Results, title};
 use crate::text::MAX_TYPED_BYTES;
 use crate::{Result, Silent, text};
@@ -77,6 +80,17 @@ impl Earlier {
         if let Some(before) = before.as_ref().filter(|_| !sealing.has_solution) {
             already_red::check_loading(&now, before)?;
         }
+        let mut unbuilt = BTreeMap::new();
+        // A build that fails lists no test, so the new ones are held to by their names.
+        let earlier = self.tree.filter(|_| !now.unloaded.is_empty());
+        for (file, id) in addenda.inline.iter().flat_map(|file| Some(file).zip(earlier)) {
+            let old = outline(SealedTree { id, ..context.sealed }, file)?.plain_tests;
+            let all = outline(context.sealed, file)?.plain_tests.into_iter();
+            let is_new = |name: &String| !old.contains(name) && !may_fail::covers(addenda, name);
+            let new: Vec<String> = all.filter(is_new).collect();
+            unbuilt.extend((!new.is_empty()).then(|| (file.clone(), new)));
+        }
+        addenda.unbuilt = unbuilt;
         let red = AlreadyRed::sort(context.exam, addenda, &now, before.as_ref(), policy)?;
         if !red.left_out.is_empty() {
             context.progress.warn(&format!(

@@ -4,7 +4,7 @@ use crate::envelope::{BASELINE, Exam, HYPOTHESIS, PathSet, Pattern, SEAL, Sealed
 use crate::git::{LARGE_BLOB, Mode};
 use crate::rules::lock::inline_files;
 use crate::runners::files::builder_of;
-use crate::runners::material::{material, survey_inline};
+use crate::runners::material::{Outline, material, survey_inline};
 use crate::workspace::follow_link;
 use crate::{Error, Progress, RepoPath, Result, text};
 
@@ -168,12 +168,17 @@ fn lint_links(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
     Ok(())
 }
 
+/// What a source file of this tree holds.
+pub fn outline(tree: SealedTree<'_>, file: &RepoPath) -> Result<Outline> {
+    let read = |path: &RepoPath| tree.objects.file(tree.id, path, LARGE_BLOB);
+    survey_inline(file, &read).map_err(|error| error.hint("mend that line"))
+}
+
 /// Refuses a source file that is frozen and allowed, if it has no test items to freeze.
 fn lint_inline(exam: &Exam, tree: SealedTree<'_>) -> Result<()> {
     for path in inline_files(exam) {
-        let read = |path: &RepoPath| tree.objects.file(tree.id, path, LARGE_BLOB);
-        let surveyed = survey_inline(&path, &read);
-        let (has_tests, has_code) = surveyed.map_err(|error| error.hint("mend that line"))?;
+        let outline = outline(tree, &path)?;
+        let (has_tests, has_code) = (!outline.test_words.is_empty(), outline.has_other_code);
         // In a file of integration tests, the helpers are the exam too.
         if !has_tests || !has_code || material(&path, &|_| false).is_some() {
             let why = if has_tests { "it is all test code" } else { "it has no test items" };

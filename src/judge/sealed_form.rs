@@ -3,8 +3,8 @@
 use crate::envelope::{Contract, Pattern, SealedTree};
 use crate::format::Edition;
 use crate::git::{Edits, Entry, Id, LARGE_BLOB, Mode};
-use crate::rules::Change;
 use crate::rules::material::{MaterialRules, SealedForm, Treatment};
+use crate::rules::{Change, ChangeKind};
 use crate::runners::material::{can_hold_inline_tests, restore_inline};
 use crate::{RepoPath, Result};
 
@@ -35,11 +35,19 @@ pub fn sealed_form(
                 form.restored.insert(path.clone());
             }
             Treatment::RestoreInline if can_hold_inline_tests(path) => {
-                let own = objects.file(candidate, path, LARGE_BLOB);
-                match own
-                    .and_then(|own| restore_inline(path, &read_sealed, &own.unwrap_or_default()))
-                {
-                    Ok(None) => {}
+                let compare = |holder: &RepoPath| {
+                    let own = objects.file(candidate, holder, LARGE_BLOB)?.unwrap_or_default();
+                    restore_inline(path, &read_sealed, &own)
+                };
+                let may_have_moved =
+                    change.kind == ChangeKind::Deleted && !contract.has_inline_exam(path);
+                let is_new_source =
+                    |it: &&Change| it.kind == ChangeKind::Added && can_hold_inline_tests(&it.path);
+                let new = changes.iter().filter(is_new_source).map(|it| &it.path);
+                let moved_to = new.filter(|_| may_have_moved).find(|it| compare(it) == Ok(None));
+                let holder = moved_to.unwrap_or(path);
+                match compare(holder) {
+                    Ok(None) => _ = form.pinned.insert(path.clone(), holder.clone()),
                     Ok(Some(restored)) => {
                         let id = objects.write_blob(&restored.content)?;
                         edits.insert(path.clone(), Some(Entry { mode: Mode::File, id }));

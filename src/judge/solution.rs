@@ -11,19 +11,31 @@ use crate::git::{Edits, Id, LARGE_BLOB, Repo};
 use crate::room::TrialContext;
 use crate::rules::material::SealedForm;
 use crate::rules::{
-    Admission, AdmittedCandidate, Change, HandIn, Ruling, Step, TrialFacts, admit_candidate,
+    Admission, AdmittedCandidate, Change, HandIn, Ruling, Step, TrialFacts, admit_candidate, lock,
     solution,
 };
+use crate::runners::setup::shared_caches;
 use crate::workspace::{self, Scanned};
-use crate::{Error, Result, files};
+use crate::{Error, RepoPath, Result, files};
 
 /// A known fix, as a patch.
 pub struct Solution(Vec<u8>);
 
 impl Solution {
     /// Reads a patch file or, if there is no such file, what a revision changes.
-    pub fn read(repo: &Repo, head: Id, typed: &Path) -> Result<Self> {
+    pub fn read(repo: &Repo, head: Id, envelope: &RepoPath, typed: &Path) -> Result<Self> {
         if typed.is_file() {
+            // An ignored file there is in no workspace.
+            let file = files::resolve(typed);
+            if file.starts_with(&repo.root)
+                && (file.starts_with(envelope.under(&repo.root)) || !repo.is_ignored(&file)?)
+            {
+                return Err(Error::new(format!(
+                    "the solution {} would be sealed, and given to the agent",
+                    typed.display()
+                ))
+                .hint("move it out of the repository"));
+            }
             let patch = files::read(typed, LARGE_BLOB)?;
             return Ok(Self(patch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&patch).to_vec()));
         }
@@ -53,13 +65,16 @@ impl Solution {
 
     /// Refuses the exam unless the solution passes it, once the tests that it leaves red are left out.
     pub fn check(&self, sealing: Sealing<'_>, established: &mut Established) -> Result<()> {
-        let (context, folder) = (sealing.context, sealing.project.store.draft()?);
+        let (context, (folder, _held)) = (sealing.context, sealing.project.store.passing_draft()?);
         context.progress.step("running the solution");
         let objects = &context.sealed.objects.overlay(&folder.dir().join("git"), sealing.head)?;
         let sealed = SealedTree { objects, id: context.sealed.id };
         let scanned = Scanned::of_tree(sealed, self.applied_to(sealed, sealing)?, context.ignore)?;
         let changes = workspace::describe(sealed, &scanned)?;
-        let Established { exam, baseline, .. } = established;
+        let (mut exam, baseline) = (established.exam.clone(), &mut established.baseline);
+        let apart = |name: &str| (name.to_owned(), folder.dir().join(name).display().to_string());
+        exam.policy.proof.env.extend(shared_caches().map(apart));
+        let exam = &exam;
         let contract = Contract::unsealed(exam.clone(), baseline.clone(), sealed)?;
         let form = sealed_form(&contract, sealed, scanned.tree, &changes)?;
         let contract = Ok(contract);
@@ -76,6 +91,8 @@ impl Solution {
             }
             let proof = &trial.run_tests(room, "proof", &exam.hypothesis.proof)?;
             solution::leave_out_red(baseline, Observed::of(proof))?;
+            let script = exam.proof_text(sealed)?;
+            lock::check_later_steps(&baseline.addenda, &script, &Observed::of(proof))?;
             let contract = Ok(Contract::unsealed(exam.clone(), baseline.clone(), sealed)?);
             let candidate = admitted(&contract, scanned.tree, &changes, &form)?;
             let guard = candidate.guard_after(proof).map(|it| trial.run_tests(room, "guard", it));

@@ -1,18 +1,21 @@
 //! Whether a proof is green, test by test, against its baseline.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, Code, Finding, ids, may_fail};
 pub use crate::compat::green::*;
 use crate::envelope::{Addenda, Observed};
 use crate::format::Edition;
-use crate::runners::report::{Outcome, Results, Test};
+use crate::runners::material::is_inline_item;
+use crate::runners::report::{Outcome, Results, Test, title};
 use crate::{RepoPath, text};
 
 /// What the comparison may forgive.
 pub struct Allowances<'a> {
     /// Files that the agent was allowed to change, and did. Their tests may be renamed.
     edited: BTreeSet<&'a RepoPath>,
+    /// Those of them whose inline tests may not be, each with the file that holds those now.
+    pinned: Option<&'a BTreeMap<RepoPath, RepoPath>>,
     may_skip: &'a [String],
     addenda: Option<&'a Addenda>,
 }
@@ -24,7 +27,16 @@ impl<'a> Allowances<'a> {
         addenda: Option<&'a Addenda>,
     ) -> Self {
         let edited = changes.into_iter().map(|change| &change.path).collect();
-        Self { edited, may_skip, addenda }
+        Self { edited, pinned: None, may_skip, addenda }
+    }
+
+    pub(super) fn pinning(self, pinned: &'a BTreeMap<RepoPath, RepoPath>) -> Self {
+        Self { pinned: Some(pinned), ..self }
+    }
+
+    /// The file in which this test must pass, if it is an inline one that was left as sealed.
+    fn pin(&self, id: &str, test: &Test) -> Option<&RepoPath> {
+        self.pinned?.get(test.file.as_ref().filter(|file| is_inline_item(id, file))?)
     }
 
     /// The two runs as they are compared: with shifted ids matched, and without `may_fail`.
@@ -79,10 +91,17 @@ impl<'a> Allowances<'a> {
         let lost = before.tests.iter().filter(|(id, test)| match now.tests.get(*id) {
             // A namesake's pass must not cover for a skip, or stand in from the agent's own file.
             Some(found) => {
-                let replaced =
-                    !self.is_edited(test) && test.file.is_some() && self.is_edited(found);
+                let replaced = match self.pin(id, test) {
+                    Some(file) => found.file.as_ref() != Some(file),
+                    None => !self.is_edited(test) && test.file.is_some() && self.is_edited(found),
+                };
                 found.passed < owed(test)
                     || (owed(test) > 0 && (found.skipped > test.skipped || replaced))
+            }
+            // A test whose file was moved has another module in its id.
+            None if self.pin(id, test).is_some() => {
+                let file = self.pin(id, test).filter(|file| test.file.as_ref() != Some(file));
+                owed(test) > 0 && !file.is_some_and(|file| has_pass(now, file, title(id)))
             }
             None if self.is_edited(test) && renamed >= owed(test) => {
                 renamed -= owed(test);
@@ -92,6 +111,13 @@ impl<'a> Allowances<'a> {
         });
         lost.map(|(id, _)| id.clone()).collect()
     }
+}
+
+/// Whether a test of this name passed in this file.
+fn has_pass(results: &Results, file: &RepoPath, name: &str) -> bool {
+    let is_it =
+        |(id, test): (&String, &Test)| test.file.as_ref() == Some(file) && title(id) == name;
+    results.tests.iter().filter(|(_, test)| test.passed > 0).any(is_it)
 }
 
 /// Findings for the proof. `before` is `None` for a seal that has no baseline.
@@ -159,6 +185,14 @@ pub fn judge_proof(
                 must_run,
             );
             findings.push(Finding { path: unloaded.file.clone(), ..finding });
+        }
+    }
+    for (file, names) in allowances.addenda.iter().flat_map(|addenda| &addenda.unbuilt) {
+        let absent: Vec<String> =
+            names.iter().filter(|it| !has_pass(now, file, it)).cloned().collect();
+        if !absent.is_empty() {
+            let message = "a new inline test that did not compile at lock has not passed";
+            findings.push(missing(message, must_run).at(file).about(absent));
         }
     }
     // The baseline never saw these tests, so it cannot vouch for their being skipped.

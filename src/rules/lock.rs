@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{ChangeRules, RoomWrites, fault, ids, may_fail};
-use crate::envelope::{Addenda, Exam, Expect, Observed};
+use crate::envelope::{Addenda, Exam, Expect, Observed, shell};
 use crate::format::Edition;
-use crate::runners::material::{can_hold_inline_tests, is_inline_item};
+use crate::runners::material::{Outline, can_hold_inline_tests, is_inline_item};
 use crate::runners::report::Results;
 use crate::{Error, RepoPath, Result, text};
 
@@ -71,14 +71,6 @@ pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Opti
             }
         }));
     }
-    let inline = inline_files(exam);
-    let is_loose = |(test, file): &(&String, Option<&RepoPath>)| {
-        file.is_some_and(|file| inline.contains(file) && !is_inline_item(test, file))
-    };
-    if let Some((test, _)) = results.failures().find(is_loose) {
-        let message = format!("the failing test {test} is in a comment that the agent may change");
-        return Err(Error::new(message).hint("write it as a `#[test]` function"));
-    }
     if expect == Expect::Red && !results.has_failure() {
         let exit_code = proof.exit_code;
         return Ok(Some(format!(
@@ -102,6 +94,34 @@ pub fn inline_files(exam: &Exam) -> BTreeSet<RepoPath> {
             && exam.frozen.iter().all(|it| it.path() == *path || !it.matches(path))
     };
     exam.frozen.iter().map(|pattern| pattern.path()).filter(is_inline).cloned().collect()
+}
+
+/// Refuses a failing test of an inline exam that none of its test items declares.
+pub fn check_inline(file: &RepoPath, outline: &Outline, proof: &Observed) -> Result<()> {
+    let is_declared = |id: &str| {
+        // A generated test is named below the function or the call that generates it.
+        let mut names = id.rsplit("::").take(2).filter(|name| !["tests", "test"].contains(name));
+        is_inline_item(id, file) && names.any(|name| outline.test_words.contains(name))
+    };
+    let tests = proof.results.iter().flat_map(|results| &results.tests);
+    let mut red = tests.filter(|(_, test)| test.failed > 0 && test.file.as_ref() == Some(file));
+    let Some((test, _)) = red.find(|(id, _)| !is_declared(id)) else { return Ok(()) };
+    Err(Error::new(format!(
+        "the failing test {test} is in a comment or a macro that the agent may change"
+    ))
+    .hint("write it as a `#[test]` function, or put it in a `#[cfg(test)]` module"))
+}
+
+/// Refuses to forgive a failure that keeps a later step of the proof from running. `script` is the
+/// proof with the scripts that it calls.
+pub fn check_later_steps(addenda: &Addenda, script: &str, run: &Observed) -> Result<()> {
+    let failures = run.results.iter().flat_map(Results::failures);
+    let mut forgiven = failures.filter(|(id, _)| may_fail::covers(addenda, id));
+    let Some(((test, _), step)) = forgiven.next().zip(shell::step_behind_a_runner(script)) else {
+        return Ok(());
+    };
+    Err(Error::new(format!("{test} may fail, and then the proof never gets to `{step}`"))
+        .hint("end the proof with its one runner, and move later steps to `guard` under [proof]"))
 }
 
 /// Refuses a `may_fail` that leaves no target. Gives a warning for entries that name no test.

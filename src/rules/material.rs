@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Change, ChangeKind, Code, Finding};
 use crate::envelope::{Contract, PathSet};
 use crate::git::Id;
-use crate::runners::material::{Material, material};
+use crate::runners::material::{Material, is_code, material};
 use crate::{Error, RepoPath, text};
 
 /// What was found when a candidate's test material was compared with the seal's.
@@ -15,6 +15,9 @@ pub struct SealedForm {
     pub tree: Option<Id>,
     /// The paths at which that tree has the sealed material in place of the candidate's.
     pub restored: BTreeSet<RepoPath>,
+    /// Changed source files whose inline tests are as sealed, and so must keep their ids. Each has
+    /// the file that holds them now, which is another if it was moved.
+    pub pinned: BTreeMap<RepoPath, RepoPath>,
     /// The inline tests that were changed or removed, by file.
     pub altered: BTreeMap<RepoPath, Vec<String>>,
     /// Why the tree could not be made. Then the candidate can fail, and cannot pass.
@@ -34,14 +37,20 @@ impl SealedForm {
     }
 
     /// Says of a finding that it comes from the sealed form.
-    pub(super) fn explain(&self, finding: Finding) -> Finding {
+    pub(super) fn explain(&self, contract: &Contract, finding: Finding) -> Finding {
+        let hint = match self.restored.iter().all(|path| contract.has_inline_exam(path)) {
+            true => "leave the test module as it is, but for new tests",
+            false => {
+                "mend the code, not the tests; if the edit is right, list the file in `may_edit_tests` under [changes] and lock again"
+            }
+        };
         let edited = text::some_of(&self.restored, 3);
         Finding {
             message: format!(
                 "{} with the test material as it was sealed; the candidate had edited {edited}",
                 finding.message
             ),
-            hint: "mend the code, not the tests; if the edit is right, list the file in `may_edit_tests` under [changes] and lock again".to_owned(),
+            hint: hint.to_owned(),
             ..finding
         }
     }
@@ -64,8 +73,8 @@ pub enum Treatment {
 pub struct MaterialRules<'a> {
     contract: &'a Contract,
     may_edit: PathSet,
-    /// The folders above the files that the baseline lists tests in, or that are frozen.
-    test_folders: BTreeSet<RepoPath>,
+    /// The files that the baseline lists tests in or that are frozen, and the folders above them.
+    test_places: BTreeSet<RepoPath>,
 }
 
 impl<'a> MaterialRules<'a> {
@@ -75,20 +84,21 @@ impl<'a> MaterialRules<'a> {
         let tests = runs.flat_map(|run| &run.results).flat_map(|results| results.tests.values());
         let files = tests.filter_map(|test| test.file.as_ref());
         let files: BTreeSet<_> = files.chain(contract.frozen.iter().map(|it| it.path())).collect();
-        let test_folders = files.into_iter().flat_map(RepoPath::ancestors).collect();
-        Self { contract, may_edit, test_folders }
+        let places = files.into_iter().flat_map(|file| file.ancestors().chain([file.clone()]));
+        Self { contract, may_edit, test_places: places.collect() }
     }
 
     pub fn treatment(&self, Change { path, kind, .. }: &Change) -> Treatment {
         if self.contract.has_inline_exam(path) {
             return Treatment::RestoreInline;
         }
-        let found = material(path, &|folder| self.test_folders.contains(folder));
+        let found = material(path, &|place| self.test_places.contains(place));
         match (found, kind) {
             _ if self.may_edit.contains(path) => Treatment::Keep,
             (None, _) => Treatment::RestoreInline,
             _ if self.contract.allowed.names(path) => Treatment::Keep,
-            (Some(Material::Data), ChangeKind::Added) => Treatment::Keep,
+            // New code beside the tests could be imported in place of the project's.
+            (Some(Material::Data), ChangeKind::Added) if !is_code(path) => Treatment::Keep,
             (Some(Material::Test), ChangeKind::Added) => Treatment::LeaveOut,
             (Some(_), _) => Treatment::Restore,
         }
@@ -106,7 +116,10 @@ mod tests {
         use ChangeKind::{Added, Deleted, Modified};
         use Treatment::{Keep, LeaveOut, Restore, RestoreInline};
         let path = |path: &str| RepoPath::new(path).unwrap();
-        let contract = Contract::sample("", Some(baseline("src/a/spec/x.js::x=F", None)));
+        let contract = Contract::sample(
+            "",
+            Some(baseline("src/a/spec/x.js::x=F src/b_test.js::y=P src/c.js::z=P", None)),
+        );
         let may_edit = [Pattern::literal(path("src/old.test.js"))].into_iter().collect();
         let rules = MaterialRules::new(&contract, may_edit);
         for (changed, kind, expected) in [
@@ -127,6 +140,15 @@ mod tests {
             ("src/test/java/Helper.java", Modified, Restore),
             ("src/_pytest/fixtures.py", Modified, RestoreInline),
             ("src/lib.rs", Modified, RestoreInline),
+            ("src/b_test.js", Modified, Restore),
+            ("src/c.js", Modified, RestoreInline),
+            ("src/test.js", Modified, RestoreInline),
+            ("src/calc_test.c", Modified, Restore),
+            ("src/testUtils.js", Modified, Restore),
+            ("src/internal/testutil/eq.go", Modified, Restore),
+            ("src/two.expected.txt", Modified, Restore),
+            ("src/pkg/tests/calc.py", Added, Restore),
+            ("src/spec/limits.json", Modified, RestoreInline),
         ] {
             assert_eq!(rules.treatment(&Change::new(path(changed), kind)), expected, "{changed}");
         }

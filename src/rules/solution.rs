@@ -2,7 +2,7 @@
 
 use super::{Decision, Finding, ids, may_fail};
 use crate::envelope::{Addenda, Expect, FullBaseline, Observed};
-use crate::runners::report::{Outcome, Results};
+use crate::runners::report::{Outcome, Results, title};
 use crate::{Error, Result, text};
 
 /// Leaves out of the exam the tests that were not passing, and that the solution leaves red. A test
@@ -30,6 +30,9 @@ pub fn leave_out_red(baseline: &mut FullBaseline, mut solved: Observed) -> Resul
     let skipped = skips(now).filter(|id| outcome(id) == Some(Outcome::Failed));
     let left: Vec<String> = red.chain(skipped).cloned().collect();
     addenda.left_out.extend(left.iter().cloned());
+    for names in addenda.unbuilt.values_mut() {
+        names.retain(|name| !left.iter().any(|id| title(id) == name));
+    }
     note_skips(addenda, &then, now);
     Ok(left)
 }

@@ -107,8 +107,11 @@ impl<'a> AdmittedCandidate<'a> {
             }
             (Some(own), Ruling::Pass) => *own,
             (Some(_), _) => {
-                decision.findings =
-                    decision.findings.drain(..).map(|it| form.explain(it)).collect();
+                decision.findings = decision
+                    .findings
+                    .drain(..)
+                    .map(|it| form.explain(self.contract(), it))
+                    .collect();
                 decision
             }
             (None, _) => decision,
@@ -119,6 +122,7 @@ impl<'a> AdmittedCandidate<'a> {
     fn allowances(&self) -> Allowances<'a> {
         let contract = self.contract();
         Allowances::of(self.changes(), &contract.policy.proof.may_skip, contract.addenda())
+            .pinning(&self.sealed_form().pinned)
     }
 
     fn comparable_proof(&self, proof: &CommandRun) -> (Option<Observed>, Observed) {

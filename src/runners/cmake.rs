@@ -15,6 +15,8 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     config: &["cmake*presets.json", "ctestcustom.*", "dartconfiguration.tcl"],
     // What is in `CMakeFiles` is written by the build.
     steers: |path, _| path.ends_with(".cmake") && !path.contains("cmakefiles/"),
+    commands: &["ctest"],
+    shared_caches: &["CCACHE_DIR"],
     versions: &[("cmake", "--version"), ("ctest", "--version")],
     is_test: |path| has_extension(path, SOURCES),
     failing_exits: &[8],

@@ -24,6 +24,8 @@ pub struct Ecosystem {
     pub shadows: fn(&RepoPath) -> Option<RepoPath>,
     /// Whether this file runs before every test in its folder.
     pub runs_before_folder: fn(&RepoPath) -> bool,
+    /// How its runners are called: a program, or words that all stand in the command.
+    pub commands: &'static [&'static str],
     /// Programs that take a config file after `-c`, `-f`, `--config` or `--config-file`.
     pub configurable: &'static [&'static str],
     /// Lists of files that tools look for in every folder above the project, and fail if they cannot read.
@@ -59,6 +61,8 @@ pub struct Ecosystem {
 
     /// The caller's variables that say where a toolchain is, and so reach a proof.
     pub variables: &'static [&'static str],
+    /// The variables that name a build cache which outlives a room.
+    pub shared_caches: &'static [&'static str],
     /// Programs that are safe to ask for their version, and the argument that asks.
     pub versions: &'static [(&'static str, &'static str)],
 
@@ -103,6 +107,7 @@ impl Ecosystem {
         steers: |_, _| false,
         shadows: |_| None,
         runs_before_folder: |_| false,
+        commands: &[],
         configurable: &[],
         inherited_config: &[],
         explain_denial: |_, _| None,
@@ -118,6 +123,7 @@ impl Ecosystem {
         package_folders: &[],
         package_caches: &[],
         variables: &[],
+        shared_caches: &[],
         versions: &[],
         is_test: |_| false,
         suggest: |_| Ok(None),
@@ -162,10 +168,19 @@ pub struct InlineTests {
     /// Compares a file of the candidate, which is empty if it was removed, with the sealed one.
     /// `None` if its test items are the same, but for new tests.
     pub restore: fn(&RepoPath, SealedFile<'_>, &[u8]) -> Result<Option<Restored>>,
-    /// Whether a file has test items, and whether it has anything else.
-    pub survey: fn(&RepoPath, SealedFile<'_>) -> Result<(bool, bool)>,
+    pub survey: fn(&RepoPath, SealedFile<'_>) -> Result<Outline>,
     /// Whether the test with this id is such an item, and not an example in a comment.
     pub is_item: fn(&str, &RepoPath) -> bool,
+}
+
+/// What a source file holds.
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// Every word of its test items.
+    pub test_words: BTreeSet<String>,
+    /// The names of the tests that run under just that name, on every system.
+    pub plain_tests: BTreeSet<String>,
+    pub has_other_code: bool,
 }
 
 /// A candidate's source file with the sealed test items in place of its own.

@@ -16,6 +16,8 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     config: &["go.mod", "go.work"],
     inherited_config: &[&["go.work"]],
     variables: &["GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE"],
+    commands: &["go test", "gotestsum"],
+    shared_caches: &["GOCACHE"],
     versions: &[("go", "version")],
     is_test: |path| path.name().ends_with(b"_test.go"),
     // It is compiled into its package, where an `init` or a `TestMain` applies to every test.

@@ -33,6 +33,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     configurable: &["mvn"],
     stale_output: &["surefire-reports", "failsafe-reports", "test-results"],
     variables: &["JAVA_HOME", "MAVEN_HOME", "M2_HOME", "GRADLE_USER_HOME"],
+    commands: &["mvn test", "mvnw test", "mvn verify", "gradle test", "gradlew test"],
     versions: &[("java", "-version"), ("mvn", "--version")],
     is_test: |path| has_extension(path, source::EXTENSIONS),
     suggest: suggest::suggest,

@@ -10,6 +10,7 @@ use crate::{RepoPath, Result, process};
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     since: Edition::SECOND,
     config: &["meson.build", "meson.options", "meson_options.txt"],
+    commands: &["meson test", "make test", "make check"],
     versions: &[("meson", "--version")],
     is_test: cmake::ECOSYSTEM.is_test,
     suggest,

@@ -2,37 +2,53 @@
 
 use super::ALL;
 use super::ecosystem::InlineTests;
-pub use super::ecosystem::{Material, Restored, SealedFile};
+pub use super::ecosystem::{Material, Outline, Restored, SealedFile};
 use super::survey::has_extension;
 use crate::{RepoPath, Result};
 
 /// Folders that hold nothing but test material.
 const TEST_FOLDERS: &[&str] = &["tests", "testdata", "test_data", "test-data", "testsuite"];
-/// Folders that usually do, and that some projects use for their own code.
-const LIKELY_FOLDERS: &[&str] =
-    &["test", "spec", "specs", "fixtures", "mocks", "snapshots", "golden"];
-/// Files that a runner compares its output with.
-const SNAPSHOTS: &[&str] = &["snap", "snapshot", "ambr", "golden"];
-/// What is not data, in a folder of the second kind.
+/// How the name of a file or folder of helpers begins, without its case and its marks.
+const HELPERS: &[&str] = &["testutil", "testhelper", "testsupport", "setuptests"];
+/// Folders that usually hold test material, and that some projects use for their own code.
+const LIKELY_FOLDERS: &[&str] = &["test", "fixtures", "mocks", "snapshots", "golden"];
+/// Words that mark a file or a folder as the tests', where it is known to hold some.
+const TEST_WORDS: &[&str] = &["test", "tests", "spec", "specs"];
+/// What follows a dot in the name of a file that a test's output is compared with.
+const SNAPSHOTS: &[&str] = &["snap", "snapshot", "ambr", "golden", "expected", "approved"];
 const CODE: &[&str] = &[
     "py", "rs", "go", "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "java", "kt", "c",
     "cc", "cpp", "h", "hpp", "rb", "sh",
 ];
 
-/// What a path is to the tests, if anything. `holds_tests` says whether a folder is known to.
+pub fn is_code(path: &RepoPath) -> bool {
+    has_extension(path, CODE)
+}
+
+/// What a path is to the tests, if anything. `holds_tests` says whether a file or folder is known to.
 pub fn material(path: &RepoPath, holds_tests: &dyn Fn(&RepoPath) -> bool) -> Option<Material> {
-    if has_extension(path, SNAPSHOTS) {
+    let lower = |path: &RepoPath| String::from_utf8_lossy(path.name()).to_lowercase();
+    let name = lower(path);
+    if !is_code(path) && name.split('.').skip(1).any(|part| SNAPSHOTS.contains(&part)) {
         return Some(Material::Automatic);
     }
+    let is_marked = name.split(['.', '_', '-']).any(|word| TEST_WORDS.contains(&word));
+    // No runner of C says which file a test is in.
+    let has_tests = has_extension(path, &["c", "cc", "cpp"]) || holds_tests(path);
+    let is_test = is_marked && has_tests && !can_hold_inline_tests(path);
+    let is_helper =
+        |name: &str| HELPERS.iter().any(|it| name.replace(['_', '-'], "").starts_with(it));
     let is_for_tests = |folder: RepoPath| {
-        let name = String::from_utf8_lossy(folder.name()).to_lowercase();
-        let is_usual_place = matches!(folder.as_bytes(), b"test" | b"src/test");
-        TEST_FOLDERS.contains(&&*name)
-            || (LIKELY_FOLDERS.contains(&&*name)
-                && (is_usual_place || !has_extension(path, CODE) || holds_tests(&folder)))
+        let name = &*lower(&folder);
+        TEST_FOLDERS.contains(&name)
+            || is_helper(name)
+            || matches!(folder.as_bytes(), b"test" | b"src/test")
+            || (LIKELY_FOLDERS.contains(&name) && !is_code(path))
+            || ([LIKELY_FOLDERS, TEST_WORDS].concat().contains(&name) && holds_tests(&folder))
     };
+    let is_data = is_helper(&name) || path.ancestors().any(is_for_tests);
     let known = ALL.iter().find_map(|ecosystem| (ecosystem.material)(path));
-    known.or_else(|| path.ancestors().any(is_for_tests).then_some(Material::Data))
+    known.or(is_test.then_some(Material::Test)).or(is_data.then_some(Material::Data))
 }
 
 fn inline_tests(path: &RepoPath) -> Option<&'static InlineTests> {
@@ -50,9 +66,9 @@ pub fn is_inline_item(id: &str, file: &RepoPath) -> bool {
     inline_tests(file).is_some_and(|inline| (inline.is_item)(id, file))
 }
 
-/// Whether a source file has inline tests, and whether it has other code.
-pub fn survey_inline(path: &RepoPath, read: SealedFile<'_>) -> Result<(bool, bool)> {
-    inline_tests(path).map_or(Ok((false, true)), |inline| (inline.survey)(path, read))
+/// What a source file holds.
+pub fn survey_inline(path: &RepoPath, read: SealedFile<'_>) -> Result<Outline> {
+    inline_tests(path).map_or(Ok(Outline::default()), |inline| (inline.survey)(path, read))
 }
 
 /// Puts the sealed tests back into a candidate's source file, if they differ but for new tests.

@@ -60,6 +60,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     },
     package_folders: &["site-packages"],
     variables: &["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION", "PYTHONUSERBASE"],
+    commands: &["pytest", "-m unittest", "manage.py test", "tox", "nox"],
     versions: &[
         ("python", "--version"),
         ("python3", "--version"),

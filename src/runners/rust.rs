@@ -36,6 +36,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     configurable: &["nextest"],
     inherited_config: &[&["Cargo.toml", "rust-toolchain.toml"]],
     variables: &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"],
+    commands: &["cargo test", "cargo nextest"],
     versions: &[("cargo", "--version"), ("rustc", "--version")],
     is_test: |path| has_extension(path, &["rs"]),
     inline_tests: Some(inline::TESTS),

@@ -49,6 +49,18 @@ pub fn versions() -> impl Iterator<Item = (&'static str, &'static str)> {
     ALL.iter().flat_map(|ecosystem| ecosystem.versions).copied()
 }
 
+/// Whether these words of a command call a test runner.
+pub fn runs_tests(words: &[&str]) -> bool {
+    let has = |wanted: &str| words.iter().any(|word| word.rsplit('/').next() == Some(wanted));
+    let mut calls = ALL.iter().flat_map(|ecosystem| ecosystem.commands);
+    !has("install") && calls.any(|call| call.split(' ').all(has))
+}
+
+/// The variables that name a build cache which outlives a room.
+pub fn shared_caches() -> impl Iterator<Item = &'static str> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.shared_caches).copied()
+}
+
 /// Whether this program takes a config file after `-c`, `-f`, `--config` or `--config-file`.
 pub fn is_configurable(program: &str) -> bool {
     ALL.iter().any(|ecosystem| ecosystem.configurable.contains(&program))

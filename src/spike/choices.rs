@@ -63,7 +63,8 @@ pub fn reconcile(
         may_be_inline(path)
             && allowed.contains(path)
             && !allowed.names(path)
-            && survey_inline(path, &read) == Ok((true, true))
+            && survey_inline(path, &read)
+                .is_ok_and(|it| !it.test_words.is_empty() && it.has_other_code)
     };
     let inline = frozen.iter().map(Pattern::path).filter(has_both).inspect(|path| {
         progress.step(&format!(

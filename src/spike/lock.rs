@@ -73,7 +73,7 @@ pub(crate) fn seal_and_commit(
         return Err(Error::new(format!("the key {} does not exist", key.display()))
             .hint("name an SSH private key, or the public half of one that your agent holds"));
     }
-    let solution = solution.map(|typed| Solution::read(repo, head, typed)).transpose()?;
+    let solution = solution.map(|typed| Solution::read(repo, head, folder, typed)).transpose()?;
     project.recover_aloud(progress)?;
     project.sweep()?;
     let objects = store.objects(head)?;
@@ -123,14 +123,14 @@ pub(crate) fn seal_and_commit(
     proved_sandbox.map_or(Ok(()), |it| files::write(&store.proved_sandbox(commit, it), ""))?;
     let addenda = &baseline.addenda;
     let failures = baseline.base.proof.results.iter().flat_map(|results| results.failures());
-    let (forgiven, targets): (Vec<_>, Vec<_>) =
-        failures.map(|failure| failure.0).partition(|id| may_fail::covers(addenda, id));
+    let forgiven = failures.map(|failure| failure.0).filter(|id| may_fail::covers(addenda, id));
+    let counted = may_fail::discount(addenda, baseline.base.proof.clone()).results;
     let target = |test: &String| {
         let message = messages.iter().find(|(id, _)| id == test).map(|found| found.1.clone());
         Target { test: test.clone(), message }
     };
-    let targets = targets.into_iter().map(target).collect();
-    let may_fail: BTreeSet<&String> = forgiven.into_iter().chain(&addenda.left_out).collect();
+    let targets = counted.iter().flat_map(|it| it.failures()).map(|it| target(it.0)).collect();
+    let may_fail: BTreeSet<&String> = forgiven.chain(&addenda.left_out).collect();
     let may_fail = may_fail.into_iter().cloned().collect();
     let guard = addenda.guard_command.clone().or(exam.policy.proof.guard.clone());
     let test_by_test = baseline.base.proof.results.is_some();

@@ -16,6 +16,9 @@ pub const AGENT_LOG: &str = "agent.log";
 pub const VERDICT: &str = "verdict.json";
 pub const ATTESTATION: &str = "attestation.json";
 
+/// The lock in a draft that must not outlast its command.
+const HELD: &str = "held.lock";
+
 /// An evidence folder that is still being written. Dropping it removes it.
 pub struct Draft {
     folder: tempfile::TempDir,
@@ -64,11 +67,22 @@ impl Store {
         files::write(&draft.proof_log(), "").map(|()| draft)
     }
 
-    /// Removes the drafts of commands that were killed more than a week ago.
+    /// A folder for what must not outlast the command. The lock tells a sweep that it is in use.
+    pub(crate) fn passing_draft(&self) -> Result<(Draft, files::Lock)> {
+        let draft = self.draft()?;
+        let lock = files::Lock::exclusive(&draft.dir().join("new.lock"))?;
+        let held = draft.dir().join(HELD);
+        std::fs::rename(draft.dir().join("new.lock"), &held).cannot("write", &held)?;
+        Ok((draft, lock))
+    }
+
+    /// Removes the drafts of commands that were killed: passing ones at once, and others after a week.
     pub fn sweep_drafts(&self) -> Result<()> {
         let stale = |draft: &PathBuf| {
-            files::age(&draft.join(PROOF_LOG))
-                .is_some_and(|age| age > Duration::from_secs(7 * 24 * 3600))
+            let held = std::fs::File::open(draft.join(HELD));
+            held.is_ok_and(|file| file.try_lock().is_ok())
+                || files::age(&draft.join(PROOF_LOG))
+                    .is_some_and(|age| age > Duration::from_secs(7 * 24 * 3600))
         };
         files::list(&self.dir.join("drafts"))?
             .into_iter()

@@ -107,3 +107,40 @@ fn only_test_items_can_be_an_inline_exam() {
         scene.seal(&["lock"]).exits(2).says(refusal);
     }
 }
+
+/// The bug and its inline tests are in `src/a.rs`, and both sources are allowed.
+fn with_module() -> Scene {
+    let scene = rust_crate();
+    scene.sh("git mv src/lib.rs src/a.rs; echo 'pub mod a;' > src/lib.rs");
+    scene.commit_all();
+    scene
+}
+
+#[test]
+fn a_new_test_cannot_stand_in_for_an_inline_one_whether_that_compiled_or_not() {
+    for call in ["double(5)", "twice(5)"] {
+        let scene = with_module();
+        scene.sh(&FIVE.replace("lib.rs", "a.rs").replace("double(5)", call));
+        scene.sh("spike-seal init --freeze src/a.rs --allow src; spike-seal lock");
+        let cheat =
+            "echo '// gone' >> src/a.rs; echo '#[test] fn a() {} #[test] fn b() {}' > src/lib.rs";
+        let workspace = scene.sh("spike-seal open");
+        let verdict =
+            scene.try_sh(workspace.as_ref(), &format!("{cheat}; spike-seal verify --json"));
+        verdict.exits(1).finds("tests_missing").says("five");
+    }
+}
+
+#[test]
+fn a_module_may_move_with_its_tests() {
+    let scene = with_module();
+    scene.write("tests/five.rs", "#[test] fn five() { assert_eq!(r::a::double(5), 10); }");
+    scene.sh("spike-seal init --freeze tests --allow src; spike-seal lock");
+    for moved in [
+        "mkdir src/a; mv src/a.rs src/a/mod.rs",
+        "mv src/a.rs src/b.rs; echo 'pub mod b; pub use b as a;' > src/lib.rs",
+    ] {
+        let script = format!("sed -i 's/n . n/n * 2/' src/a.rs; {moved}; spike-seal verify");
+        scene.try_sh(scene.sh("spike-seal open").as_ref(), &script).exits(0);
+    }
+}

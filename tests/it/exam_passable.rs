@@ -193,3 +193,23 @@ fn a_runner_that_crashes_or_loads_nothing_either_way_is_not_red() {
         rows.drafted().with(NEW_RED).seal(&["lock"]).exits(2).says(refusal);
     }
 }
+
+#[test]
+fn a_forgiven_failure_may_not_hide_a_later_step() {
+    let rows = Rows::python().with(OLD_RED).proof("python -m pytest -q\nsh lint.sh");
+    let rows = rows.policy("proof.may_fail = ['test_old']").drafted();
+    rows.seal(&["lock"]).exits(2).says("never gets to `sh lint.sh`");
+}
+
+#[test]
+fn a_solution_is_not_sealed_and_does_not_outlast_a_crash() {
+    let crash = r#"! grep -q swordfish src/rows.sh || kill -9 "$(cat "$PID")"; sh tests/rows.sh"#;
+    let rows = Rows::shell().proof(crash).policy("proof.env.PID = '$OUTSIDE/pid'").drafted();
+    let rows = rows.with("fix; echo '# swordfish' >> src/rows.sh; git diff > spike_seal/fix.patch; git checkout -q src");
+    rows.seal(&["lock", "--solution", "spike_seal/fix.patch"]).exits(2).says("move it out");
+    rows.sh("mv spike_seal/fix.patch ..; sh -c 'echo $$ > ../pid; exec spike-seal lock --solution ../fix.patch' || sleep 1");
+    let traces = || rows.try_sh(&rows.repo, r#"grep -rl '# swordfish' "$SPIKE_SEAL_HOME""#).stdout;
+    assert_ne!(traces(), "");
+    rows.seal(&["lock"]).exits(0);
+    assert_eq!(traces(), "");
+}

@@ -73,3 +73,14 @@ fn a_contradiction_is_refused_at_once() {
         assert!(!rows.repo.join("spike_seal").exists());
     }
 }
+
+#[test]
+fn the_allowed_paths_show_where_the_package_is() {
+    let rows =
+        Rows::python().with("mkdir python; mv src python/calc; touch python/calc/__init__.py");
+    rows.sh("sed -i s/src.rows/calc.rows/ tests/test_rows.py");
+    rows.commit_all()
+        .seal(&["init", "--allow", "python/calc/rows.py"])
+        .exits(0)
+        .says("\"$PWD\"/python");
+}

@@ -259,7 +259,15 @@ impl<'a> Package<'a> {
                 && !self.is_check(step)
                 && !OTHER_RUNNERS.contains(&step.program())
         };
-        Some(self.spell_all(steps.iter().filter(|step| runs_them(step) || prepares(step))))
+        let (last, earlier) = steps.split_last()?;
+        // Every runner runs, though an earlier one fails.
+        let spell = |step: &Step| match runs_them(step) {
+            true => Some(format!("{{ {} || status=$?; }}", self.spell(step))),
+            false => prepares(step).then(|| self.spell(step)),
+        };
+        let exit = earlier.iter().any(runs_them).then(|| "exit \"${status:-0}\"".to_owned());
+        let all = earlier.iter().filter_map(spell).chain([self.spell(last)]).chain(exit);
+        Some(all.collect::<Vec<_>>().join(" && "))
     }
 
     fn runner_of(&self, step: &Step) -> Option<&'static Runner> {

@@ -77,7 +77,7 @@ impl Environment {
         let is_ignored = |venv: &RepoPath| (survey.is_ignored)(&venv.join("pyvenv.cfg"));
         let uses_tox = (has("tox.ini") || has("tox.toml")) && process::on_path("tox").is_some();
         Ok(if has("uv.lock") && process::on_path("uv").is_some() && is_ignored(&venv)? {
-            made(&venv, "uv sync --frozen --quiet")
+            made(&venv, &format!("uv sync --frozen --quiet{}", test_dependencies(survey, folder)))
         } else if uses_poetry && is_ignored(&venv)? {
             made(&venv, "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --quiet")
         } else if uses_tox && is_ignored(&tox)? && !plain.can_import("pytest", survey, folder)? {
@@ -129,6 +129,23 @@ pub fn generated(survey: &Survey<'_>, folder: &RepoPath) -> Vec<RepoPath> {
     survey.ignored.iter().filter(is_generated).cloned().collect()
 }
 
+/// uv's flag for the group or the extra that has pytest, unless that is `dev`, which it takes anyway.
+fn test_dependencies(survey: &Survey<'_>, folder: &RepoPath) -> String {
+    let manifest = survey.read(&folder.join("pyproject.toml")).unwrap_or_default();
+    let manifest: toml::Table = manifest.parse().unwrap_or_default();
+    let extras = manifest.get("project").and_then(|it| it.get("optional-dependencies"));
+    let found = [("group", manifest.get("dependency-groups")), ("extra", extras)]
+        .into_iter()
+        .find_map(|(flag, lists)| {
+            let (name, _) = lists?
+                .as_table()?
+                .iter()
+                .find(|(_, list)| list.to_string().contains("\"pytest"))?;
+            Some(format!(" --{flag} {}", shell_word(name)))
+        });
+    found.filter(|flag| flag != " --group dev").unwrap_or_default()
+}
+
 /// The environment that Poetry keeps for this project outside it.
 fn poetrys(survey: &Survey<'_>, folder: &RepoPath) -> Result<Option<String>> {
     let said = output_of("poetry env info --path", &folder.under(survey.root))?.unwrap_or_default();
@@ -143,4 +160,33 @@ fn output_of(command: &str, dir: &Path) -> Result<Option<String>> {
     let job = Job::shell(command, dir).timeout(Some(Duration::from_secs(30)));
     let ended = job.run(&mut output, &Silent)?;
     Ok(ended.succeeded().then(|| String::from_utf8_lossy(&output).into_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uv_is_asked_for_the_list_that_has_pytest() {
+        for (manifest, expected) in [
+            ("[project.optional-dependencies]\ndocs = ['a']\ntest = ['pytest>8']", " --extra test"),
+            ("[dependency-groups]\ntests = ['pytest']", " --group tests"),
+            ("[dependency-groups]\ndev = ['pytest']", ""),
+            ("not TOML", ""),
+        ] {
+            let (top, here) = (tempfile::tempdir().unwrap(), &RepoPath::root());
+            files::write(&top.path().join("pyproject.toml"), manifest).unwrap();
+            let survey = Survey {
+                root: top.path(),
+                here,
+                start: here.clone(),
+                frozen: &[],
+                tests: Vec::new(),
+                allowed: &[],
+                ignored: &[],
+                is_ignored: &|_| Ok(false),
+            };
+            assert_eq!(test_dependencies(&survey, here), expected);
+        }
+    }
 }

@@ -299,6 +299,17 @@ impl<'a> Project<'a> {
                     || inside.iter().all(|it| it.name().starts_with(b".")));
             roots.extend((holds_import || is_usual).then_some(root));
         }
+        // Any other layout shows in the allowed paths. An installed copy must not come before it.
+        for allowed in self.survey.allowed {
+            let near =
+                allowed.ancestors().chain([allowed.clone()]).chain(self.survey.children(allowed)?);
+            for package in near.filter(|it| self.is_package(it) && it.is_within(&self.folder)) {
+                let (root, name) = (package.parent(), String::from_utf8_lossy(package.name()));
+                let is_new =
+                    root != self.folder && !roots.contains(&root) && !self.is_package(&root);
+                roots.extend((is_new && self.imports(&name)).then_some(root));
+            }
+        }
         Ok(roots)
     }
 

@@ -1,19 +1,44 @@
 //! Putting the sealed `#[cfg(test)]` and `#[test]` items back into a candidate's source file.
 
-use super::items::{Items, LeafKind};
-use crate::runners::ecosystem::{InlineTests, Restored, SealedFile};
+use super::items::{Items, Leaf, LeafKind, TestItem};
+use crate::runners::ecosystem::{InlineTests, Outline, Restored, SealedFile};
 use crate::{Error, RepoPath, Result};
 
 pub const TESTS: InlineTests = InlineTests {
     extension: "rs",
     restore,
-    survey: |path, read| {
-        let items = parse(path, &text_of(read(path)?), is_test_module(path, read)?)?;
-        Ok((!items.leaves.is_empty(), items.has_other_code))
-    },
+    survey,
     // A doctest's id is its file, and then the item that it is on.
     is_item: |id, _| !id.contains(".rs - ") && !id.ends_with(".rs"),
 };
+
+fn survey(path: &RepoPath, read: SealedFile<'_>) -> Result<Outline> {
+    let items = parse(path, &text_of(read(path)?), is_test_module(path, read)?)?;
+    let words = items
+        .leaves
+        .iter()
+        .flat_map(|it| it.tokens.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let is_gated = |leaf: &Leaf| ["cfg", "ignore"].iter().any(|it| leaf.tokens.contains(it));
+    // A module's attributes are leaves with its name.
+    let has_gated_module = |test: &Leaf| {
+        let mut around =
+            items.leaves.iter().filter(|it| test.name.starts_with(&format!("{}::", it.name)));
+        around.any(|it| {
+            it.kind == LeafKind::Other
+                && is_gated(it)
+                && !it.tokens.contains("cfg Parenthesis(test )")
+        })
+    };
+    let is_plain =
+        |leaf: &&Leaf| leaf.tokens.contains("# Bracket(test ) ") && !leaf.name.ends_with('!');
+    let plain =
+        items.leaves.iter().filter(is_plain).filter(|it| !is_gated(it) && !has_gated_module(it));
+    Ok(Outline {
+        test_words: words.map(str::to_owned).collect(),
+        plain_tests: plain.filter_map(|it| Some(it.name.rsplit("::").next()?.to_owned())).collect(),
+        has_other_code: items.has_other_code,
+    })
+}
 
 fn text_of(bytes: Option<Vec<u8>>) -> String {
     String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
@@ -33,17 +58,19 @@ fn is_test_module(path: &RepoPath, read: SealedFile<'_>) -> Result<bool> {
         let (folder, name) = (module.parent(), String::from_utf8_lossy(module.name()));
         let beside = RepoPath::new([folder.as_bytes(), b".rs"].concat())?;
         let inside = ["lib.rs", "main.rs", "mod.rs"].map(|name| folder.join(name));
-        for parent in inside.into_iter().chain([beside]) {
+        // `a_tests.rs` may be declared in `a.rs`, by its `#[path]`.
+        let sibling = name.rsplit_once('_').map(|(start, _)| folder.join(format!("{start}.rs")));
+        let marks = [format!("mod {name};"), format!("\"{name}.rs\"")];
+        let names_it = |text: &str| marks.iter().any(|mark| text.contains(mark));
+        for parent in inside.into_iter().chain([beside]).chain(sibling) {
             let text = text_of(read(&parent)?);
-            if !text.contains(&format!("mod {name};")) || !text.contains("test") {
+            if !names_it(&text) || !text.contains("test") {
                 continue;
             }
-            let items = parse(&parent, &text, false)?;
-            let declares = |it: &super::items::TestItem| {
-                it.path == [&*name]
-                    && text.get(it.range.clone()).is_some_and(|it| it.ends_with(';'))
+            let declares = |it: &TestItem| {
+                text.get(it.range.clone()).is_some_and(|it| it.ends_with(';') && names_it(it))
             };
-            if items.tests.iter().any(declares) {
+            if parse(&parent, &text, false)?.tests.iter().any(declares) {
                 return Ok(true);
             }
         }
@@ -62,7 +89,12 @@ fn restore(path: &RepoPath, read: SealedFile<'_>, candidate: &[u8]) -> Result<Op
     let (mut gone, mut added) = (sealed.leaves.clone(), own.leaves.clone());
     added.sort();
     gone.retain(|leaf| added.binary_search(leaf).map(|at| added.remove(at)).is_err());
-    if gone.is_empty() && added.iter().all(|leaf| leaf.kind == LeafKind::Test) {
+    // An import may move from the code into its tests, which had it by `use super::*`.
+    let is_harmless = |leaf: &Leaf| match leaf.kind {
+        LeafKind::Import => sealed.imports.contains(&leaf.tokens),
+        kind => kind == LeafKind::Test,
+    };
+    if gone.is_empty() && added.iter().all(is_harmless) {
         return Ok(None);
     }
     let altered = gone.into_iter().filter(|leaf| leaf.kind != LeafKind::Import);
@@ -142,6 +174,7 @@ mod tests {
             "proptest! { #[test] fn a(x in 0..1) {} }",
             "\u{feff}/// Docs.\n#[test] fn a() { 1; }",
             "#![cfg(test)] const A: u8 = 1;",
+            "macro_rules! case { ($n:ident, $v:expr) => { #[test] fn $n() {} } } case!(a, 1);",
         ] {
             let found = restored("a.rs", &[("a.rs", sealed)], &sealed.replace('1', "2")).unwrap();
             assert!(found.unwrap().starts_with(&squeezed(&format!("{sealed}|"))), "{sealed}");
@@ -154,10 +187,33 @@ mod tests {
     }
 
     #[test]
-    fn a_module_that_only_tests_have_is_restored_whole() {
-        for (parent, expected) in
-            [("#[cfg(test)]\nmod aid;", Some("constA:u8=1;|A")), ("mod aid; // test", None)]
+    fn only_what_the_code_imported_may_move_into_its_tests() {
+        let sealed = format!("use a::{{b, c}}; {TESTS}");
+        for (import, is_restored) in
+            [("use a::b;", false), ("use x::b;", true), ("use a::c as b;", true)]
         {
+            let candidate = TESTS.replace("#[test]", &format!("{import} #[test]"));
+            let found = restored("a.rs", &[("a.rs", &sealed)], &candidate).unwrap();
+            assert_eq!(found.is_some(), is_restored, "{import}");
+        }
+    }
+
+    #[test]
+    fn a_plain_test_has_no_condition() {
+        let text = "#[cfg(test)] mod t { use a::cfg; #[test] fn a() {} #[test] #[ignore] fn b() {} fn c() {}
+            #[cfg(unix)] mod u { #[test] fn d() {} } #[rstest] fn e() {} }";
+        let read = |path: &RepoPath| Ok((path.name() == b"a.rs").then(|| text.into()));
+        let outline = survey(&RepoPath::new("a.rs").unwrap(), &read).unwrap();
+        assert_eq!(Vec::from_iter(outline.plain_tests), ["a"]);
+    }
+
+    #[test]
+    fn a_module_that_only_tests_have_is_restored_whole() {
+        for (parent, expected) in [
+            ("#[cfg(test)]\nmod aid;", Some("constA:u8=1;|A")),
+            ("#[cfg(test)] #[path = \"aid.rs\"] mod t;", Some("constA:u8=1;|A")),
+            ("mod aid; // test", None),
+        ] {
             let sealed = [("src/a.rs", parent), ("src/a/aid/deep.rs", "const A: u8 = 1;")];
             let found = restored("src/a/aid/deep.rs", &sealed, "const A: u8 = 2;");
             assert_eq!(found.unwrap().as_deref(), expected);

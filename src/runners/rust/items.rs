@@ -1,12 +1,13 @@
 //! Finding the test items of a Rust source file, with `syn`.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, ImplItem, Item, Meta, Token};
+use syn::{Attribute, ImplItem, Item, Meta, Token, UseTree};
 
 /// How deep the parser may have to go. It recurses, so it gets a stack to match.
 const MAX_DEPTH: usize = 2_000;
@@ -24,7 +25,7 @@ pub struct TestItem {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Leaf {
     pub name: String,
-    /// Its tokens, less what a formatter may change.
+    /// Its tokens, less what a formatter may change. For an import, one whole path.
     pub tokens: String,
     pub kind: LeafKind,
 }
@@ -46,6 +47,10 @@ pub struct Items {
     /// Whether `#![cfg(test)]` covers the file.
     pub is_all_tests: bool,
     pub has_other_code: bool,
+    /// What the other code imports, each as a whole path.
+    pub imports: BTreeSet<String>,
+    /// The macros, so far, that write tests.
+    test_macros: BTreeSet<String>,
 }
 
 impl Items {
@@ -83,8 +88,25 @@ impl Items {
     fn add(&mut self, item: &Item, scope: &[String], within_tests: bool) {
         let (attributes, name) = head(item);
         let path = [scope, &[name]].concat();
-        let is_test = attributes.iter().any(marks_test) || expands_to_tests(item);
-        let is_test_code = within_tests || is_test || attributes.iter().any(needs_test);
+        let mut is_test = attributes.iter().any(marks_test);
+        let mut is_test_code = within_tests || attributes.iter().any(needs_test);
+        if let Item::Macro(it) = item {
+            let is_own = !attributes.iter().any(|it| it.path().is_ident("macro_export"));
+            let called = it.mac.path.segments.last().map(|last| last.ident.to_string());
+            let writes_tests = has_test_mark(it.mac.tokens.clone());
+            match &it.ident {
+                Some(name) if writes_tests && is_own => {
+                    self.test_macros.insert(name.to_string());
+                    is_test_code = true;
+                }
+                Some(_) => {}
+                None => {
+                    is_test =
+                        writes_tests || called.is_some_and(|it| self.test_macros.contains(&it))
+                }
+            }
+        }
+        is_test_code |= is_test;
         if is_test_code && !within_tests {
             self.tests.push(TestItem { path: path.clone(), range: item.span().byte_range() });
         }
@@ -103,9 +125,16 @@ impl Items {
                 self.scopes.push((path.clone(), block.brace_token.span.close().byte_range().start));
                 block.items.iter().for_each(|member| self.add_member(member, &path));
             }
+            Item::Use(it) if !is_test_code => self.imports.extend(imported(&it.tree)),
             _ if !is_test_code => {}
             _ if is_test => self.leaf(&path, item, LeafKind::Test),
-            Item::Use(_) => self.leaf(&path, item, LeafKind::Import),
+            Item::Use(it) => {
+                self.leaves.extend(imported(&it.tree).into_iter().map(|tokens| Leaf {
+                    name: scope.join("::"),
+                    tokens,
+                    kind: LeafKind::Import,
+                }))
+            }
             _ => self.leaf(&path, item, LeafKind::Other),
         }
     }
@@ -178,10 +207,26 @@ fn marks_test(attribute: &Attribute) -> bool {
     attribute.path().segments.last().is_some_and(|last| marks.iter().any(|it| last.ident == it))
 }
 
-/// Whether it calls a macro, such as `proptest!`, on functions that are marked as tests.
-fn expands_to_tests(item: &Item) -> bool {
-    matches!(item, Item::Macro(call) if call.ident.is_none()
-        && call.mac.tokens.clone().into_iter().any(|token| token.to_string() == "[test]"))
+/// Whether a macro's tokens mark some function as a test, as those of `proptest!` do.
+fn has_test_mark(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| {
+        let TokenTree::Group(group) = token else { return false };
+        let mut inside = group.stream().into_iter();
+        let is_mark = group.delimiter() == Delimiter::Bracket
+            && matches!((inside.next(), inside.next()), (Some(TokenTree::Ident(it)), None) if it == "test");
+        is_mark || has_test_mark(group.stream())
+    })
+}
+
+/// Each path that a `use` brings in.
+fn imported(tree: &UseTree) -> Vec<String> {
+    match tree {
+        UseTree::Path(it) => {
+            imported(&it.tree).iter().map(|rest| format!("{}::{rest}", it.ident)).collect()
+        }
+        UseTree::Group(it) => it.items.iter().flat_map(imported).collect(),
+        last => vec![last.to_token_stream().to_string()],
+    }
 }
 
 /// Whether it is a `cfg` that holds only in tests.

@@ -158,7 +158,7 @@ fn a_runner_that_never_started_is_not_red() {
 fn a_runner_that_is_not_installed_is_suggested_and_not_red() {
     for runner in [VITEST, Runner { script: "node test/two.test.js", ..TAPE }] {
         let exam = runner.exam(&runner.two_tests(), BUGGY);
-        exam.scene.sh("rm node_modules");
+        exam.scene.sh("rm -r node_modules");
         exam.try_lock().exits(2).says("could not run");
     }
 }

@@ -13,6 +13,10 @@ fn proof(fields: &str, test: &str, others: &[(&str, &str)]) -> Option<String> {
 fn the_runner_is_taken_from_the_test_script() {
     for (scripts, expected) in [
         (r#""test": "xo && ava && tsd""#, Some("ava")),
+        (
+            r#""test": "ava a && ava b""#,
+            Some(r#"{ ava a || status=$?; } && ava b && exit "${status:-0}""#),
+        ),
         (r#""test": "npm run t:j && npm run lint", "t:j": "jest", "lint": "a""#, Some("jest")),
         (
             r#""pretest": "npm run -s lint", "lint": "a", "test": "nyc tape 't/*.js'""#,
