@@ -60,6 +60,7 @@ pub fn run(
         page.field("frozen", listed(&written.frozen)).field("allowed", listed(&written.allowed));
         if let Some(chosen) = &full.policy {
             let lists = [
+                ("budget", text::count(chosen.max_lines, "line")),
                 ("borrow", text::some_of(&chosen.borrow, 8)),
                 ("setup", chosen.setup.clone().unwrap_or_default()),
                 ("read", text::some_of(&chosen.read, 8)),

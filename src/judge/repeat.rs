@@ -101,7 +101,7 @@ impl Draft {
                     proved = Some(sandbox_digest(&agreed.exam, sandbox));
                     *self = agreed;
                     // A proof that keeps state outside its room shows that only where it can.
-                    done += u64::from(!was_denied);
+                    done += u64::from(!was_denied && !room.has_state_in_home());
                 }
                 _ => differed = run.map(|run| Observed::of(&run.proof)),
             }

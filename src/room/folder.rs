@@ -160,6 +160,11 @@ impl<'a> Room<'a> {
         own.warm_from(&self.dir.join("warm")).map(|()| own.tmp.clone())
     }
 
+    /// Whether the last trial left something in its private home, other than a tool's caches.
+    pub(crate) fn has_state_in_home(&self) -> bool {
+        self.own.as_ref().is_some_and(OwnFolders::has_state)
+    }
+
     /// The sealed commit's objects, for a proof that may not read the store's.
     pub fn own_objects(&self) -> PathBuf {
         self.dir.join("objects")

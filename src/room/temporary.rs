@@ -8,6 +8,10 @@ use crate::runners::files::warm_caches;
 use crate::sandbox::toolchains::name_starts;
 use crate::{Digest, Result, files};
 
+/// What the sandbox and the toolchains put in a private home, which says nothing of the tests.
+const OF_TOOLS: &[&str] =
+    &[".cache", ".cargo", ".config", ".gitconfig", ".gradle", ".local", ".m2", ".npm", "go"];
+
 /// Where a room's `TMPDIR` is. It is short, since a Unix socket's path has about 100 bytes, and
 /// the same each time, since caches hold it.
 pub fn short_tmp(room: &Path) -> PathBuf {
@@ -33,6 +37,12 @@ impl OwnFolders {
 
     fn each(&self) -> [(&'static str, &Path); 2] {
         [("home", &self.home), ("tmp", &self.tmp)]
+    }
+
+    /// Whether the home holds something that the tests may have left for their next run.
+    pub fn has_state(&self) -> bool {
+        let is_tools = |it: &PathBuf| OF_TOOLS.iter().any(|name| it.ends_with(name));
+        !files::list(&self.home).is_ok_and(|inside| inside.iter().all(is_tools))
     }
 
     /// Copies in the caches that [`Self::keep_caches`] left in `store`.

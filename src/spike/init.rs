@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::choices::{choose, reconcile};
+use super::choices::{budget, choose, reconcile};
 pub use super::template::hypothesis;
 use super::template::{self, Choices};
 pub use crate::compat::init::*;
@@ -133,7 +133,8 @@ pub(crate) fn write_envelope(
         proof.as_deref().unwrap_or(&missing)
     );
     let choices = suggestion.as_ref().map(|found| choose(found, options.proof.as_deref()));
-    let choices = choices.unwrap_or_default();
+    let choices =
+        Choices { max_lines: budget(root, &paths(&allowed)?), ..choices.unwrap_or_default() };
     let mut texts =
         vec![(HYPOTHESIS, hypothesis(&claim, &call, &frozen, &allowed)), (PROVE, script)];
     let is_kept = keep_policy(&folder.under(root), &choices, progress)?;

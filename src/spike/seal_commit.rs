@@ -9,6 +9,22 @@ use crate::judge::SealedDraft;
 use crate::store::Project;
 use crate::{Error, Progress, RepoPath, Result, files, text};
 
+/// The commit's subject, as a Conventional Commit where the project's hooks check for that.
+fn subject(root: &Path, claim: &str) -> Result<String> {
+    let asks_for_it = |file: &PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let lists_tools = ["package.json", ".pre-commit-config.yaml"].contains(&&*name);
+        let listed =
+            lists_tools.then(|| files::read_typed(file).ok()).flatten().unwrap_or_default();
+        let checkers = ["commitlint", "conventional-pre-commit", "commitizen"];
+        checkers.iter().any(|checker| name.contains(checker) || listed.contains(checker))
+    };
+    Ok(match files::list(root)?.iter().any(asks_for_it) {
+        true => format!("test: seal {}", text::shorten(claim, 60).trim_end_matches('.')),
+        false => format!("seal: {claim}"),
+    })
+}
+
 /// Writes the seal into the checkout and commits it, or puts everything back.
 pub fn commit(
     project: &Project,
@@ -52,7 +68,7 @@ pub fn commit(
         if repo.stage(&paths)? != sealed.tree {
             return Err(moved("a frozen or staged file"));
         }
-        let message = format!("seal: {}", text::escape(&exam.hypothesis.claim));
+        let message = subject(&repo.root, &text::escape(&exam.hypothesis.claim))?;
         let commit = repo.commit_index(&message, sign).map_err(|error| match error.hint {
             Some(_) => error,
             None => error.hint("satisfy the hook or mend the signing set-up, then lock again"),

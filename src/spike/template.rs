@@ -28,6 +28,7 @@ pub fn uses_prettier(folders: &[&Path]) -> bool {
 /// What `init` has chosen for a policy. Commands run from the repository's root.
 #[derive(Debug, Default, Serialize)]
 pub struct Choices {
+    pub max_lines: usize,
     pub borrow: Vec<RepoPath>,
     pub setup: Option<String>,
     pub suggested_guards: Vec<String>,
@@ -43,6 +44,7 @@ impl Choices {
             (!items.is_empty()).then(|| format!("[{}]", quoted.join(", ")))
         }
         let value = match key {
+            "max_lines" => Some(self.max_lines.to_string()),
             "borrow" => list(&self.borrow),
             "run" => self.setup.as_ref().map(|setup| json!(setup).to_string()),
             "suggested_guards" => list(&self.suggested_guards),
@@ -58,7 +60,7 @@ impl Choices {
 pub fn policy(choices: &Choices) -> String {
     let fill = |line: &str| {
         let chosen = || {
-            let (key, rest) = line.strip_prefix("# ")?.split_once(" = ")?;
+            let (key, rest) = line.trim_start_matches("# ").split_once(" = ")?;
             Some(format!("{} # {}", choices.line(key)?, rest.split_once(" # ")?.1))
         };
         chosen().unwrap_or_else(|| line.to_owned())

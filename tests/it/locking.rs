@@ -229,3 +229,14 @@ fn a_comment_after_a_path_is_not_part_of_it() {
     rows.attempt("fix; touch tests/helper").exits(0);
     rows.attempt("fix; echo >> tests/rows.sh").exits(1).finds("frozen_changed");
 }
+
+#[test]
+fn the_subject_is_conventional_where_a_hook_asks_for_that() {
+    let rows = Rows::shell().with("touch commitlint.config.js").drafted();
+    rows.write(".git/hooks/commit-msg", "#!/bin/sh\ngrep -q '^test: .*[^.]$' \"$1\"\n");
+    let rows = rows.with("chmod +x .git/hooks/commit-msg").locked();
+    assert_eq!(
+        rows.sh("git log -1 --format=%s"),
+        "test: seal a comma inside quotes does not end a field"
+    );
+}
