@@ -106,7 +106,9 @@ impl Objects {
         let who = format!("candidate <candidate@localhost> {when} +0000");
         let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
         let text = format!("tree {tree}\n{parent}author {who}\ncommitter {who}\n\ncandidate\n");
-        self.odb()?.write(ObjectType::Commit, text.as_bytes()).map(Id).cannot("write to", &self.dir)
+        let id = self.odb()?.write(ObjectType::Commit, text.as_bytes());
+        // A damaged copy is not written again, and only the proof would read it.
+        find(Id(id.cannot("write to", &self.dir)?)).map(|commit| Id(commit.id()))
     }
 
     /// Protects an object from pruning, with a ref under `refs/GROUP/`.

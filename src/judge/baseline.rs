@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::context::Sealing;
-use super::earlier::Earlier;
+use super::earlier::{self, Earlier};
 use super::ignored;
 use super::lint::outline;
 use super::repeat::Draft;
@@ -74,6 +74,9 @@ pub fn establish(
     let expect = expect.unwrap_or(if counted.is_green() { Expect::Green } else { Expect::Red });
     warn(lock::check_may_fail(&addenda, &proof, guard.as_ref(), expect)?);
     warn(lock::check_proof(exam, &counted, expect)?);
+    if is_checkout {
+        earlier::check_unexplained(sealing, room, &counted)?;
+    }
     lock::check_later_steps(&addenda, &exam.proof_text(context.sealed)?, &proof)?;
     for file in &addenda.inline {
         lock::check_inline(file, &outline(context.sealed, file)?, &counted)?;

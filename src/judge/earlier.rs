@@ -6,14 +6,14 @@ use super::context::Sealing;
 use super::lint::outline;
 use super::sealed_run::SealedRun;
 use crate::envelope::{Addenda, Observed, SealedTree};
-use crate::git::{Edits, Id};
+use crate::git::{Delta, Edits, Id};
 use crate::process::interrupt;
 use crate::room::{Room, TrialContext};
 use crate::rules::already_red::{self, AlreadyRed};
 use crate::rules::{lock, may_fail, solution};
 use crate::runners::report::{Results, title};
 use crate::text::MAX_TYPED_BYTES;
-use crate::{Result, Silent, text};
+use crate::{Error, Progress, Result, Silent, text};
 
 /// A draft whose proof fails in ways that its uncommitted tests may not explain.
 pub struct Earlier {
@@ -25,7 +25,7 @@ pub struct Earlier {
 impl Earlier {
     /// `None` where every failure is plainly the new test's, so that no run is spent.
     pub fn find(sealing: Sealing<'_>, proof: &Observed) -> Result<Option<Self>> {
-        let Sealing { project, context, head, .. } = sealing;
+        let context = sealing.context;
         let (objects, exam) = (context.sealed.objects, context.exam);
         let Some(results) = &proof.results else { return Ok(None) };
         let failures: Vec<_> = results.failures().collect();
@@ -36,9 +36,7 @@ impl Earlier {
         if is_plain {
             return Ok(None);
         }
-        objects.borrow_commit(&project.repo, head)?;
-        let mut deltas = objects.diff(objects.tree_of(head)?, context.sealed.id)?;
-        deltas.retain(|delta| !delta.path.is_within(&exam.folder));
+        let deltas = test_change(sealing)?;
         let (mut old, mut new) = (String::new(), String::new());
         for delta in &deltas {
             for (entry, all) in [(delta.old, &mut old), (delta.new, &mut new)] {
@@ -55,9 +53,7 @@ impl Earlier {
         if !has_untouched_failures && !hides_tests {
             return Ok(None);
         }
-        let undone: Edits = deltas.into_iter().map(|delta| (delta.path, delta.old)).collect();
-        let tree = (!undone.is_empty()).then(|| objects.edit(context.sealed.id, &undone));
-        Ok(Some(Self { tree: tree.transpose()?, has_untouched_failures }))
+        Ok(Some(Self { tree: without(context.sealed, deltas)?, has_untouched_failures }))
     }
 
     pub fn has_untouched_failures(&self) -> bool {
@@ -75,7 +71,8 @@ impl Earlier {
     ) -> Result<()> {
         let Sealing { context, policy, .. } = sealing;
         let now = proof.results.clone().unwrap_or_default();
-        let before = self.tree.map(|tree| run_at(context, room, tree)).transpose()?;
+        let before = self.tree.map(|tree| run_at(context, room, tree, &Silent)).transpose()?;
+        let before = before.map(|run| run.and_then(|run| run.results).unwrap_or_default());
         before.iter().for_each(|before| solution::note_skips(addenda, &now, before));
         if let Some(before) = before.as_ref().filter(|_| !sealing.has_solution) {
             already_red::check_loading(&now, before)?;
@@ -111,13 +108,62 @@ impl Earlier {
     }
 }
 
-/// The proof's results on `tree`. There are none if it cannot run there, as when it names a new file.
-fn run_at(context: TrialContext<'_>, room: &mut Room<'_>, tree: Id) -> Result<Results> {
+/// Refuses a suggested proof that is red with no test to show for it, and was red without the new
+/// tests too: only its exit code will judge, and the fix may not be enough to change that.
+pub fn check_unexplained(
+    sealing: Sealing<'_>,
+    room: &mut Room<'_>,
+    proof: &Observed,
+) -> Result<()> {
+    let Sealing { context, policy, has_solution, .. } = sealing;
+    let is_explained = proof.is_green() || proof.results.as_ref().is_some_and(Results::has_failure);
+    if is_explained || has_solution || !policy.frozen_targets_only {
+        return Ok(());
+    }
+    let (deltas, script) = (test_change(sealing)?, context.exam.proof_text(context.sealed)?);
+    let added = deltas.iter().filter(|delta| delta.old.is_none());
+    let mut names = added.filter_map(|delta| delta.path.as_path().file_name()?.to_str());
+    // A proof that names a new file cannot pass without it.
+    if names.any(|name| script.contains(name)) {
+        return Ok(());
+    }
+    let Some(tree) = without(context.sealed, deltas)? else { return Ok(()) };
+    match run_at(context, room, tree, context.progress)? {
+        Some(before) if !before.is_green() => Err(Error::new(format!(
+            "the proof names no failed test, and exits {} even without your change to the tests", before.exit_code
+        ))
+        .hint("narrow the proof to your test, or give it what its output asks for; if this is the bug itself, commit the tests first or give --solution")),
+        _ => Ok(()),
+    }
+}
+
+/// What the draft changes since HEAD, outside the envelope.
+fn test_change(Sealing { project, context, head, .. }: Sealing<'_>) -> Result<Vec<Delta>> {
+    let objects = context.sealed.objects;
+    objects.borrow_commit(&project.repo, head)?;
+    let mut deltas = objects.diff(objects.tree_of(head)?, context.sealed.id)?;
+    deltas.retain(|delta| !delta.path.is_within(&context.exam.folder));
+    Ok(deltas)
+}
+
+/// The draft with `deltas` undone. `None` if there are none.
+fn without(draft: SealedTree<'_>, deltas: Vec<Delta>) -> Result<Option<Id>> {
+    let undone: Edits = deltas.into_iter().map(|delta| (delta.path, delta.old)).collect();
+    (!undone.is_empty()).then(|| draft.objects.edit(draft.id, &undone)).transpose()
+}
+
+/// What the proof gives on `tree`. `None` if it cannot run there. Its output goes to `progress`.
+fn run_at(
+    context: TrialContext<'_>,
+    room: &mut Room<'_>,
+    tree: Id,
+    progress: &dyn Progress,
+) -> Result<Option<Observed>> {
     context
         .progress
         .step("running it without your change to the tests, to see what was red already");
     let exam = &context.exam.with_guard(None, context.sealed)?;
-    let run = SealedRun::of(TrialContext { exam, progress: &Silent, ..context }, room, tree);
+    let run = SealedRun::of(TrialContext { exam, progress, ..context }, room, tree);
     interrupt::check()?;
-    Ok(run.ok().and_then(|run| run.proof.report.results).unwrap_or_default())
+    Ok(run.ok().map(|run| run.observed().0))
 }

@@ -8,9 +8,17 @@ use crate::runners::material::{Outline, material, survey_inline};
 use crate::workspace::follow_link;
 use crate::{Error, Progress, RepoPath, Result, text};
 
+/// Says whether HEAD has a path.
+type AtHead<'a> = &'a dyn Fn(&RepoPath) -> Result<bool>;
+
 /// Refuses an envelope with a mistake, and warns of what may be one.
-pub fn lint(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Result<()> {
-    lint_lists(exam, tree, progress)?;
+pub fn lint(
+    exam: &Exam,
+    tree: SealedTree<'_>,
+    at_head: AtHead<'_>,
+    progress: &dyn Progress,
+) -> Result<()> {
+    lint_lists(exam, tree, at_head, progress)?;
     lint_links(exam, tree, progress)?;
     lint_policy(exam, tree)?;
     lint_inline(exam, tree)?;
@@ -31,7 +39,12 @@ pub fn lint(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Resul
     Ok(())
 }
 
-fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Result<()> {
+fn lint_lists(
+    exam: &Exam,
+    tree: SealedTree<'_>,
+    at_head: AtHead<'_>,
+    progress: &dyn Progress,
+) -> Result<()> {
     let file = exam.folder.join(HYPOTHESIS);
     let written_by_lock = [SEAL, BASELINE].map(|name| exam.folder.join(name));
     for (pattern, listed) in exam.frozen.iter().zip(&exam.hypothesis.frozen) {
@@ -48,7 +61,8 @@ fn lint_lists(exam: &Exam, tree: SealedTree<'_>, progress: &dyn Progress) -> Res
             )),
             None => {}
         }
-        if matches {
+        // A test that is being removed or renamed must be frozen for that to be sealed.
+        if matches || at_head(pattern.path())? {
             continue;
         }
         if !pattern.is_glob() {

@@ -11,7 +11,7 @@ use crate::sandbox::Sandbox;
 use crate::store::{Project, hash_files};
 use crate::workspace::borrow::Lender;
 use crate::workspace::{IgnoreRule, excludes_for};
-use crate::{Digest, Progress, Result, rules};
+use crate::{Digest, Progress, RepoPath, Result, rules};
 
 /// The two files that sealing adds to an envelope, and the tree that holds them.
 pub struct SealedDraft {
@@ -48,7 +48,8 @@ pub fn seal_tree(
     SealOptions { head, expect, filters, sandbox, passed_before, solution }: SealOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<SealedDraft> {
-    lint::lint(exam, draft, progress)?;
+    let at_head = |path: &RepoPath| Ok(project.repo.object_at(head, path)?.is_some());
+    lint::lint(exam, draft, &at_head, progress)?;
     let (objects, policy) = (draft.objects, &exam.policy_addenda(draft)?);
     let ignore = IgnoreRule::new(
         draft,

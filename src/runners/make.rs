@@ -3,7 +3,7 @@
 use super::cmake;
 use super::ecosystem::{Ecosystem, Reader};
 use super::report::{Entry, Kind, Locator};
-use super::survey::{Suggestion, Survey};
+use super::survey::{Suggestion, Survey, argument};
 use crate::format::Edition;
 use crate::{RepoPath, Result, process};
 
@@ -40,17 +40,26 @@ fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     if let Some(top) = meson {
         return Ok(Some(Suggestion::new("Meson", top, MESON)));
     }
-    let make = |folder: RepoPath| {
+    let test_target = |folder: RepoPath| {
         let makefile = text(&folder, "GNUmakefile") + &text(&folder, "Makefile");
         let is_target = |name: &&str| {
             let mut rules = makefile.lines().filter_map(|line| line.split_once(':'));
             rules.any(|(targets, rest)| targets.trim_end() == *name && !rest.starts_with('='))
         };
-        let target = ["check", "test", "tests"].into_iter().find(is_target)?;
-        // Everything is built anew, since few Makefiles say which headers a program needs.
-        Some(Suggestion::new("make", folder, format!("make -B {target}")))
+        Some((folder, ["check", "test", "tests"].into_iter().find(is_target)?))
     };
-    Ok(survey.upwards().filter(|_| !survey.tests.is_empty()).filter_map(make).last())
+    let found = survey.upwards().filter(|_| !survey.tests.is_empty()).filter_map(test_target);
+    let found: Vec<_> = found.collect();
+    // Everything is built anew, since few Makefiles say which headers a program needs.
+    let (top, proof) = match &found[..] {
+        [] => return Ok(None),
+        [(top, target)] => (top, format!("make -B {target}")),
+        // Other folders' tests may need tools that are not here, and make stops before it says so.
+        [(nearest, target), .., (top, _)] => {
+            (top, format!("make -B\nmake -B -C {} {target}", argument(nearest, top)))
+        }
+    };
+    Ok(Some(Suggestion::new("make", top.clone(), proof)))
 }
 
 /// Meson knows only how each program ended, so its results are by file.
@@ -93,5 +102,12 @@ mod tests {
             let found = for_project(&[("Makefile", makefile), ("t/a.c", "")], &["t/a.c"]);
             assert_eq!(found.and_then(|found| found.proof).as_deref(), expected);
         }
+    }
+
+    #[test]
+    fn the_top_makefile_builds_and_the_nearest_tests() {
+        let files = [("Makefile", "test:"), ("t/Makefile", "test:"), ("t/a/Makefile", "check:")];
+        let found = for_project(&files, &["t/a/a.c"]).and_then(|found| found.proof);
+        assert_eq!(found.as_deref(), Some("make -B\nmake -B -C t/a check"));
     }
 }

@@ -95,7 +95,7 @@ pub(crate) fn write_envelope(
     let suggestion = suggest(Checkout {
         root,
         here: &inner,
-        frozen: &paths(&frozen)?,
+        frozen: &less_removed(project, paths(&frozen)?)?,
         allowed: &paths(&allowed)?,
         ignored: &project.repo.ignored_paths()?,
         is_ignored: &|path| project.repo.is_ignored(&path.under(root)),
@@ -162,6 +162,19 @@ pub(crate) fn write_envelope(
         allowed,
     };
     Ok(FullWritten { base, policy: (!is_kept).then_some(choices) })
+}
+
+/// Leaves out what HEAD has and the checkout has not, which no proof can name.
+fn less_removed(project: &Project, paths: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
+    let repo = &project.repo;
+    let Some(head) = repo.find_commit("HEAD")? else { return Ok(paths) };
+    let mut kept = Vec::new();
+    for path in paths {
+        if files::exists(&path.under(&repo.root)) || repo.object_at(head, &path)?.is_none() {
+            kept.push(path);
+        }
+    }
+    Ok(kept)
 }
 
 /// If the envelope has a policy, makes it writable again, and says so and what it should borrow.

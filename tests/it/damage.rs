@@ -133,6 +133,16 @@ fn a_purge_works_whatever_is_cut_short() {
 }
 
 #[test]
+fn no_empty_object_gives_a_wrong_verdict() {
+    let busy = Busy::new();
+    let loose = busy.rows.sh("ls $SPIKE_SEAL_HOME/repos/*/git-*/objects/??/*");
+    for file in loose.lines() {
+        busy.rows.sh(&format!("rm -f {file}; : > {file}"));
+        busy.rows.verify(&busy.victim.1).exits(0);
+    }
+}
+
+#[test]
 fn a_damaged_room_gives_no_wrong_verdict() {
     let busy = Busy::new();
     let rooms = busy.kinds().into_values().filter(|file| file.contains("/rooms/"));

@@ -92,3 +92,35 @@ fn the_budget_has_room_for_a_generated_file() {
     rows.seal(&["init", "--allow", "src/scan.c", "src/own.c"]).exits(0).says("2200 lines");
     assert!(rows.read("spike_seal/policy.toml").contains("\nmax_lines = 2200 #"));
 }
+
+#[test]
+fn a_renamed_test_is_sealed_under_both_names() {
+    let rows = Rows::python().with("mv tests/test_rows.py tests/test_old.py");
+    rows.commit_all().sh(
+        "mv tests/test_old.py tests/test_rows.py
+        spike-seal init --freeze tests/test_old.py tests/test_rows.py --allow src; spike-seal lock",
+    );
+    assert_eq!(rows.sh("git status --short; git ls-files 'tests/test_*'"), "tests/test_rows.py");
+    rows.attempt("fix; touch tests/test_old.py").exits(1).finds("frozen_changed");
+    rows.attempt("fix").exits(0);
+}
+
+#[test]
+fn a_suggested_proof_with_no_report_must_pass_without_the_new_test() {
+    for (later, is_sealed) in [("true", true), ("no-such-tool", false)] {
+        let rows = Rows::shell();
+        rows.write("Makefile", format!("test:\n\tcc -o t t.c\n\t./t\n\t{later}\n"));
+        rows.write(".gitignore", "/t\n").write("src/two.c", "int two = 1;\n");
+        rows.write("t.c", "#include \"src/two.c\"\nint main(void) { return 0; }\n").commit_all();
+        rows.sh(
+            "sed -i 's/return 0/return two != 2/' t.c; spike-seal init --freeze t.c --allow src",
+        );
+        let locked = rows.seal(&["lock"]);
+        if is_sealed {
+            locked.exits(0);
+            rows.attempt("sed -i s/1/2/ src/two.c").exits(0);
+        } else {
+            locked.exits(2).says("even without your change to the tests").says("no-such-tool");
+        }
+    }
+}

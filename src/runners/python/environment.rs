@@ -146,12 +146,18 @@ fn test_dependencies(survey: &Survey<'_>, folder: &RepoPath) -> String {
     found.filter(|flag| flag != " --group dev").unwrap_or_default()
 }
 
-/// The environment that Poetry keeps for this project outside it.
+/// Succeeds where something is installed beyond what every new environment has.
+const IS_FILLED: &str = "import importlib.metadata as m, sys; \
+    sys.exit(all(d.metadata['Name'] in ('pip', 'setuptools', 'wheel') for d in m.distributions()))";
+
+/// The environment that Poetry keeps for this project outside it. `poetry lock` leaves an empty one.
 fn poetrys(survey: &Survey<'_>, folder: &RepoPath) -> Result<Option<String>> {
     let said = output_of("poetry env info --path", &folder.under(survey.root))?.unwrap_or_default();
     let is_venv =
         |line: &&str| line.starts_with('/') && Path::new(line).join("pyvenv.cfg").exists();
-    Ok(said.lines().map(str::trim).find(is_venv).map(str::to_owned))
+    let Some(venv) = said.lines().map(str::trim).find(is_venv) else { return Ok(None) };
+    let ask = format!("{}/bin/python -I -B -c {}", shell_word(venv), shell_word(IS_FILLED));
+    Ok(output_of(&ask, survey.root)?.map(|_| venv.to_owned()))
 }
 
 /// What a command prints, if it succeeds.
