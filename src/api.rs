@@ -96,7 +96,7 @@ impl Repository {
             &self.project,
             &self.envelope,
             &LockOptions::default(),
-            None,
+            &lock::LockAddenda::default(),
             progress,
         )?;
         Ok(locked.base.seal.commit.to_string())

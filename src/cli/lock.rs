@@ -21,6 +21,9 @@ pub struct Args {
     /// Also run a known fix, to show that the exam can be passed; it is kept nowhere
     #[arg(long, value_name = "REV|PATCH")]
     solution: Option<PathBuf>,
+    /// Skip the pre-commit and commit-msg hooks, as when one runs the tests
+    #[arg(long)]
+    no_verify: bool,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
@@ -29,7 +32,9 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
     let options = lock::LockOptions { expect, sign: args.sign.map(|key| files::resolve(&key)) };
     let folder = global.envelope(&project)?;
-    let seal = || lock::seal_and_commit(&project, &folder, &options, args.solution.as_deref(), ui);
+    let addenda =
+        lock::LockAddenda { solution: args.solution.as_deref(), skips_hooks: args.no_verify };
+    let seal = || lock::seal_and_commit(&project, &folder, &options, &addenda, ui);
     let full = project.mending(ui, seal)?;
     let locked = &full.base;
     ui.result(Exit::Done, &full, |page| {

@@ -6,7 +6,7 @@ use crate::judge::{SealOptions, seal_tree};
 pub use crate::rules::lock::ALREADY_PASSES;
 use crate::sandbox::Sandbox;
 pub use crate::spike::lock::LockOptions as Request;
-use crate::spike::lock::{Locked, seal_and_commit};
+use crate::spike::lock::{LockAddenda, Locked, seal_and_commit};
 use crate::store::Project;
 use crate::{Progress, RepoPath, Result};
 
@@ -33,7 +33,8 @@ pub fn lock(
     request: &Request,
     progress: &dyn Progress,
 ) -> Result<Locked> {
-    seal_and_commit(project, folder, request, None, progress).map(|full| full.base)
+    seal_and_commit(project, folder, request, &LockAddenda::default(), progress)
+        .map(|full| full.base)
 }
 
 /// Seals a tree that has an envelope and no seal.

@@ -53,6 +53,16 @@ impl Repo {
 
     /// Commits the index with the user's hooks and signing, or signed with the SSH key `sign`.
     pub fn commit_index(&self, message: &str, sign: Option<&Path>) -> Result<Id> {
+        self.commit_index_with(message, sign, &[])
+    }
+
+    /// The same, with further flags for `git commit`.
+    pub(crate) fn commit_index_with(
+        &self,
+        message: &str,
+        sign: Option<&Path>,
+        flags: &[&str],
+    ) -> Result<Id> {
         let mut git = self.git().may_prompt().set("gc.auto=0").set("maintenance.auto=false");
         if let Some(key) = sign {
             git = git
@@ -60,7 +70,7 @@ impl Repo {
                 .set("commit.gpgsign=true")
                 .set(format!("user.signingkey={}", key.display()));
         }
-        git.args(["commit", "-q", "--cleanup=whitespace", "-m", message]).run()?;
+        git.args(["commit", "-q", "--cleanup=whitespace", "-m", message]).args(flags).run()?;
         self.head()
     }
 

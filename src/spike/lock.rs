@@ -21,6 +21,15 @@ pub struct LockOptions {
     pub sign: Option<PathBuf>,
 }
 
+/// The options that came after `LockOptions` was released.
+#[derive(Default)]
+pub(crate) struct LockAddenda<'a> {
+    /// A known fix: a revision, or a patch file.
+    pub solution: Option<&'a Path>,
+    /// Commit without the `pre-commit` and `commit-msg` hooks.
+    pub skips_hooks: bool,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Locked {
     pub claim: String,
@@ -61,7 +70,7 @@ pub(crate) fn seal_and_commit(
     project: &Project,
     folder: &RepoPath,
     options: &LockOptions,
-    solution: Option<&Path>,
+    &LockAddenda { solution, skips_hooks }: &LockAddenda<'_>,
     progress: &dyn Progress,
 ) -> Result<FullLocked> {
     let (repo, store) = (&project.repo, &project.store);
@@ -107,7 +116,7 @@ pub(crate) fn seal_and_commit(
         &sealed,
         paths,
         head,
-        options.sign.as_deref(),
+        seal_commit::Committing { sign: options.sign.as_deref(), skips_hooks },
         progress,
     )?;
     objects.import(repo, commit)?;

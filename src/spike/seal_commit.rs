@@ -9,6 +9,14 @@ use crate::judge::SealedDraft;
 use crate::store::Project;
 use crate::{Error, Progress, RepoPath, Result, files, text};
 
+/// How the commit is made.
+#[derive(Clone, Copy)]
+pub struct Committing<'a> {
+    /// An SSH key to sign it with.
+    pub sign: Option<&'a Path>,
+    pub skips_hooks: bool,
+}
+
 /// The commit's subject, as a Conventional Commit where the project's hooks check for that.
 fn subject(root: &Path, claim: &str) -> Result<String> {
     let asks_for_it = |file: &PathBuf| {
@@ -32,7 +40,7 @@ pub fn commit(
     sealed: &SealedDraft,
     mut paths: Vec<RepoPath>,
     head: Id,
-    sign: Option<&Path>,
+    Committing { sign, skips_hooks }: Committing<'_>,
     progress: &dyn Progress,
 ) -> Result<Id> {
     let repo = &project.repo;
@@ -69,9 +77,10 @@ pub fn commit(
             return Err(moved("a frozen or staged file"));
         }
         let message = subject(&repo.root, &text::escape(&exam.hypothesis.claim))?;
-        let commit = repo.commit_index(&message, sign).map_err(|error| match error.hint {
+        let flags = skips_hooks.then_some("--no-verify");
+        let commit = repo.commit_index_with(&message, sign, flags.as_slice()).map_err(|error| match error.hint {
             Some(_) => error,
-            None => error.hint("satisfy the hook or mend the signing set-up, then lock again"),
+            None => error.hint("satisfy the hook or mend the signing set-up, then lock again; a hook that runs the tests cannot pass a red one, so skip it with `spike-seal lock --no-verify`"),
         })?;
         let altered = repo.paths_between(sealed.tree, commit)?;
         if altered.is_empty() {

@@ -111,6 +111,15 @@ fn a_hook_that_rewrites_a_frozen_file_undoes_the_commit() {
 }
 
 #[test]
+fn a_hook_that_runs_the_tests_is_skipped_only_when_asked() {
+    let hook = r"printf '#!/bin/sh\nsh tests/rows.sh' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit";
+    let rows = Rows::shell().drafted().with(hook);
+    rows.seal(&["lock"]).exits(2).says("`spike-seal lock --no-verify`");
+    rows.seal(&["lock", "--no-verify"]).exits(0);
+    rows.attempt("fix").exits(0);
+}
+
+#[test]
 fn a_refactoring_locks_green() {
     let rows = Rows::shell().drafted();
     rows.seal(&["lock", "--expect", "green"]).exits(2).says("should pass");
