@@ -113,6 +113,13 @@ impl Repo {
         found.map(|id| id.parse()).transpose()
     }
 
+    /// A file's text at HEAD, or nothing if there is no such file.
+    pub(crate) fn committed_text(&self, path: &RepoPath) -> Result<String> {
+        let name = [b"HEAD:", path.as_bytes()].concat();
+        let read = self.git().args(["cat-file", "blob"]).arg(OsStr::from_bytes(&name));
+        Ok(String::from_utf8_lossy(&read.run_expecting(&[0, 128])?.1).into_owned())
+    }
+
     pub fn config(&self, name: &str) -> Result<Option<String>> {
         self.git().args(["config", "--get", name]).optional()
     }

@@ -21,13 +21,14 @@ pub struct Checkout<'a> {
     pub allowed: &'a [RepoPath],
     pub ignored: &'a [RepoPath],
     pub is_ignored: &'a dyn Fn(&RepoPath) -> Result<bool>,
+    pub committed: &'a dyn Fn(&RepoPath) -> Result<String>,
 }
 
 /// Asks the ecosystems whose tests are frozen or, if there are none, all of them.
 ///
 /// Where two fit equally well, no proof is suggested.
 pub fn suggest(checkout: Checkout<'_>) -> Result<Option<Suggestion>> {
-    let Checkout { root, here, frozen, allowed, ignored, is_ignored } = checkout;
+    let Checkout { root, here, frozen, allowed, ignored, is_ignored, committed } = checkout;
     let files = frozen_files(root, frozen)?;
     let any_known = files.iter().any(|file| ALL.iter().any(|known| (known.is_test)(file)));
     let mut offers = Vec::new();
@@ -39,7 +40,8 @@ pub fn suggest(checkout: Checkout<'_>) -> Result<Option<Suggestion>> {
         }
         let start = common_folder(if any_known { &tests } else { &files });
         let (start, count) = (start.unwrap_or_else(|| here.clone()), tests.len());
-        let survey = Survey { root, here, start, frozen, tests, allowed, ignored, is_ignored };
+        let survey =
+            Survey { root, here, start, frozen, tests, allowed, ignored, is_ignored, committed };
         let offer = (ecosystem.suggest)(&survey)?;
         offers.extend(offer.map(|offer| ((offer.folder.names().count(), count), offer)));
     }
@@ -95,8 +97,12 @@ pub fn for_folder(root: &Path, frozen: &[&str], ignored: &[&str]) -> Option<Sugg
     let is_ignored = &|path: &RepoPath| {
         Ok(path.name() == b"build" || ignored.iter().any(|it| path.is_within(it)))
     };
+    // What a file held at HEAD stands beside it.
+    let committed = &|path: &RepoPath| {
+        Ok(std::fs::read_to_string(root.join(format!("{path}@HEAD"))).unwrap_or_default())
+    };
     let here = &RepoPath::root();
-    suggest(Checkout { root, here, frozen, allowed: &[], ignored, is_ignored }).unwrap()
+    suggest(Checkout { root, here, frozen, allowed: &[], ignored, is_ignored, committed }).unwrap()
 }
 
 #[cfg(test)]

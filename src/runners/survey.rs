@@ -23,6 +23,8 @@ pub struct Survey<'a> {
     pub ignored: &'a [RepoPath],
     /// Whether git ignores a path.
     pub is_ignored: &'a dyn Fn(&RepoPath) -> Result<bool>,
+    /// A file's text at HEAD, or nothing if it is new.
+    pub committed: &'a dyn Fn(&RepoPath) -> Result<String>,
 }
 
 /// How a project's tests are run.

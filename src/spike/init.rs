@@ -99,6 +99,7 @@ pub(crate) fn write_envelope(
         allowed: &paths(&allowed)?,
         ignored: &project.repo.ignored_paths()?,
         is_ignored: &|path| project.repo.is_ignored(&path.under(root)),
+        committed: &|path| project.repo.committed_text(path),
     })?;
     let typed_from_root = options
         .freeze

@@ -191,6 +191,7 @@ mod tests {
                 allowed: &[],
                 ignored: &[],
                 is_ignored: &|_| Ok(false),
+                committed: &|_| Ok(String::new()),
             };
             assert_eq!(test_dependencies(&survey, here), expected);
         }

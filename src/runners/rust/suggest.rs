@@ -22,7 +22,7 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
         let Some((manifest, at)) = package_of(test) else { continue };
         let target = target_of(test, &manifest, &at);
         let name = manifest.package_name().unwrap_or_default().to_owned();
-        let features = features_of(test, target.as_ref(), survey);
+        let features = features_of(test, target.as_ref(), survey)?;
         let qualified = |it| if at == folder { it } else { format!("{name}/{it}") };
         let features: BTreeSet<_> = features.into_iter().map(qualified).collect();
         needs
@@ -68,16 +68,28 @@ fn target_of(test: &RepoPath, manifest: &Manifest, package: &RepoPath) -> Option
     targets.into_iter().find(|target| roots.contains(&target.root_file))
 }
 
-/// The target's `required-features`, and each `cfg(feature = "…")` on the test's file or module.
-fn features_of(test: &RepoPath, target: Option<&Target>, survey: &Survey<'_>) -> Vec<String> {
+/// The target's `required-features`, and each `cfg(feature = "…")` on the test's file or module,
+/// or on an item that is not yet committed.
+fn features_of(
+    test: &RepoPath,
+    target: Option<&Target>,
+    survey: &Survey<'_>,
+) -> Result<Vec<String>> {
     let source = survey.read(test).unwrap_or_default().replace(' ', "");
-    let on_modules = module_gates(test, survey);
+    let mut others = module_gates(test, survey);
+    if source.contains("feature=") && survey.named_tests().any(|named| named == test) {
+        let before = (survey.committed)(test)?.replace(' ', "");
+        let on_items: BTreeSet<&str> =
+            source.lines().filter(|it| it.starts_with("#[cfg(")).collect();
+        let is_new = |gate: &&str| source.matches(gate).count() > before.matches(gate).count();
+        others.extend(on_items.into_iter().filter(is_new).map(str::to_owned));
+    }
     let gates = source.lines().filter_map(|line| line.strip_prefix("#![cfg("));
-    let gates = gates.chain(on_modules.iter().map(String::as_str));
+    let gates = gates.chain(others.iter().map(String::as_str));
     let plain = gates.filter(|gate| !gate.contains("not(") && !gate.contains("any("));
     let gated = plain.flat_map(|gate| gate.split("feature=\"").skip(1));
     let gated = gated.filter_map(|rest| Some(rest.split_once('"')?.0.to_owned()));
-    target.into_iter().flat_map(|it| it.required_features.clone()).chain(gated).collect()
+    Ok(target.into_iter().flat_map(|it| it.required_features.clone()).chain(gated).collect())
 }
 
 /// The conditions, without spaces, on the `mod` lines that lead to a file and on its test modules.

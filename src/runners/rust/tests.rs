@@ -173,11 +173,17 @@ fn init_tests_the_nearest_package_with_the_features_that_its_test_needs() {
         ("b/tests/slow/main.rs", ""),
         ("b/tests/slow/m.rs", ""),
         ("b/tests/t.rs", ""),
+        ("b/tests/u.rs@HEAD", "#[cfg(feature = \"old\")]\n#[cfg(feature = \"z\")]"),
+        (
+            "b/tests/u.rs",
+            "#[cfg(feature = \"old\")]\n#[cfg(feature = \"z\")]\n#[cfg(feature = \"z\")]",
+        ),
     ];
     for (frozen, folder, proof) in [
         (&["tests"][..], "", "cargo test -p top"),
         (&["a/tests"], "a", "cargo test --features serde"),
         (&["b/tests"], "b", "cargo test"),
+        (&["b/tests/u.rs"], "b", "cargo test --features z"),
         (&["b/tests/slow/m.rs"], "b", "cargo test --features x,y"),
         (&["a/tests/t.rs", "b/tests/t.rs"], "", "cargo test -p a -p b --features a/serde"),
     ] {
