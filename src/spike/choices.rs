@@ -38,7 +38,8 @@ pub fn choose(found: &Suggestion, given: Option<&str>) -> Choices {
     }
 }
 
-/// The line budget: the usual one, and room to write each allowed file that a tool generates anew.
+/// The line budget: the usual one, as much again for each allowed file that is yet to be written,
+/// and room to write each that a tool generates anew.
 pub fn budget(root: &Path, allowed: &[RepoPath]) -> usize {
     let generated_lines = |path: &RepoPath| {
         let content = files::read(&path.under(root), LARGE_BLOB).ok()?;
@@ -49,7 +50,10 @@ pub fn budget(root: &Path, allowed: &[RepoPath]) -> usize {
         (is_lockfile || GENERATED.iter().any(|mark| head.contains(mark)))
             .then(|| text.lines().count())
     };
-    USUAL_BUDGET + 2 * allowed.iter().filter_map(generated_lines).sum::<usize>()
+    let is_new =
+        |path: &&RepoPath| !path.as_bytes().contains(&b'*') && !files::exists(&path.under(root));
+    let new_files = allowed.iter().filter(is_new).count();
+    USUAL_BUDGET * (1 + new_files) + 2 * allowed.iter().filter_map(generated_lines).sum::<usize>()
 }
 
 /// Refuses an allowed entry that was typed and is frozen too. Returns the frozen source files with

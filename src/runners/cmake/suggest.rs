@@ -8,15 +8,28 @@ use crate::text::shell_word;
 use crate::{RepoPath, Result};
 
 /// Configures, builds and tests the outermost project that leads to the frozen tests and registers any.
+/// Where none does, builds and runs the program that they are part of.
 pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     let Some(nearest) = survey.nearest(&["CMakeLists.txt"]) else { return Ok(None) };
-    let folders: Vec<RepoPath> = survey.upwards().collect();
-    let found = folders.into_iter().rev().find_map(|top| {
-        let project = Project::read(survey, &top);
-        let leads_to_tests = project.commands.iter().any(|command| command.folder == nearest);
-        Some((top, project.switches_for_tests(survey).filter(|_| leads_to_tests)?))
+    let read = |top: RepoPath| (Project::read(survey, &top), top);
+    let mut projects: Vec<_> = survey.upwards().map(read).collect();
+    projects.retain(|(project, _)| project.commands.iter().any(|it| it.folder == nearest));
+    let outermost_first = || projects.iter().rev();
+    let by_ctest = outermost_first().find_map(|(project, top)| {
+        let run = "\n(cd \"$build\" && ctest --output-on-failure)".to_owned();
+        Some((top, project.switches_for_tests(survey)?, run))
     });
-    let Some((top, switches)) = found else { return Ok(None) };
+    let by_program = || {
+        outermost_first().find_map(|(project, top)| {
+            let program = project.program_of_tests(survey)?;
+            let name = shell_word(program.arguments.first()?);
+            let run = format!(
+                " --target {name}\n\"$(find \"$build\" -type f -name {name} | head -n 1)\""
+            );
+            Some((top, project.unmet(program), run))
+        })
+    };
+    let Some((top, switches, run)) = by_ctest.or_else(by_program) else { return Ok(None) };
     // A folder of its own, so that running the proof by hand leaves the user's build as it is.
     let is_ignored = |path: &str| (survey.is_ignored)(&top.join(path));
     let folder = match is_ignored("build")? || is_ignored("build/proof/CMakeCache.txt")? {
@@ -29,10 +42,9 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
         .collect();
     let proof = format!(
         "{folder}\ncmake -S . -B \"$build\"{switches}\n\
-         cmake --build \"$build\" --parallel \"$(getconf _NPROCESSORS_ONLN)\"\n\
-         (cd \"$build\" && ctest --output-on-failure)"
+         cmake --build \"$build\" --parallel \"$(getconf _NPROCESSORS_ONLN)\"{run}"
     );
-    Ok(Some(Suggestion::new("CMake", top, proof)))
+    Ok(Some(Suggestion::new("CMake", top.clone(), proof)))
 }
 
 /// The most files of CMake code that are read for a suggestion.
@@ -164,6 +176,22 @@ impl Project {
         command.conditions.iter().filter(is_unmet).cloned().collect()
     }
 
+    /// The `add_executable` that lists every frozen test, if its target has a plain name.
+    fn program_of_tests(&self, survey: &Survey<'_>) -> Option<&Command> {
+        let lists = |command: &Command, test: &RepoPath| {
+            command
+                .arguments
+                .iter()
+                .any(|word| Path::new(word).file_name() == test.as_path().file_name())
+        };
+        survey.named_tests().next()?;
+        self.commands.iter().find(|command| {
+            command.name == "add_executable"
+                && command.arguments.first().is_some_and(|name| !name.contains('$'))
+                && survey.named_tests().all(|test| lists(command, test))
+        })
+    }
+
     /// The fewest options with which the frozen tests are built and registered. `None` if none are.
     fn switches_for_tests(&self, survey: &Survey<'_>) -> Option<BTreeSet<Switch>> {
         let easiest = |wanted: &dyn Fn(&Command) -> bool| {
@@ -271,6 +299,12 @@ mod tests {
                 Some(" -DTESTS=ON"),
             ),
             ("add_subdirectory(tests)", simple, None),
+            (
+                "if(TESTS)\nadd_subdirectory(tests)\nendif()",
+                "add_executable(t a.c)",
+                Some(" -DTESTS=ON"),
+            ),
+            ("add_subdirectory(tests)", "add_executable(t b.c)", None),
             ("enable_testing()\nadd_test(b b)", simple, None),
         ] {
             let top = format!("project(p C)\n{top}");

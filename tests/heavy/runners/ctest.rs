@@ -92,3 +92,11 @@ fn tests_that_were_never_built_or_registered_are_not_red() {
         exam(BUGGY, &[(".gitignore", "build/")]).proof(&proof).try_lock().exits(2).says(cause);
     }
 }
+
+#[test]
+fn a_program_that_ctest_does_not_know_is_run_itself() {
+    let tests = "add_executable(check check.c)\ntarget_link_libraries(check two)\n";
+    let spike = exam(BUGGY, &[("tests/CMakeLists.txt", tests)]).open();
+    assert_eq!(spike.verify(SOURCE, FIXED).exits(0).json()["proof"]["judged_by"], "exit_code");
+    spike.fails(SOURCE, "int two(void) { return 3; }\n", "proof_failed");
+}
