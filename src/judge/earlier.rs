@@ -98,7 +98,7 @@ impl Earlier {
         if !red.kept.is_empty() {
             let quoted = red.kept.iter().take(20).map(|id| serde_json::json!(id).to_string());
             context.progress.warn(&format!(
-                "{} red before your change to the tests, and the fix must turn each green; if that is not meant, put this under [proof] and lock again: may_fail = [{}]",
+                "{} red before your change to the tests, and the fix must turn each green; if one passes in your shell, it may need a variable in `pass_env`; if they should not count, put this under [proof] and lock again: may_fail = [{}]",
                 text::count(red.kept.len(), "test"),
                 quoted.collect::<Vec<_>>().join(", ")
             ));

@@ -18,6 +18,7 @@ const KEPT: &[&str] = &[
     "LC_ALL",
     "LC_CTYPE",
     "LOCALE_ARCHIVE",
+    "LOCPATH",
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",

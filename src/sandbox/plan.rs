@@ -124,7 +124,9 @@ impl Sandbox {
             .chain(lent.iter().flat_map(|path| host.virtual_environment(path)));
         toolchains.push(Toolchain { name: "the proof", paths: existing(needed) });
         let certificates = CERTIFICATES.iter().filter_map(std::env::var_os).map(PathBuf::from);
-        let system = existing(SYSTEM.iter().map(PathBuf::from).chain(certificates));
+        let locales = std::env::var_os("LOCPATH").unwrap_or_default();
+        let locales = std::env::split_paths(&locales).filter(|folder| folder.is_absolute());
+        let system = existing(SYSTEM.iter().map(PathBuf::from).chain(certificates).chain(locales));
         for toolchain in &mut toolchains {
             toolchain.paths.retain(|path| {
                 path != Path::new("/") && !system.iter().any(|outer| path.starts_with(outer))

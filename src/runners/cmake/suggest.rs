@@ -17,7 +17,7 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     let outermost_first = || projects.iter().rev();
     let by_ctest = outermost_first().find_map(|(project, top)| {
         let run = "\n(cd \"$build\" && ctest --output-on-failure)".to_owned();
-        Some((top, project.switches_for_tests(survey)?, run))
+        Some((project, top, project.switches_for_tests(survey)?, run))
     });
     let by_program = || {
         outermost_first().find_map(|(project, top)| {
@@ -26,10 +26,13 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
             let run = format!(
                 " --target {name}\n\"$(find \"$build\" -type f -name {name} | head -n 1)\""
             );
-            Some((top, project.unmet(program), run))
+            Some((project, top, project.unmet(program), run))
         })
     };
-    let Some((top, switches, run)) = by_ctest.or_else(by_program) else { return Ok(None) };
+    let Some((project, top, mut switches, run)) = by_ctest.or_else(by_program) else {
+        return Ok(None);
+    };
+    switches.extend(project.documentation().map(|option| (option.clone(), false)));
     // A folder of its own, so that running the proof by hand leaves the user's build as it is.
     let is_ignored = |path: &str| (survey.is_ignored)(&top.join(path));
     let folder = match is_ignored("build")? || is_ignored("build/proof/CMakeCache.txt")? {
@@ -176,6 +179,17 @@ impl Project {
         command.conditions.iter().filter(is_unmet).cloned().collect()
     }
 
+    /// The options that build documentation by default, with tools that no test needs.
+    fn documentation(&self) -> impl Iterator<Item = &String> {
+        let is_about_it = |name: &str| {
+            let last = name.rsplit('_').next().unwrap_or(name);
+            ["DOC", "DOCS", "DOCUMENTATION"].contains(&last)
+                && !name.split('_').any(|word| ["NO", "DISABLE", "SKIP", "WITHOUT"].contains(&word))
+        };
+        let on = self.options.iter().filter(|(_, default)| **default == Some(true));
+        on.map(|(name, _)| name).filter(move |name| is_about_it(name))
+    }
+
     /// The `add_executable` that lists every frozen test, if its target has a plain name.
     fn program_of_tests(&self, survey: &Survey<'_>) -> Option<&Command> {
         let lists = |command: &Command, test: &RepoPath| {
@@ -297,6 +311,11 @@ mod tests {
                  if(TESTS)\nenable_testing()\nadd_subdirectory(tests)\nendif()",
                 "ours(a)",
                 Some(" -DTESTS=ON"),
+            ),
+            (
+                "option(P_DOCS \"\" ON)\noption(NO_DOCS \"\" ON)\nenable_testing()\nadd_subdirectory(tests)",
+                simple,
+                Some(" -DP_DOCS=OFF"),
             ),
             ("add_subdirectory(tests)", simple, None),
             (

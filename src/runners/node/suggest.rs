@@ -60,6 +60,9 @@ const CONFIG_EXTENSIONS: &[&str] =
 /// Tools whose `test` command runs Jest, and watches unless told not to.
 const AROUND_JEST: &[&str] = &["react-scripts", "craco", "react-app-rewired", "tsdx", "dts"];
 
+/// Runners that we cannot follow, but that need only Node and tell a failure by their exit code.
+const PLAIN_RUNNERS: &[&str] = &["tap", "uvu", "jasmine", "qunit", "lab"];
+
 /// The programs, packages and modules of runners that we cannot follow.
 const OTHER_RUNNERS: &[&str] = &[
     "karma",
@@ -142,7 +145,12 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
     let (package, proof) =
         speaking.unwrap_or_else(|| (nearest, wanted.and_then(|runner| nearest.bare(runner))));
     // Yarn's Plug'n'Play has no folder of packages to borrow.
-    let unsure = OTHER_RUNNERS.iter().any(|other| imported(other))
+    let is_called = |other: &str| {
+        let name = other.rsplit('/').next().unwrap_or(other);
+        PLAIN_RUNNERS.contains(&name)
+            && proof.iter().any(|it| it.split(' ').any(|word| word == name))
+    };
+    let unsure = OTHER_RUNNERS.iter().any(|other| imported(other) && !is_called(other))
         || survey.nearest(&[".pnp.cjs", ".pnp.js"]).is_some();
     let proof = proof.filter(|_| !unsure);
     let builds_itself = proof.as_ref().is_some_and(|proof| proof.contains("&&"));
@@ -224,7 +232,10 @@ impl<'a> Package<'a> {
         let runner = self.only_runner();
         match steps::of_script(scripts, "test") {
             Some(steps) if steps.iter().any(|step| OTHER_RUNNERS.contains(&step.program())) => {
-                Some(self.wanted.and_then(|runner| self.bare(runner)))
+                Some(match self.wanted {
+                    Some(runner) => self.bare(runner),
+                    None => self.up_to_plain_runner(&steps),
+                })
             }
             // The script runs the tests in a way of its own, and knows their flags best.
             Some(steps) if steps.iter().any(|step| self.may_run_tests(step)) => {
@@ -268,6 +279,16 @@ impl<'a> Package<'a> {
         let exit = earlier.iter().any(runs_them).then(|| "exit \"${status:-0}\"".to_owned());
         let all = earlier.iter().filter_map(spell).chain([self.spell(last)]).chain(exit);
         Some(all.collect::<Vec<_>>().join(" && "))
+    }
+
+    /// The same for a runner that is judged by its exit code.
+    fn up_to_plain_runner(&self, steps: &[Step]) -> Option<String> {
+        let is_plain = |step: &Step| PLAIN_RUNNERS.contains(&step.program());
+        let steps = &steps[..=steps.iter().rposition(is_plain)?];
+        let is_needed = |step: &&Step| {
+            is_plain(step) || !(self.is_check(step) || OTHER_RUNNERS.contains(&step.program()))
+        };
+        Some(self.spell_all(steps.iter().filter(is_needed)))
     }
 
     fn runner_of(&self, step: &Step) -> Option<&'static Runner> {

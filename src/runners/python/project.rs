@@ -194,7 +194,7 @@ impl<'a> Project<'a> {
         let has_tests = |path: &RepoPath| {
             has_extension(path, &["py"])
                 && path.name() != b"conftest.py"
-                && self.survey.read(path).is_some_and(|text| text.contains("def test"))
+                && self.survey.read(path).is_some_and(|text| is_collected(&text))
         };
         let is_named =
             |path: &&RepoPath| self.survey.named_tests().any(|it| it == *path) || has_tests(path);
@@ -375,6 +375,15 @@ fn needs_pytest(source: &str) -> bool {
         || source.lines().any(|line| is_function(line) || is_plain_class(line))
 }
 
+/// Whether pytest would find a test in this file. One that holds only mixins has none.
+fn is_collected(source: &str) -> bool {
+    let starts_tests = |line: &str| {
+        ["def test", "async def test", "class Test"].iter().any(|start| line.starts_with(start))
+            || (line.starts_with("class ") && line.contains('('))
+    };
+    source.contains("def test") && source.lines().any(starts_tests)
+}
+
 /// Each test's dotted name from its root, after a space. `None` if one has none of its own.
 fn module_names<'a>(tests: impl Iterator<Item = (&'a RepoPath, RepoPath)>) -> Option<String> {
     let mut names = BTreeSet::new();
@@ -460,6 +469,20 @@ mod tests {
                 &[(TEST, FUNCTION), ("src/rows/__init__.py", "")],
                 "tests",
                 r#"PYTHONPATH="$PWD"/src py -m pytest -q"#,
+            ),
+            (
+                &[
+                    ("setup.py", ""),
+                    (TEST, FUNCTION),
+                    ("tests/base.py", "class Base:\n def test_a(self): ..."),
+                ],
+                "tests/base.py",
+                "py -m pytest -q tests",
+            ),
+            (
+                &[("setup.py", ""), (TEST, FUNCTION), ("tests/more.py", FUNCTION)],
+                "tests/more.py",
+                "py -m pytest -q tests/more.py",
             ),
             (
                 &[(TEST, FUNCTION), ("lib/rows.py", "")],

@@ -49,6 +49,10 @@ fn the_runner_is_taken_from_the_test_script() {
         (r#""test": "node ./test/a.js""#, Some("node ./test/a.js")),
         (r#""test": "react-scripts test""#, Some("react-scripts test --watchAll=false")),
         (r#""test": "npm run b && mocha", "b": "a > b""#, Some("npm run b -- && mocha")),
+        (
+            r#""pretest": "xo && tshy", "test": "tap -R dot && karma start""#,
+            Some("tshy && tap -R dot"),
+        ),
         (r#""test": "karma start""#, None),
         (r#""test": "bun test""#, None),
         (r#""test": "make check""#, None),
@@ -81,7 +85,7 @@ fn without_a_script_the_tests_config_and_dependencies_decide() {
             "x",
             Some("gulp"),
         ),
-        (r#""scripts": {"test": "jasmine"}, "devDependencies": {"ava": "1"}"#, "", "x", None),
+        (r#""scripts": {"test": "karma"}, "devDependencies": {"ava": "1"}"#, "", "x", None),
         (r#""scripts": {"test": "jest"}"#, "import '' from \"@playwright/test\"", "x", None),
         (
             r#""scripts": {"test": "jest", "test:e": "ava -s"}"#,
