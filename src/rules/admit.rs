@@ -157,7 +157,7 @@ fn over_budget(limits: &Changes, changes: &[Change]) -> Vec<Finding> {
             Finding::new(
                 Code::LineBudget,
                 message,
-                "make a smaller change, or raise the budget and start again",
+                "make a smaller change, or raise `max_lines` under [changes] and lock again",
             )
         }))
         .collect()

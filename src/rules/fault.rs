@@ -25,7 +25,7 @@ pub fn of_run(what: &str, run: &CommandRun) -> Option<Error> {
     } else if matches!(code, 126 | 127) {
         (
             format!("could not run a program (exit {code}){because}"),
-            "install it, or borrow the ignored folder that holds it under [setup]",
+            "mend the command, install the program, or borrow the ignored folder that holds it under [setup]",
         )
     } else if results.is_some_and(|results| results.has_failure()) {
         return None;

@@ -6,7 +6,7 @@ use super::{ChangeRules, RoomWrites, fault, ids, may_fail};
 use crate::envelope::{Addenda, Exam, Expect, Observed, shell};
 use crate::format::Edition;
 use crate::runners::material::{Outline, can_hold_inline_tests, is_inline_item};
-use crate::runners::report::Results;
+use crate::runners::report::{Results, Test};
 use crate::{Error, RepoPath, Result, text};
 
 /// The message of the error for a proof that is green when it should be red.
@@ -47,8 +47,15 @@ pub fn check_writes(
 pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Option<String>> {
     match (expect, proof.is_green()) {
         (Expect::Red, true) => {
-            return Err(Error::new(ALREADY_PASSES)
-                .hint("add a failing test, or use `lock --expect green` for a refactoring"));
+            let is_outside = |test: &Test| is_outside_frozen(exam, test.file.as_ref());
+            let ran = proof.results.as_ref().map(|results| &results.tests);
+            let hint = match ran.is_some_and(|tests| tests.values().all(is_outside)) {
+                true => {
+                    "no test that ran is in a frozen file: have the proof run the one that fails"
+                }
+                false => "add a failing test, or use `lock --expect green` for a refactoring",
+            };
+            return Err(Error::new(ALREADY_PASSES).hint(hint));
         }
         (Expect::Green, false) => {
             return Err(Error::new(format!("the proof should pass, and gave {proof}"))

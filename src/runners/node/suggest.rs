@@ -119,6 +119,9 @@ const CHECKS: &[&str] = &[
     "exit",
 ];
 
+/// The checks that run tests of types, and what the names of such tests hold.
+const TYPE_RUNNERS: &[(&str, &str)] = &[("tsd", ".test-d."), ("tstyche", ".tst.")];
+
 /// Parts of the name of a script that only checks.
 const CHECK_SCRIPTS: &[&str] =
     &["lint", "format", "fmt", "prettier", "typecheck", "type-check", "spell", "audit"];
@@ -220,6 +223,9 @@ impl<'a> Package<'a> {
     /// `None` if the package says nothing of its tests, and `Some(None)` if we cannot be sure of them.
     fn proof(&self) -> Option<Option<String>> {
         let scripts = &self.manifest["scripts"];
+        if let Some(proof) = steps::of_script(scripts, "test").and_then(|it| self.of_types(&it)) {
+            return Some(Some(proof));
+        }
         let names = scripts.as_object().into_iter().flat_map(|scripts| scripts.keys());
         // Another script counts only for tests that say which runner they need.
         let others = names.filter(|name| self.wanted.is_some() && name.starts_with("test"));
@@ -245,6 +251,14 @@ impl<'a> Package<'a> {
             None if scripts["test"].is_string() => Some(runner.map(|_| "npm test".to_owned())),
             _ => runner.map(|runner| self.bare(runner)),
         }
+    }
+
+    /// The step that runs tests of types, where nothing else is frozen.
+    fn of_types(&self, steps: &[Step]) -> Option<String> {
+        let frozen = self.survey.frozen;
+        let holds_all = |mark: &str| frozen.iter().all(|path| path.to_string().contains(mark));
+        let (program, _) = TYPE_RUNNERS.iter().find(|it| !frozen.is_empty() && holds_all(it.1))?;
+        steps.iter().find(|step| step.program() == *program).map(|step| self.spell(step))
     }
 
     /// Whether the step calls a task runner, or a script of the project's own, for its tests.
@@ -314,6 +328,7 @@ impl<'a> Package<'a> {
             let is_index = path.name().starts_with(b"index.") && self.wanted.is_some();
             tests().any(|test| {
                 *test == path
+                    || test.to_string() == format!("{path}.js")
                     || test.parent() == if is_index { path.parent() } else { path.clone() }
             })
         };

@@ -14,6 +14,8 @@ use crate::{RepoPath, Result, files};
 pub struct Environment {
     /// Shell text that starts it, from the project's folder.
     pub python: String,
+    /// An assignment to put before it, so that a program which a test starts is the environment's.
+    pub activation: String,
     /// Whether it is the project's own, and not just the one on `PATH`.
     pub is_own: bool,
     pub borrow: Vec<RepoPath>,
@@ -37,6 +39,7 @@ impl Environment {
         let plain = Self { python: plain.to_owned(), ..Self::default() };
         let borrowed = |venv: RepoPath| Self {
             python: argument(&venv.join("bin/python"), folder),
+            activation: format!("PATH=\"$PWD\"/{}:$PATH ", argument(&venv.join("bin"), folder)),
             is_own: true,
             borrow: vec![venv],
             ..Self::default()
@@ -56,7 +59,9 @@ impl Environment {
         let uses_poetry = has("poetry.lock") && process::on_path("poetry").is_some();
         if uses_poetry && let Some(venv) = poetrys(survey, folder)? {
             let python = shell_word(&format!("{venv}/bin/python"));
-            return Ok(Self { python, is_own: true, read: vec![venv], ..Self::default() });
+            let activation = format!("PATH={}:$PATH ", shell_word(&format!("{venv}/bin")));
+            let read = vec![venv];
+            return Ok(Self { python, activation, is_own: true, read, ..Self::default() });
         }
         for made in around.iter().flat_map(|above| [".tox", ".nox"].map(|name| above.join(name))) {
             let inside = survey.children(&made)?.into_iter().rev();

@@ -113,7 +113,7 @@ impl<'a> Project<'a> {
         let manifests = texts(paths);
         let lines = manifests.iter().flat_map(|(_, text)| text.lines());
         let lines: Vec<_> = lines.filter(|line| !line.trim_start().starts_with('#')).collect();
-        let python = environment.python.clone();
+        let python = format!("{}{}", environment.activation, environment.python);
         Ok(Self { survey, folder, python, environment, samples, manifests: lines.join("\n") })
     }
 
@@ -418,7 +418,8 @@ mod tests {
         }
         files::set_mode(&root.path().join(".venv/bin/python"), 0o755).unwrap();
         let proof = for_folder(root.path(), &[frozen], &[])?.proof?;
-        Some(proof.replace(".venv/bin/python", "py").replace("${PYTHONPATH:+:$PYTHONPATH}", ""))
+        let activated = r#"PATH="$PWD"/.venv/bin:$PATH .venv/bin/python"#;
+        Some(proof.replace(activated, "py").replace("${PYTHONPATH:+:$PYTHONPATH}", ""))
     }
 
     #[test]

@@ -19,8 +19,10 @@ class Record:
     def __init__(self, runner: str) -> None:
         self.folder = os.environ[VARIABLE]
         self.path = os.path.join(self.folder, os.urandom(16).hex() + ".jsonl")
-        # Kept open, since a test may replace `open` or the file system.
-        self.file = open(self.path, "ab", buffering=0)  # noqa: SIM115
+        # Kept open, since a test may replace `open` or the file system. Python warns at exit of an
+        # open file, unless its descriptor is another's to close.
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        self.file = open(descriptor, "ab", buffering=0, closefd=False)  # noqa: SIM115
         self.encode = json.JSONEncoder(ensure_ascii=False).encode
         self.process = getpid()
         self.lines: list[bytes] = []
@@ -40,7 +42,9 @@ class Record:
     def discard(self) -> None:
         """Remove the record, as if the runner had never started."""
         self.leave(finished=False)
+        descriptor = self.file.fileno()
         self.file.close()
+        os.close(descriptor)
         os.unlink(self.path)
 
     def add(self, **event: object) -> bytes:

@@ -48,9 +48,14 @@ impl Messages {
             && !line.starts_with("ImportError while")
             && !line.ends_with('{');
         let is_located = line.contains("_test.go:") || line.contains(":FAIL:");
-        let starts = ["error:", "error[", "expect(", "panic:", "expected:", "Difference"];
+        let starts = ["error:", "error[", "expect(", "panic:", "expected:"];
         let message = if line.contains("' ") && line.contains(" panicked at ") {
             self.lines.get(at + 1)?.clone()
+        } else if line.starts_with("Difference") {
+            // AVA's heading, above the lines of a diff.
+            let below = self.lines[at + 1..].iter().take(REACH).map(String::as_str);
+            let changed = below.filter(|it| it.starts_with("- ") || it.starts_with("+ "));
+            [line].into_iter().chain(changed.take(2)).collect::<Vec<_>>().join(" ")
         } else if let Some(said) = line.strip_prefix("E  ") {
             said.to_owned()
         } else if is_exception
@@ -103,6 +108,7 @@ mod tests {
                 "● a › one\n\n expect(received).toBe(expected)\n● someone\nTypeError: no",
                 "expect(received).toBe(expected)|",
             ),
+            ("one\n\nDifference:\n\n  [\n- 1\n+ 2\n+ 3\n  ]", "Difference: - 1 + 2|"),
         ] {
             let ids = ["a::one", "a::two"];
             let messages = Messages::new(output, ids.into_iter());

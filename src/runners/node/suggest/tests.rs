@@ -47,6 +47,7 @@ fn the_runner_is_taken_from_the_test_script() {
         ),
         (r#""test": "standard && node --import tsx --test""#, Some("node --import tsx --test")),
         (r#""test": "node ./test/a.js""#, Some("node ./test/a.js")),
+        (r#""test": "node test/a""#, Some("node test/a")),
         (r#""test": "react-scripts test""#, Some("react-scripts test --watchAll=false")),
         (r#""test": "npm run b && mocha", "b": "a > b""#, Some("npm run b -- && mocha")),
         (
@@ -115,4 +116,19 @@ fn a_member_of_a_workspace_uses_its_own_script_or_else_the_roots() {
     assert!(own.proof.unwrap().ends_with(r#":$PWD/../../node_modules/.bin:$PATH"; ava"#));
     let shared = for_project(&project, &["p/b/b.test.js"]).unwrap();
     assert!(shared.folder.is_root() && shared.proof.unwrap().ends_with("; jest"));
+}
+
+#[test]
+fn tests_of_types_alone_get_their_own_runner() {
+    let manifest = r#"{"scripts": {"test": "ava && npm run t && tstyche", "t": "tsd -t a.d.ts"}}"#;
+    for (frozen, expected) in [
+        (&["a.test-d.ts"][..], "tsd -t a.d.ts"),
+        (&["a.tst.ts"], "tstyche"),
+        (&["a.test-d.ts", "test.js"], "ava"),
+    ] {
+        let files = frozen.iter().map(|name| (*name, ""));
+        let project: Vec<_> = files.chain([("package.json", manifest)]).collect();
+        let proof = for_project(&project, frozen).and_then(|found| found.proof);
+        assert_eq!(proof.unwrap().replace(PATH, ""), expected);
+    }
 }
