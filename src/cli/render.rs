@@ -157,7 +157,11 @@ fn facts(page: &mut Page, verdict: &Verdict) {
         page.field("host", format_args!("{remote} ({})", verdict.host.system));
     }
     page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), proof));
-    verdict.guard.iter().for_each(|guard| _ = page.field("guard", proof(guard)));
+    if let Some(guard) = &verdict.guard {
+        let is_forgiven = verdict.verdict == Ruling::Pass && guard.exit_code != 0;
+        let note = if is_forgiven { "; none of these failures counts" } else { "" };
+        page.field("guard", format_args!("{}{note}", proof(guard)));
+    }
     if let Some(clock) = verdict.clock {
         page.field(
             "clock",

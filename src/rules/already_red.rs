@@ -46,7 +46,7 @@ impl AlreadyRed {
                 "no frozen test fails, and {} failed before your change to the tests too",
                 text::some_of(left_out, 3)
             ))
-            .hint("add a test that shows the bug, or freeze the file of the one that does")),
+            .hint("add a test that shows the bug, or freeze the file of the one that does, and see that the proof runs it")),
         }
     }
 }

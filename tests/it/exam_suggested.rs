@@ -23,6 +23,16 @@ fn the_guard_is_on() {
 }
 
 #[test]
+fn a_pass_says_that_an_old_failure_of_the_guard_does_not_count() {
+    let rows = Rows::python();
+    rows.write("tests/test_old.py", "def test_old(): 1 / 0\n");
+    init(&rows);
+    let rows = rows.locked();
+    rows.attempt("fix").exits(0);
+    rows.seal(&["show"]).says("none of these failures counts");
+}
+
+#[test]
 fn a_guard_that_cannot_run_is_narrowed() {
     let rows = with_limit();
     rows.write("examples/test_crash.py", "import os\nos._exit(3)\n");

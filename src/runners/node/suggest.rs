@@ -257,8 +257,17 @@ impl<'a> Package<'a> {
     fn of_types(&self, steps: &[Step]) -> Option<String> {
         let frozen = self.survey.frozen;
         let holds_all = |mark: &str| frozen.iter().all(|path| path.to_string().contains(mark));
-        let (program, _) = TYPE_RUNNERS.iter().find(|it| !frozen.is_empty() && holds_all(it.1))?;
-        steps.iter().find(|step| step.program() == *program).map(|step| self.spell(step))
+        let runs_all = |step: &&Step| {
+            let is_given = |path: &RepoPath| step.words.iter().any(|it| self.path(it) == *path);
+            TYPE_RUNNERS.iter().any(|(program, mark)| step.program() == *program && holds_all(mark))
+                || (step.program() == "tsc" && self.is_check(step) && frozen.iter().all(is_given))
+        };
+        steps.iter().find(runs_all).filter(|_| !frozen.is_empty()).map(|step| self.spell(step))
+    }
+
+    /// The path that a word of a script names.
+    fn path(&self, word: &str) -> RepoPath {
+        self.folder.join(unquoted(word).trim_start_matches("./").trim_end_matches('/'))
     }
 
     /// Whether the step calls a task runner, or a script of the project's own, for its tests.
@@ -322,8 +331,7 @@ impl<'a> Package<'a> {
     /// Whether the step runs a frozen test, or the folder of them, as a program.
     fn runs_frozen_file(&self, step: &Step) -> bool {
         let names_test = |word: &String| {
-            let path =
-                self.folder.join(unquoted(word).trim_start_matches("./").trim_end_matches('/'));
+            let path = self.path(word);
             let tests = || self.survey.tests.iter();
             let is_index = path.name().starts_with(b"index.") && self.wanted.is_some();
             tests().any(|test| {

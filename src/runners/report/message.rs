@@ -6,6 +6,9 @@ use crate::text;
 /// How many lines below a test's name its message may be.
 const REACH: usize = 200;
 
+/// What pytest puts before each line of a message.
+const PYTEST_MARK: &str = "E  ";
+
 /// The output of one command.
 pub struct Messages {
     lines: Vec<String>,
@@ -15,7 +18,9 @@ pub struct Messages {
 
 /// The last part of a test's id.
 pub fn title(id: &str) -> &str {
-    let function = id.find('[').map_or(id, |at| &id[..at]);
+    // Parameters may hold `::`. A bracket after a space is part of a sentence.
+    let parameters = id.find('[').filter(|at| id.ends_with(']') && !id[..*at].ends_with(' '));
+    let function = parameters.map_or(id, |at| &id[..at]);
     &id[function.rfind("::").map_or(0, |at| at + 2)..]
 }
 
@@ -34,7 +39,10 @@ impl Messages {
         };
         let below = |at: usize| {
             let lines = (at + 1..self.lines.len()).take(REACH);
-            lines.take_while(|at| !is_anothers(&self.lines[*at])).find_map(|at| self.message_at(at))
+            let mut lines = lines.take_while(|at| !is_anothers(&self.lines[*at]));
+            // Above its own mark, pytest lists source, which may quote an error.
+            let marked = lines.clone().find(|at| self.lines[*at].starts_with(PYTEST_MARK));
+            marked.into_iter().chain(&mut lines).find_map(|at| self.message_at(at))
         };
         let named = (0..self.lines.len()).filter(|at| mentions(&self.lines[*at], own));
         let any = || (0..self.lines.len()).find_map(|at| self.message_at(at));
@@ -44,19 +52,21 @@ impl Messages {
     fn message_at(&self, at: usize) -> Option<String> {
         let line = self.lines[at].trim_start_matches("# ");
         let first_word = line.split([' ', ':']).next().unwrap_or(line);
-        let is_exception = ["Error", "Exception"].iter().any(|end| first_word.ends_with(end))
-            && !line.starts_with("ImportError while")
-            && !line.ends_with('{');
+        let is_exception =
+            ["Error", "Exception", ".error"].iter().any(|end| first_word.ends_with(end))
+                && !line.starts_with("ImportError while")
+                && !line.ends_with('{');
         let is_located = line.contains("_test.go:") || line.contains(":FAIL:");
         let starts = ["error:", "error[", "expect(", "panic:", "expected:"];
-        let message = if line.contains("' ") && line.contains(" panicked at ") {
+        let is_panic = line.contains("' ") && line.contains(" panicked at ");
+        let message = if is_panic || line == "error: |-" {
             self.lines.get(at + 1)?.clone()
         } else if line.starts_with("Difference") {
             // AVA's heading, above the lines of a diff.
             let below = self.lines[at + 1..].iter().take(REACH).map(String::as_str);
             let changed = below.filter(|it| it.starts_with("- ") || it.starts_with("+ "));
             [line].into_iter().chain(changed.take(2)).collect::<Vec<_>>().join(" ")
-        } else if let Some(said) = line.strip_prefix("E  ") {
+        } else if let Some(said) = line.strip_prefix(PYTEST_MARK) {
             said.to_owned()
         } else if is_exception
             || is_located
@@ -86,6 +96,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_title_is_the_last_part_with_its_parameters() {
+        for (id, expected) in [
+            ("a.py::A::one[b::c]", "one[b::c]"),
+            ("a.ts::group ['b']::one", "one"),
+            ("a.ts::group [b]::one [c]", "one [c]"),
+            ("pages/[id].test.ts::one", "one"),
+        ] {
+            assert_eq!(title(id), expected);
+        }
+    }
+
+    #[test]
     fn each_failure_gets_its_own_message() {
         for (output, expected) in [
             (
@@ -109,6 +131,14 @@ mod tests {
                 "expect(received).toBe(expected)|",
             ),
             ("one\n\nDifference:\n\n  [\n- 1\n+ 2\n+ 3\n  ]", "Difference: - 1 + 2|"),
+            (
+                "_ one _\n KeyError: quoted\nE   assert a\n_ two _\nE   assert b",
+                "assert a|assert b",
+            ),
+            (
+                "not ok 1 - one\n error: |-\n  no way\nERROR: two\nre.error: bad",
+                "no way|re.error: bad",
+            ),
         ] {
             let ids = ["a::one", "a::two"];
             let messages = Messages::new(output, ids.into_iter());

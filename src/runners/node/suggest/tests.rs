@@ -120,10 +120,13 @@ fn a_member_of_a_workspace_uses_its_own_script_or_else_the_roots() {
 
 #[test]
 fn tests_of_types_alone_get_their_own_runner() {
-    let manifest = r#"{"scripts": {"test": "ava && npm run t && tstyche", "t": "tsd -t a.d.ts"}}"#;
+    let manifest = r#"{"scripts": {"pretest": "tsc --noEmit ./b.test.ts",
+        "test": "ava && npm run t && tstyche", "t": "tsd -t a.d.ts"}}"#;
     for (frozen, expected) in [
         (&["a.test-d.ts"][..], "tsd -t a.d.ts"),
         (&["a.tst.ts"], "tstyche"),
+        (&["b.test.ts"], "tsc --noEmit ./b.test.ts"),
+        (&["c.test.ts"], "ava"),
         (&["a.test-d.ts", "test.js"], "ava"),
     ] {
         let files = frozen.iter().map(|name| (*name, ""));
