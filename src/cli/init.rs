@@ -50,9 +50,9 @@ pub fn run(
         page.field("claim", &written.claim);
         match (&written.proof, written.suggested_for) {
             (Some(proof), Some(language)) => {
-                page.field("proof", format_args!("{proof}  (suggested for {language})"))
+                page.lines_of("proof", &format!("{proof}  (suggested for {language})"))
             }
-            (Some(proof), None) => page.field("proof", proof),
+            (Some(proof), None) => page.lines_of("proof", proof),
             (None, _) => {
                 page.field("proof", format_args!("none yet; write it in {}", written.files[1]))
             }
@@ -67,7 +67,7 @@ pub fn run(
                 ("guard", chosen.suggested_guards.join(", or else ")),
             ];
             for (name, value) in lists.iter().filter(|(_, value)| !value.is_empty()) {
-                page.field(name, value);
+                page.lines_of(name, value);
             }
         }
         page.end();

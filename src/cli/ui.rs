@@ -65,6 +65,12 @@ impl Page {
         self.put(FAINT, format_args!("  {label:<9} ")).line(value)
     }
 
+    /// Adds a field whose value may have several lines.
+    pub fn lines_of(&mut self, label: &str, value: &str) -> &mut Self {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        labels.zip(value.lines()).fold(self, |page, (label, line)| page.field(label, line))
+    }
+
     /// Adds rows in aligned columns, under a heading row.
     pub fn table(&mut self, heading: &[&str], rows: &[Vec<(Style, String)>]) -> &mut Self {
         let heading: Vec<_> = heading.iter().map(|title| (FAINT, title.to_string())).collect();

@@ -3,6 +3,7 @@
 //! A room is put right before each use rather than after, so a crash cannot leave a wrong one in use.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -400,8 +401,10 @@ fn remove_stale(path: &Path) -> Result<()> {
     if path.is_symlink() || !path.is_dir() {
         return Ok(());
     }
+    // A test of permissions leaves such a folder, and it would stop the next search for tests.
+    let is_closed = path.metadata().is_ok_and(|found| found.mode() & 0o500 != 0o500);
     match path.file_name().map(|name| name.as_encoded_bytes()) {
-        Some(name) if is_stale_output(name) => files::remove(path),
+        Some(name) if is_closed || is_stale_output(name) => files::remove(path),
         // Installed packages are not built from the candidate, and may use such names for code.
         Some(name) if is_package_folder(name) => Ok(()),
         _ => files::list(path)?.iter().try_for_each(|child| remove_stale(child)),

@@ -59,7 +59,7 @@ pub fn check_loading(now: &Results, before: &Results) -> Result<()> {
     }
     let files = text::some_of(now.unloaded.iter().map(|it| &it.name), 3);
     Err(Error::new(format!("no test loads, even without your change to the tests: {files}")).hint(
-        "give the proof what its output asks for, under [setup]; if this is the bug itself, commit the tests first or give --solution",
+        "give the proof what its output asks for, in its command or under [setup]; if this is the bug itself, commit the tests first or give --solution",
     ))
 }
 

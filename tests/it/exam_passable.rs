@@ -173,6 +173,14 @@ fn a_confined_run_at_lock_spares_the_one_before_the_agent() {
 }
 
 #[test]
+fn a_folder_that_a_test_closed_is_not_kept() {
+    let proof =
+        "test ! -e out/closed && mkdir -p out/closed && chmod 0 out/closed && sh tests/rows.sh";
+    let rows = Rows::shell().with("echo out/ > .gitignore").proof(proof).locked();
+    rows.attempt("fix").exits(0);
+}
+
+#[test]
 fn bytecode_is_kept_warm_and_never_stands_for_an_edit() {
     let rows = Rows::python()
         .with("printf 'def split_row(row):\n    return 1\n' > src/rows.py")

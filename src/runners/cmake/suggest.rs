@@ -39,10 +39,13 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
         true => "build=build/proof",
         false => "build=$(mktemp -d)\ntrap 'rm -rf \"$build\"' EXIT",
     };
-    let switches: String = switches
+    let mut switches: String = switches
         .iter()
         .map(|(name, on)| format!(" -D{}={}", shell_word(name), if *on { "ON" } else { "OFF" }))
         .collect();
+    if project.predates_cmake_4() {
+        switches += " -DCMAKE_POLICY_VERSION_MINIMUM=3.5";
+    }
     let proof = format!(
         "{folder}\ncmake -S . -B \"$build\"{switches}\n\
          cmake --build \"$build\" --parallel \"$(getconf _NPROCESSORS_ONLN)\"{run}"
@@ -190,6 +193,15 @@ impl Project {
         on.map(|(name, _)| name).filter(move |name| is_about_it(name))
     }
 
+    /// Whether a script asks for the rules of a version before 3.5, which CMake 4 refuses.
+    fn predates_cmake_4(&self) -> bool {
+        let asking = self.commands.iter().filter(|it| it.name == "cmake_minimum_required");
+        asking.filter_map(|it| it.arguments.get(1)?.rsplit("...").next()).any(|version| {
+            let numbers: Vec<u32> = version.split('.').map_while(|it| it.parse().ok()).collect();
+            !numbers.is_empty() && numbers < vec![3, 5]
+        })
+    }
+
     /// The `add_executable` that lists every frozen test, if its target has a plain name.
     fn program_of_tests(&self, survey: &Survey<'_>) -> Option<&Command> {
         let lists = |command: &Command, test: &RepoPath| {
@@ -316,6 +328,16 @@ mod tests {
                 "option(P_DOCS \"\" ON)\noption(NO_DOCS \"\" ON)\nenable_testing()\nadd_subdirectory(tests)",
                 simple,
                 Some(" -DP_DOCS=OFF"),
+            ),
+            (
+                "cmake_minimum_required(VERSION 2.8.12)\nenable_testing()\nadd_subdirectory(tests)",
+                simple,
+                Some(" -DCMAKE_POLICY_VERSION_MINIMUM=3.5"),
+            ),
+            (
+                "cmake_minimum_required(VERSION 3.0...3.10)\nenable_testing()\nadd_subdirectory(tests)",
+                simple,
+                Some(""),
             ),
             ("add_subdirectory(tests)", simple, None),
             (

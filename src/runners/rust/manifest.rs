@@ -1,5 +1,7 @@
 //! The packages of a project and their targets, as cargo would find them from each `Cargo.toml`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::runners::report::Locator;
@@ -11,6 +13,8 @@ use crate::{RepoPath, Result, files};
 pub struct Manifest {
     package: Option<Declared>,
     pub workspace: Option<toml::Table>,
+    #[serde(default)]
+    features: BTreeMap<String, Vec<String>>,
     lib: Option<Declared>,
     #[serde(default)]
     bin: Vec<Declared>,
@@ -74,6 +78,12 @@ impl Target {
 }
 
 impl Manifest {
+    /// Whether the package has this feature, and `default` does not name it.
+    pub fn leaves_off(&self, feature: &str) -> bool {
+        let mut default = self.features.get("default").into_iter().flatten();
+        self.features.contains_key(feature) && !default.any(|it| it == feature)
+    }
+
     /// `None` if it does not parse, which cargo will say for itself.
     pub fn parse(text: &str) -> Option<Self> {
         toml::from_str(text).ok()

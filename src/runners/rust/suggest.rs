@@ -22,7 +22,9 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
         let Some((manifest, at)) = package_of(test) else { continue };
         let target = target_of(test, &manifest, &at);
         let name = manifest.package_name().unwrap_or_default().to_owned();
-        let features = features_of(test, target.as_ref(), survey)?;
+        let mut features = features_of(test, target.as_ref(), survey)?;
+        // The tests of a `no_std` crate mostly assume it, and do not say so.
+        features.extend(manifest.leaves_off("std").then(|| "std".to_owned()));
         let qualified = |it| if at == folder { it } else { format!("{name}/{it}") };
         let features: BTreeSet<_> = features.into_iter().map(qualified).collect();
         needs
@@ -55,8 +57,16 @@ pub fn suggest(survey: &Survey<'_>) -> Result<Option<Suggestion>> {
         survey.upwards().find_map(has_members).map(|()| "cargo test --workspace".to_owned());
     Ok(Some(Suggestion {
         guards: guards.into_iter().collect(),
+        borrow: ignored_lock_file(survey).into_iter().collect(),
         ..Suggestion::new("Rust", folder, proof)
     }))
+}
+
+/// An ignored `Cargo.lock` that pins dependencies. Without it cargo asks the registry, which a
+/// confined agent cannot reach, and may choose other versions.
+fn ignored_lock_file(survey: &Survey<'_>) -> Option<RepoPath> {
+    let file = survey.nearest(&["Cargo.lock"])?.join("Cargo.lock");
+    (survey.ignored.contains(&file) && survey.read(&file)?.contains("\nsource = ")).then_some(file)
 }
 
 /// The target whose root is `test`, or the `main.rs` of a folder above it.

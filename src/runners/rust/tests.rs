@@ -2,7 +2,7 @@
 
 use crate::format::Edition;
 use crate::runners::report::collect_sample;
-use crate::runners::suggest::for_project;
+use crate::runners::suggest::{for_folder, for_project};
 
 const TREE: &[(&str, &str)] = &[
     ("Cargo.toml", "[package]\nname = 'r-x'\n[workspace]\n[[test]]\nname = 'own'\nharness = false"),
@@ -169,6 +169,8 @@ fn init_tests_the_nearest_package_with_the_features_that_its_test_needs() {
         ("tests/fixture/src/lib.rs", ""),
         ("a/Cargo.toml", "[package]\nname = 'a'"),
         ("a/tests/t.rs", "#![cfg(feature = \"serde\")]"),
+        ("c/Cargo.toml", "[package]\nname = 'c'\n[features]\nstd = []"),
+        ("d/Cargo.toml", "[package]\nname = 'd'\n[features]\nstd = []\ndefault = ['std']"),
         ("b/Cargo.toml", gated),
         ("b/tests/slow/main.rs", ""),
         ("b/tests/slow/m.rs", ""),
@@ -183,6 +185,8 @@ fn init_tests_the_nearest_package_with_the_features_that_its_test_needs() {
         (&["tests"][..], "", "cargo test -p top"),
         (&["a/tests"], "a", "cargo test --features serde"),
         (&["b/tests"], "b", "cargo test"),
+        (&["c/tests/t.rs"], "c", "cargo test --features std"),
+        (&["d/tests/t.rs"], "d", "cargo test"),
         (&["b/tests/u.rs"], "b", "cargo test --features z"),
         (&["b/tests/slow/m.rs"], "b", "cargo test --features x,y"),
         (&["a/tests/t.rs", "b/tests/t.rs"], "", "cargo test -p a -p b --features a/serde"),
@@ -190,5 +194,20 @@ fn init_tests_the_nearest_package_with_the_features_that_its_test_needs() {
         let found = for_project(&project, frozen).unwrap();
         let found = (found.folder.to_string(), found.proof.unwrap().replace('\'', ""));
         assert_eq!(found, (folder.to_owned(), proof.to_owned()), "{frozen:?}");
+    }
+}
+
+#[test]
+fn init_borrows_an_ignored_lock_file_that_pins_dependencies() {
+    let pins = "[[package]]\nsource = 'registry'";
+    for (lock, ignored, borrowed) in
+        [(pins, &["Cargo.lock"][..], 1), (pins, &[], 0), ("[[package]]", &["Cargo.lock"], 0)]
+    {
+        let root = tempfile::tempdir().unwrap();
+        for (path, text) in [("a/Cargo.toml", "[package]\nname = 'a'"), ("Cargo.lock", lock)] {
+            crate::files::write(&root.path().join(path), text).unwrap();
+        }
+        let found = for_folder(root.path(), &["a/tests/t.rs"], ignored).unwrap();
+        assert_eq!(found.borrow.len(), borrowed, "{lock} {ignored:?}");
     }
 }
