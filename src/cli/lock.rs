@@ -1,14 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use super::args::Global;
+use super::render::{LISTED, more};
 use super::ui::{Exit, GOOD, STRONG, Ui};
 use crate::envelope::Expect;
 use crate::spike::lock;
 use crate::store::Project;
 use crate::{Result, files, text};
 
-/// The most tests of one kind that are listed.
-const MAX_LISTED: usize = 20;
+/// As wide as a field's label.
+const INDENT: &str = "            ";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,13 +41,15 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     ui.result(Exit::Done, &full, |page| {
         page.put(GOOD, "SEALED").put(STRONG, format_args!("  {}", locked.claim)).end().end();
         page.field("baseline", &locked.baseline.proof);
-        for (at, target) in full.targets.iter().take(MAX_LISTED).enumerate() {
+        for (at, target) in full.targets.iter().take(LISTED).enumerate() {
             page.field(if at == 0 { "failing" } else { "" }, &target.test);
             target.message.iter().for_each(|why| _ = page.field("", format_args!("  {why}")));
         }
-        for (at, test) in full.may_fail.iter().take(MAX_LISTED).enumerate() {
+        more(page, INDENT, full.targets.len());
+        for (at, test) in full.may_fail.iter().take(LISTED).enumerate() {
             page.field(if at == 0 { "may fail" } else { "" }, test);
         }
+        more(page, INDENT, full.may_fail.len());
         if let Some((command, guard)) = full.guard.as_ref().zip(locked.baseline.guard.as_ref()) {
             page.field("guard", format_args!("{guard}: {command}"));
         }

@@ -8,7 +8,7 @@ use crate::runners::report::Counts;
 use crate::{Result, text};
 
 /// How many of each kind of thing are listed. JSON has them all.
-const LISTED: usize = 20;
+pub const LISTED: usize = 20;
 
 impl From<Ruling> for Exit {
     fn from(ruling: Ruling) -> Self {
@@ -96,7 +96,7 @@ pub fn findings(page: &mut Page, findings: &[Finding]) {
     }
 }
 
-fn more(page: &mut Page, indent: &str, all: usize) {
+pub fn more(page: &mut Page, indent: &str, all: usize) {
     if all > LISTED {
         page.put(FAINT, format_args!("{indent}… and {} more", all - LISTED)).end();
     }
@@ -156,12 +156,12 @@ fn facts(page: &mut Page, verdict: &Verdict) {
     if let Some(remote) = &verdict.host.remote {
         page.field("host", format_args!("{remote} ({})", verdict.host.system));
     }
-    page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), proof));
-    if let Some(guard) = &verdict.guard {
-        let is_forgiven = verdict.verdict == Ruling::Pass && guard.exit_code != 0;
-        let note = if is_forgiven { "; none of these failures counts" } else { "" };
-        page.field("guard", format_args!("{}{note}", proof(guard)));
-    }
+    let ran = |report: &ProofReport| {
+        let is_forgiven = verdict.verdict == Ruling::Pass && report.exit_code != 0;
+        proof(report) + if is_forgiven { "; none of these failures counts" } else { "" }
+    };
+    page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), ran));
+    verdict.guard.iter().for_each(|guard| _ = page.field("guard", ran(guard)));
     if let Some(clock) = verdict.clock {
         page.field(
             "clock",

@@ -223,10 +223,11 @@ impl<'a> Package<'a> {
     /// `None` if the package says nothing of its tests, and `Some(None)` if we cannot be sure of them.
     fn proof(&self) -> Option<Option<String>> {
         let scripts = &self.manifest["scripts"];
-        if let Some(proof) = steps::of_script(scripts, "test").and_then(|it| self.of_types(&it)) {
+        let names = scripts.as_object().into_iter().flat_map(|scripts| scripts.keys());
+        let mut all = ["test"].into_iter().chain(names.clone().map(String::as_str));
+        if let Some(proof) = all.find_map(|name| self.of_types(&steps::of_script(scripts, name)?)) {
             return Some(Some(proof));
         }
-        let names = scripts.as_object().into_iter().flat_map(|scripts| scripts.keys());
         // Another script counts only for tests that say which runner they need.
         let others = names.filter(|name| self.wanted.is_some() && name.starts_with("test"));
         let mut candidates = ["test"].into_iter().chain(others.map(String::as_str));

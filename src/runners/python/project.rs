@@ -319,7 +319,8 @@ impl<'a> Project<'a> {
             true => "\"$PWD\"".to_owned(),
             false => format!("\"$PWD\"/{}", argument(root, &self.folder)),
         };
-        match roots.iter().map(from_here).collect::<Vec<_>>().join(":") {
+        let first = roots.iter().enumerate().filter(|(at, root)| !roots[..*at].contains(root));
+        match first.map(|(_, root)| from_here(root)).collect::<Vec<_>>().join(":") {
             none if none.is_empty() => none,
             roots => format!("PYTHONPATH={roots}${{PYTHONPATH:+:$PYTHONPATH}} "),
         }

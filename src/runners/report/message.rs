@@ -33,9 +33,15 @@ impl Messages {
     /// The first message below a mention of this test. A file that did not load gets any error.
     pub fn of(&self, id: &str, is_unloaded: bool) -> Option<String> {
         let own = title(id);
+        // Where failures share a title, the class or group beside it tells them apart.
+        let is_shared = self.titles.iter().filter(|other| *other == own).count() > 1;
+        let group = id.strip_suffix(own).and_then(|it| it.strip_suffix("::")).map(title);
+        let is_own = |line: &str| {
+            mentions(line, own) && group.is_none_or(|group| !is_shared || mentions(line, group))
+        };
         let is_anothers = |line: &str| {
             line.starts_with("=== RUN")
-                || (!mentions(line, own) && self.titles.iter().any(|other| mentions(line, other)))
+                || (!is_own(line) && self.titles.iter().any(|other| mentions(line, other)))
         };
         let below = |at: usize| {
             let lines = (at + 1..self.lines.len()).take(REACH);
@@ -44,7 +50,7 @@ impl Messages {
             let marked = lines.clone().find(|at| self.lines[*at].starts_with(PYTEST_MARK));
             marked.into_iter().chain(&mut lines).find_map(|at| self.message_at(at))
         };
-        let named = (0..self.lines.len()).filter(|at| mentions(&self.lines[*at], own));
+        let named = (0..self.lines.len()).filter(|at| is_own(&self.lines[*at]));
         let any = || (0..self.lines.len()).find_map(|at| self.message_at(at));
         named.take(50).find_map(below).or_else(|| any().filter(|_| is_unloaded))
     }
@@ -61,6 +67,8 @@ impl Messages {
         let is_panic = line.contains("' ") && line.contains(" panicked at ");
         let message = if is_panic || line == "error: |-" {
             self.lines.get(at + 1)?.clone()
+        } else if line == "expected: |-" {
+            format!("expected: {}", self.lines.get(at + 1)?)
         } else if line.starts_with("Difference") {
             // AVA's heading, above the lines of a diff.
             let below = self.lines[at + 1..].iter().take(REACH).map(String::as_str);
@@ -108,6 +116,14 @@ mod tests {
     }
 
     #[test]
+    fn failures_of_one_name_are_told_apart_by_their_class() {
+        let ids = ["a.py::A::one", "a.py::AB::one"];
+        let output = "FAIL: one (a.AB)\nKeyError: 2\n_ A.one _\nE   assert 1";
+        let messages = Messages::new(output, ids.into_iter());
+        assert_eq!(ids.map(|id| messages.of(id, false).unwrap()), ["assert 1", "KeyError: 2"]);
+    }
+
+    #[test]
     fn each_failure_gets_its_own_message() {
         for (output, expected) in [
             (
@@ -131,6 +147,7 @@ mod tests {
                 "expect(received).toBe(expected)|",
             ),
             ("one\n\nDifference:\n\n  [\n- 1\n+ 2\n+ 3\n  ]", "Difference: - 1 + 2|"),
+            ("# one\nnot ok 1\n expected: |-\n  'a'\n actual: |-\n  'b'", "expected: 'a'|"),
             (
                 "_ one _\n KeyError: quoted\nE   assert a\n_ two _\nE   assert b",
                 "assert a|assert b",

@@ -121,7 +121,7 @@ fn a_member_of_a_workspace_uses_its_own_script_or_else_the_roots() {
 #[test]
 fn tests_of_types_alone_get_their_own_runner() {
     let manifest = r#"{"scripts": {"pretest": "tsc --noEmit ./b.test.ts",
-        "test": "ava && npm run t && tstyche", "t": "tsd -t a.d.ts"}}"#;
+        "test": "ava && npm run t", "types": "tstyche", "t": "tsd -t a.d.ts"}}"#;
     for (frozen, expected) in [
         (&["a.test-d.ts"][..], "tsd -t a.d.ts"),
         (&["a.tst.ts"], "tstyche"),
