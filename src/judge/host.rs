@@ -118,6 +118,6 @@ pub fn confirm_sandbox(
     let output = files::tail(&log, 64 << 10)?;
     let hint = sandbox::explain_denial(&room.root(), &String::from_utf8_lossy(&output));
     Err(error.during("the proof's baseline has changed inside the sandbox").hint(hint.unwrap_or_else(|| {
-        "give it what it needs with --read or `read` under [sandbox]; `spike-seal doctor` lists what it has".into()
+        "give it what it needs with --read or `read` under [sandbox]; `spike-seal doctor` lists what it has. It can write to $TMPDIR, but not to /tmp".into()
     })))
 }

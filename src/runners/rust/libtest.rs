@@ -11,6 +11,8 @@ pub struct Run {
     announced: usize,
     /// Each test that began, and the outcome on its line, if its own output did not push that away.
     tests: BTreeMap<String, Option<Outcome>>,
+    /// How often each name began again. A macro such as `quickcheck!` can register a test twice.
+    repeats: BTreeMap<String, usize>,
     failed: BTreeSet<String>,
     section: Section,
 }
@@ -54,8 +56,8 @@ impl Summary {
 
 impl Run {
     pub fn new(announced: usize, edition: Edition) -> Self {
-        let (tests, failed) = Default::default();
-        Self { edition, announced, tests, failed, section: Section::Results }
+        let (tests, repeats, failed) = Default::default();
+        Self { edition, announced, tests, repeats, failed, section: Section::Results }
     }
 
     /// Whether the lines that come now may be a test's captured output.
@@ -92,7 +94,10 @@ impl Run {
                 after => (after == "ignored" || after.starts_with("ignored, "))
                     .then_some(Outcome::Ignored),
             };
-            self.tests.insert(name.trim_end_matches(" - should panic").to_owned(), outcome);
+            let name = name.trim_end_matches(" - should panic");
+            if self.tests.insert(name.to_owned(), outcome).is_some() && is_second {
+                *self.repeats.entry(name.to_owned()).or_default() += 1;
+            }
         }
     }
 
@@ -122,9 +127,14 @@ impl Run {
             true => (name.as_str(), Outcome::Failed),
             false => (name.as_str(), outcome.unwrap_or(Outcome::Passed)),
         });
-        let adds_up = |(kind, total): &(Outcome, u32)| {
-            outcomes.clone().filter(|test| test.1 == *kind).count() == *total as usize
+        let times = |name: &str| 1 + self.repeats.get(name).unwrap_or(&0);
+        let repeated = outcomes.clone().flat_map(|test| std::iter::repeat_n(test, times(test.0)));
+        let adds_up = |tests: &Vec<(&str, Outcome)>| {
+            let count = |kind| tests.iter().filter(|test| test.1 == kind).count();
+            summary.totals.iter().all(|(kind, total)| count(*kind) == *total as usize)
         };
-        summary.totals.iter().all(adds_up).then(|| outcomes.collect())
+        Some(outcomes.collect())
+            .filter(adds_up)
+            .or_else(|| Some(repeated.collect()).filter(adds_up))
     }
 }

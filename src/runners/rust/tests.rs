@@ -51,6 +51,17 @@ fn cargo_test_is_read_whatever_its_flags() {
         (&[sibling, ONE_PASS], "b/tests/t.rs::a@b/tests/t.rs=P"),
         (&[RUNNING, "running 2 tests", shown, one_of_each], both),
         (&[RUNNING, "running 2 tests", mixed, one_of_each], both),
+        (&[RUNNING, "running 2 tests", "test a ... ok", mixed, one_of_each], both),
+        (
+            &[
+                RUNNING,
+                "running 3 tests",
+                "test a ... ok",
+                mixed,
+                "test result: FAILED. 2 passed; 1 failed",
+            ],
+            "tests/t.rs::a@tests/t.rs=PP; tests/t.rs::b@tests/t.rs=F",
+        ),
         (&[RUNNING, coloured], "tests/t.rs::a@tests/t.rs=I"),
         (&[RUNNING, "running 1 test"], "cut short"),
         (&[sibling, RUNNING, ONE_PASS], "tests/t.rs::a@tests/t.rs=P; cut short"),
