@@ -88,6 +88,12 @@ pub(crate) struct Addenda {
     /// The tag that `git describe` gave, which the sealed commit has in a room.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
+    /// Whether a canary failed in the proof, as it must.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_canary: bool,
+    /// The canaries that the sealed tree itself lets pass. They show nothing about a candidate.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub false_canaries: BTreeSet<String>,
 }
 
 impl Addenda {
@@ -108,6 +114,8 @@ impl Addenda {
             unbuilt: BTreeMap::new(),
             guard_command: None,
             tag: None,
+            has_canary: false,
+            false_canaries: BTreeSet::new(),
         }
     }
 }

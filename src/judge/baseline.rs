@@ -65,6 +65,8 @@ pub fn establish(
         may_edit_tests: policy.may_edit_tests.iter().map(|entry| entry.text.clone()).collect(),
         inline: lock::inline_files(exam),
         tag: context.tag.map(str::to_owned),
+        has_canary: !first.proof.report.canaries.failed.is_empty(),
+        false_canaries: first.proof.report.canaries.passed.clone(),
         ..Addenda::none(edition)
     };
     if let Some(earlier) = earlier {

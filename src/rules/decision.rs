@@ -2,7 +2,8 @@
 
 use super::full_verdict::{FullVerdict, JudgedBy, RunAddenda, VerdictAddenda};
 use super::{
-    Candidate, Change, ClockReport, Confined, Finding, Host, ProofReport, Ruling, SealInfo, Verdict,
+    Canary, Candidate, Change, ClockReport, Confined, Finding, Host, ProofReport, Ruling, SealInfo,
+    Verdict,
 };
 use crate::RepoPath;
 use crate::format::{Moment, Version};
@@ -19,6 +20,7 @@ pub struct Decision {
     pub(super) warnings: Vec<String>,
     pub(super) proof: Option<(ProofReport, JudgedBy)>,
     pub(super) guard: Option<(ProofReport, JudgedBy)>,
+    pub(super) canary: Canary,
     pub(super) doubts_host: bool,
     pub(super) may_be_flaky: bool,
 }
@@ -46,6 +48,7 @@ impl Decision {
             warnings: Vec::new(),
             proof: None,
             guard: None,
+            canary: Canary::NotRun,
             doubts_host: false,
             may_be_flaky: false,
         }
@@ -63,10 +66,13 @@ impl Decision {
     /// The verdict. It has no id, spike, agent or evidence folder until a store files it.
     pub fn into_verdict(self, subject: Subject<'_>) -> FullVerdict {
         let ruling = self.ruling();
-        let added = |run: &Option<(ProofReport, JudgedBy)>| {
-            run.as_ref().map(|(_, judged_by)| RunAddenda { judged_by: Some(*judged_by) })
+        let added = |run: &Option<(ProofReport, JudgedBy)>, canary| {
+            run.as_ref().map(|(_, judged_by)| RunAddenda { judged_by: Some(*judged_by), canary })
         };
-        let addenda = VerdictAddenda { proof: added(&self.proof), guard: added(&self.guard) };
+        let addenda = VerdictAddenda {
+            proof: added(&self.proof, Some(self.canary)),
+            guard: added(&self.guard, None),
+        };
         let base = Verdict {
             schema: Version,
             id: String::new(),

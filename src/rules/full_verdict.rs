@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Verdict;
+use super::{Canary, Verdict};
 use crate::format;
 
 /// How finely a proof or a guard was compared with its baseline.
@@ -60,6 +60,9 @@ pub struct VerdictAddenda {
 pub struct RunAddenda {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judged_by: Option<JudgedBy>,
+    /// For the proof alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Canary>,
 }
 
 impl FullVerdict {

@@ -2,6 +2,7 @@
 
 mod admit;
 pub(crate) mod already_red;
+mod canary;
 mod candidate;
 mod change;
 mod classify;
@@ -25,6 +26,7 @@ mod trial;
 mod verdict;
 
 pub(crate) use admit::ChangeRules;
+pub(crate) use canary::Canary;
 pub(crate) use candidate::{Admission, AdmittedCandidate, HandIn, admit_candidate};
 pub use change::{Change, ChangeKind, Oddity, lines_changed};
 pub use classify::ExtraKind;

@@ -10,7 +10,7 @@ use crate::process::Ended;
 use crate::runners::report::{CommandRun, Outcome, Tally};
 
 /// A run of words such as `a.py::x=P`: P passed, F failed, S skipped, I ignored, W a whole file
-/// passed, U unloaded, H a failed hook, C cut short. With no words there is no report.
+/// passed, U unloaded, H a failed hook, C cut short, p and f a canary. With no words there is no report.
 pub fn run(exit_code: i32, tests: &str) -> CommandRun {
     let mut tally = Tally::default();
     for (id, mark) in tests.split_whitespace().map(|word| word.split_once('=').unwrap()) {
@@ -24,6 +24,8 @@ pub fn run(exit_code: i32, tests: &str) -> CommandRun {
             "U" => tally.unloaded(id.into(), file),
             "H" => tally.failed_hook(id.into(), file),
             "C" => tally.results.cut_short = true,
+            "p" => tally.canary(id, Outcome::Passed),
+            "f" => tally.canary(id, Outcome::Failed),
             other => panic!("unknown mark {other}"),
         }
     }

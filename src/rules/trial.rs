@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::green::{Allowances, judge_guard, judge_proof};
 use super::{
-    AdmittedCandidate, ChangeRules, Code, Decision, Finding, JudgedBy, ProofReport, Ruling, fault,
+    AdmittedCandidate, ChangeRules, Code, Decision, Finding, JudgedBy, ProofReport, Ruling, canary,
+    fault,
 };
 use crate::envelope::{Contract, Observed};
 use crate::format::Edition;
@@ -75,7 +76,9 @@ impl<'a> AdmittedCandidate<'a> {
             );
             (last, blame) = ((guard, guard_before), Blame { neighbour: true, target: false });
         }
-        let tampering = tampering(contract, writes);
+        let canary = canary::check(contract.addenda(), &proof.report);
+        let mut tampering = tampering(contract, writes);
+        tampering.extend(canary.finding);
         let is_open = tampering.is_empty() && !findings.is_empty();
         let blames_neighbour = is_open
             && blame.neighbour
@@ -85,7 +88,8 @@ impl<'a> AdmittedCandidate<'a> {
         let by_file = contract.addenda().is_some_and(|addenda| addenda.by_file);
         let (report, judged_by) = summarise(proof, proof_before, by_file);
         decision.warnings.extend(coarseness(judged_by, baseline.is_some()));
-        decision.proof = Some((report, judged_by));
+        decision.warnings.extend(canary.warning);
+        (decision.proof, decision.canary) = (Some((report, judged_by)), canary.outcome);
         decision.guard = guard.map(|guard| summarise(guard, guard_before, false));
         decision.doubts_host =
             blames_neighbour || (is_open && fault::may_be_the_hosts(last.0, last.1));

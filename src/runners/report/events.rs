@@ -43,6 +43,12 @@ enum Event {
     NotStarted {
         message: String,
     },
+    /// A test of ours that must fail. `name` is the style of its assertion.
+    Canary {
+        name: String,
+        #[serde(with = "OutcomeName")]
+        outcome: Outcome,
+    },
     /// The runner gave up before its last test, as after `--bail`.
     CutShort,
     End,
@@ -110,6 +116,7 @@ impl Events {
                     started = false;
                     tally.could_not_start(&locator.without_root(&message));
                 }
+                Event::Canary { name, outcome } => tally.canary(&name, outcome),
                 Event::CutShort => tally.results.cut_short = true,
                 Event::End => ended = true,
             }

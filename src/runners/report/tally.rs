@@ -20,6 +20,14 @@ pub struct Report {
     pub absence: Option<String>,
     /// Why a report could not be read. Such a command is never green.
     pub malformed: Option<String>,
+    pub canaries: Canaries,
+}
+
+/// How our own tests that must fail were reported, each by the style of its assertion.
+#[derive(Debug, Clone, Default)]
+pub struct Canaries {
+    pub failed: BTreeSet<String>,
+    pub passed: BTreeSet<String>,
 }
 
 #[cfg(test)]
@@ -58,6 +66,7 @@ pub struct Tally {
     failed_hooks: BTreeSet<String>,
     by_file: bool,
     malformed: Option<String>,
+    canaries: Canaries,
     reported: bool,
 }
 
@@ -84,6 +93,15 @@ impl Tally {
     pub fn failed_hook(&mut self, name: String, file: Option<RepoPath>) {
         if self.results.unloaded.insert(Unloaded { name: name.clone(), file }) {
             self.failed_hooks.insert(name);
+        }
+    }
+
+    /// Records the result of a test that must fail. It is in no count.
+    pub fn canary(&mut self, style: &str, outcome: Outcome) {
+        match outcome {
+            Outcome::Failed => _ = self.canaries.failed.insert(quote(style)),
+            Outcome::Passed => _ = self.canaries.passed.insert(quote(style)),
+            Outcome::Skipped | Outcome::Ignored => {}
         }
     }
 
@@ -117,9 +135,10 @@ impl Tally {
 
     pub fn into_report(self) -> Report {
         let has_report = self.has_report();
-        let Self { results, symptom, absence, failed_hooks, by_file, malformed, .. } = self;
+        let Self { results, symptom, absence, failed_hooks, by_file, malformed, canaries, .. } =
+            self;
         let results = has_report.then_some(results);
-        Report { results, failed_hooks, by_file, symptom, absence, malformed }
+        Report { results, failed_hooks, by_file, symptom, absence, malformed, canaries }
     }
 }
 
