@@ -18,7 +18,8 @@ class Record:
 
     def __init__(self, runner: str) -> None:
         self.folder = os.environ[VARIABLE]
-        self.path = os.path.join(self.folder, os.urandom(16).hex() + ".jsonl")
+        self.name = os.urandom(16).hex()
+        self.path = os.path.join(self.folder, self.name + ".jsonl")
         # Kept open, since a test may replace `open` or the file system. Python warns at exit of an
         # open file, unless its descriptor is another's to close.
         descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)

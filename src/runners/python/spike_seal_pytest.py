@@ -113,7 +113,7 @@ class Call:
             self.record.discard()
             return
         if FOLDER and self.junit and os.path.isfile(self.junit):
-            name = os.path.basename(self.record.path) + ".repeated"
+            name = self.record.name + ".repeated"
             shutil.copyfile(self.junit, os.path.join(FOLDER, name))
         self.record.leave(self.finished and not self.interrupted)
         self.record.file.close()
