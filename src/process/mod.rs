@@ -6,6 +6,7 @@
 pub mod confine;
 mod descriptors;
 pub(crate) mod env;
+mod fifo;
 mod folder_watch;
 pub mod interrupt;
 mod mapped_packs;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 
 pub use env::Env;
 pub(crate) use env::prepend;
+pub(crate) use fifo::Fifo;
 pub(crate) use folder_watch::FolderWatch;
 pub(crate) use mapped_packs::limit_mapped_packs;
 pub use supervisor::{Ended, Input, Job};

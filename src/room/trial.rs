@@ -13,7 +13,7 @@ use crate::format::Edition;
 use crate::git::{Id, LARGE_BLOB};
 use crate::process::{Ended, FolderWatch};
 use crate::rules::{AdmittedCandidate, Change, RoomWrites};
-use crate::runners::report::{Collector, CommandRun, Locator, Traces};
+use crate::runners::report::{Collector, CommandLog, CommandRun, Locator, Traces};
 use crate::sandbox::Sandbox;
 use crate::workspace::borrow::Lender;
 use crate::workspace::{Difference, IgnoreRule, Snapshot, Unlisted};
@@ -225,11 +225,10 @@ impl Trial<'_> {
         let (env, collector) =
             self.shell.redirected(&helpers, |launch| Collector::new(&reports, launch, edition))?;
         let collector = collector.running(&self.context.exam.shell_text);
-        let mut file = self.open_log(what)?;
-        let log_offset = file.metadata().cannot("read", log)?.len();
+        let mut output = CommandLog::new(self.open_log(what)?).cannot("read", log)?;
         progress.step(&format!("{what}: {}", command.strip_prefix("set -e\n").unwrap_or(command)));
         let job = self.shell.command(command).env(env);
-        let ended = collector.watching(|| job.run(&mut file, progress))?;
+        let ended = collector.watching(|| job.run(&mut output, progress))?;
         // A candidate can remove the very folder that it runs in. Then every file counts as touched.
         self.written = self.outside_loans(room.since(&self.before).unwrap_or_else(|_| {
             Difference { unreadable: vec![RepoPath::root()], ..Difference::default() }
@@ -246,12 +245,16 @@ impl Trial<'_> {
             self.written.moved.iter().chain(&self.written.new).cloned().collect();
         let traces = Traces {
             log,
-            log_offset,
+            log_offset: output.offset,
             exit_code: ended.exit_code,
             locator: &Locator::new(&self.root, &list),
             written: &written,
         };
-        Ok(CommandRun { ended, report: collector.finish(&traces)? })
+        let mut report = collector.finish(&traces)?;
+        if edition >= Edition::SECOND && !output.is_intact(log)? {
+            report.malformed = Some(format!("the log was edited while the {what} ran"));
+        }
+        Ok(CommandRun { ended, report })
     }
 
     /// What the commands so far have done to the room.

@@ -55,8 +55,8 @@ twins! {
     a_report_past_the_deepest_folder_fails: leaving("<testsuite/>", "$SPIKE_SEAL_REPORTS/$(yes d/ | head -300 | tr -d [:space:])a.xml") => "tests_missing",
     a_report_a_few_folders_down_passes: leaving("<testsuite/>", "$SPIKE_SEAL_REPORTS/d/d/a.xml"), on reporting_in_the_folder();
 
-    a_runner_that_never_reached_its_end_fails: leaving("", "$SPIKE_SEAL_EVENTS/a.jsonl") => "tests_missing",
-    a_runner_that_did_passes: leaving(r#"{\"event\":\"end\"}"#, "$SPIKE_SEAL_EVENTS/a.jsonl"), on reporting_in_the_folder();
+    a_runner_that_never_reached_its_end_fails: leaving(r#"a {\"event\":\"start\",\"runner\":\"a\"}"#, "$SPIKE_SEAL_EVENTS/pipe") => "tests_missing",
+    a_runner_that_did_passes: leaving(r#"a {\"event\":\"end\"}"#, "$SPIKE_SEAL_EVENTS/pipe"), on reporting_in_the_folder();
 }
 
 #[test]

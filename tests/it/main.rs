@@ -34,6 +34,7 @@ mod rebased;
 mod replay;
 mod replay_doubts;
 mod repositories;
+mod rewritten;
 mod runners;
 mod samples;
 mod sandbox;

@@ -1,14 +1,16 @@
-// Writes what a runner did as events, one JSON object a line, for spike-seal to read.
+// Sends what a runner did as events through a pipe. `report/events.rs` reads them.
 'use strict';
 
 // Taken now, since a test may replace them.
-const { closeSync, openSync, readdirSync, writeSync } = require('fs');
+const { closeSync, constants, openSync, readdirSync, writeSync } = require('fs');
 const { stringify } = JSON;
 const { isMarkedToSkip, maySkipItself } = require('./source.cjs');
 
 const FOLDER = process.env.SPIKE_SEAL_EVENTS;
 const PRELOAD = /--require "[^"]*\/spike-seal\/preload\.cjs" ?/g;
 const STARTED = process.hrtime().join('-');
+/** With the report's name, this fits the 512 bytes that every system writes to a pipe in one go. */
+const PIECE = 448;
 
 /** @typedef {'passed' | 'failed' | 'skipped'} Outcome */
 
@@ -18,8 +20,12 @@ let opened = 0;
 class Report {
   /** @param {string} runner */
   constructor(runner) {
-    this.fd = openSync(`${FOLDER}/${STARTED}-${process.pid}-${opened++}.jsonl`, 'ax');
-    this.unwritten = '';
+    this.name = `${STARTED}-${process.pid}-${opened++}`;
+    this.fd = openSync(`${FOLDER}/pipe`, constants.O_WRONLY);
+    // An empty file, by which `expectReport` in another process knows of this report.
+    closeSync(openSync(`${FOLDER}/${this.name}`, 'a'));
+    /** @type {string[]} */
+    this.unwritten = [];
     this.closed = false;
     /** Undoes `silenceChildren`. */
     this.release = () => {};
@@ -40,10 +46,13 @@ class Report {
   /** @param {object} event */
   write(event) {
     if (this.closed) return;
-    this.unwritten += `${stringify(event, wellFormed)}\n`;
+    const text = stringify(event, wellFormed).replace(/[\u0080-\uffff]/g, escaped);
+    for (let at = 0; at < text.length; at += PIECE) {
+      const mark = at + PIECE < text.length ? '+' : ' ';
+      this.unwritten.push(`${this.name}${mark}${text.slice(at, at + PIECE)}\n`);
+    }
     try {
-      writeSync(this.fd, this.unwritten);
-      this.unwritten = '';
+      for (; this.unwritten.length > 0; this.unwritten.shift()) writeSync(this.fd, this.unwritten[0]);
     } catch {
       // A test has mocked the file system, so this goes out with the next event.
     }
@@ -113,7 +122,7 @@ class Report {
     this.write({ event: finished ? 'end' : 'cut_short' });
     this.closed = true;
     this.release();
-    if (!this.unwritten) closeSync(this.fd);
+    if (this.unwritten.length === 0) closeSync(this.fd);
   }
 
   /**
@@ -140,6 +149,14 @@ class Report {
  */
 function wellFormed(_key, value) {
   return typeof value === 'string' ? value.replace(/\p{Surrogate}/gu, '\ufffd') : value;
+}
+
+/**
+ * Writes a character in ASCII, so that a piece has as many bytes as characters.
+ * @param {string} character
+ */
+function escaped(character) {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
 /** Takes our variables from what tests see and start. Returns a function that puts them back. */

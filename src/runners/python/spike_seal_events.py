@@ -1,11 +1,14 @@
-"""The record that pytest or unittest leaves as its tests end. `report/events.rs` reads it."""
+"""The record that pytest or unittest sends as its tests end. `report/events.rs` reads it."""
 
 import json
 import os
+from _thread import allocate_lock
 from os import getpid
 
 VARIABLE = "SPIKE_SEAL_EVENTS"
 END = b'{"event": "end"}\n'
+# With the record's name, this fits the 512 bytes that every system writes to a pipe in one go.
+PIECE = 448
 
 
 def is_wanted() -> bool:
@@ -14,19 +17,19 @@ def is_wanted() -> bool:
 
 
 class Record:
-    """One file of events. Between `begin` and `leave`, every other runner below it is silent."""
+    """One call's events. Between `begin` and `leave`, every other runner below it is silent."""
 
     def __init__(self, runner: str) -> None:
         self.folder = os.environ[VARIABLE]
         self.name = os.urandom(16).hex()
-        self.path = os.path.join(self.folder, self.name + ".jsonl")
         # Kept open, since a test may replace `open` or the file system. Python warns at exit of an
         # open file, unless its descriptor is another's to close.
-        descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
-        self.file = open(descriptor, "ab", buffering=0, closefd=False)  # noqa: SIM115
+        descriptor = os.open(os.path.join(self.folder, "pipe"), os.O_WRONLY)
+        self.file = open(descriptor, "wb", buffering=0, closefd=False)  # noqa: SIM115
         self.encode = json.JSONEncoder(ensure_ascii=False).encode
         self.process = getpid()
-        self.lines: list[bytes] = []
+        self.sending = allocate_lock()
+        self.lines: list[bytes | None] = []
         self.add(event="start", runner=runner)
 
     def begin(self) -> None:
@@ -41,28 +44,32 @@ class Record:
             self.add(event="end")
 
     def discard(self) -> None:
-        """Remove the record, as if the runner had never started."""
+        """Drop a record that holds no result, as if the runner had never started."""
         self.leave(finished=False)
+        self.add(event="discard")
         descriptor = self.file.fileno()
         self.file.close()
         os.close(descriptor)
-        os.unlink(self.path)
 
     def add(self, **event: object) -> bytes:
         """Write an event, and return its line."""
         line = self.encode(event).encode("utf-8", "replace") + b"\n"
         # A test that forks may leave its child running the rest of the tests.
         if getpid() == self.process:
-            self.lines.append(line)
-            self.file.write(line)
+            name, text = self.name.encode(), line[:-1]
+            with self.sending:
+                self.lines.append(line)
+                for at in range(0, len(text), PIECE):
+                    mark = b"+" if at + PIECE < len(text) else b" "
+                    self.file.write(name + mark + text[at : at + PIECE] + b"\n")
         return line
 
     def withdraw(self, line: bytes) -> None:
-        """Take back an event that no longer holds."""
+        """Take back the end, or a failure that unittest has tried again."""
         if getpid() == self.process and line in self.lines:
-            self.lines.remove(line)
-            self.file.truncate(0)
-            self.file.write(b"".join(self.lines))
+            number = self.lines.index(line)
+            self.lines[number] = None
+            self.add(event="withdraw", line=number)
 
     def test(self, file: "str | None", name: "list[str]", outcome: str) -> bytes:
         """Write a test's result, and return its line."""

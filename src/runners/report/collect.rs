@@ -4,22 +4,26 @@ use std::collections::BTreeSet;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
-use super::events::Events;
+use super::entry::Kind;
+use super::events::{self, Events};
 use super::junit::{self, MAX_REPORT_BYTES};
 use super::locate::Locator;
 use super::output::Readers;
+use super::results::Outcome;
 use super::tally::{Report, Tally};
 use super::{search, watch};
 use crate::error::Context;
 use crate::format::Edition;
 use crate::path::MAX_DEPTH;
-use crate::process::Ended;
+use crate::process::{Ended, Fifo};
 use crate::runners::ecosystem::{Finished, Launch, ReportFile};
 use crate::runners::files::is_package_folder;
 use crate::runners::{known_to, setup};
 use crate::{Digest, Error, RepoPath, Result, files};
+
+const MAX_EVENT_BYTES: usize = 256 << 20;
 
 /// A command that has run, and what its runners reported.
 #[derive(Debug, Clone)]
@@ -34,9 +38,19 @@ pub struct Collector {
     edition: Edition,
     /// The file system's time when it was made.
     since: (i64, i64),
-    /// Why a version of a report was overwritten before it could be saved.
-    lost: OnceLock<Error>,
+    /// Where our hooks send their events. The first edition has none.
+    pipe: Option<Fifo>,
+    taken: Mutex<Taken>,
     shell_text: String,
+}
+
+/// What was taken in while the command ran, and is out of its reach.
+#[derive(Default)]
+struct Taken {
+    events: Vec<u8>,
+    versions: watch::Versions,
+    /// Why some of it could not be kept.
+    lost: Option<Error>,
 }
 
 /// Where to look when the command has ended.
@@ -63,8 +77,14 @@ impl Collector {
         setup::instrument(launch, dir, edition)?;
         let made = dir.metadata().cannot("read", dir)?;
         let since = (made.ctime(), made.ctime_nsec());
-        let (lost, shell_text) = Default::default();
-        Ok(Self { dir: dir.to_owned(), edition, since, lost, shell_text })
+        let pipe = dir.join("events/pipe");
+        let pipe = (edition >= Edition::SECOND).then(|| {
+            Fifo::make(&pipe).cannot("make the pipe", &pipe).map_err(|error| {
+                error.hint("set SPIKE_SEAL_HOME to a folder on a file system that has named pipes")
+            })
+        });
+        let (taken, shell_text) = Default::default();
+        Ok(Self { dir: dir.to_owned(), edition, since, pipe: pipe.transpose()?, taken, shell_text })
     }
 
     /// Tells the readers what is being run, since a runner that is quiet or never reached says nothing.
@@ -78,11 +98,28 @@ impl Collector {
         ["junit.xml"].iter().chain(names).map(|name| self.dir.join(name)).collect()
     }
 
-    /// Calls `run`, saving each report before it can be overwritten.
+    /// Calls `run`, taking in each event as it is sent and each report before it is overwritten.
     pub fn watching<T>(&self, run: impl FnOnce() -> T) -> T {
-        let (result, saved) = watch::during(&self.rewritten(), &self.dir.join("earlier"), run);
-        if let Err(error) = saved {
-            self.lost.get_or_init(|| error);
+        let reports = || {
+            let mut found = self.rewritten();
+            if self.edition >= Edition::SECOND {
+                // The folder is changing. It is searched again, strictly, at the end.
+                _ = self.find_fresh_xml(&self.dir.join("reports"), 0, &mut found);
+            }
+            found
+        };
+        let ((result, events), versions) = watch::during(reports, || match &self.pipe {
+            Some(pipe) => pipe.during(MAX_EVENT_BYTES, run),
+            None => (run(), Ok(Vec::new())),
+        });
+        let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        match events.context("the test runners' events could not all be kept") {
+            Ok(events) => taken.events.extend(events),
+            Err(error) => taken.lost = Some(error),
+        }
+        match versions.map_err(|it| it.during("the versions of the report could not all be kept")) {
+            Ok(versions) => taken.versions.extend(versions),
+            Err(error) => taken.lost = Some(error),
         }
         result
     }
@@ -119,14 +156,13 @@ impl Collector {
     }
 
     fn read_reports(&self, gathered: &mut Gathered<'_>, written: &[RepoPath]) -> Result<()> {
-        if let Some(error) = self.lost.get() {
-            return Err(error.clone().during("the versions of the report could not all be kept"));
+        let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(error) = &taken.lost {
+            return Err(error.clone());
         }
-        for file in files::list(&self.dir.join("events"))? {
-            gathered
-                .add_events(&file)
-                .map_err(|error| error.during("the record of a test runner"))?;
-        }
+        gathered
+            .add_events(&taken.events)
+            .map_err(|error| error.during("the record of a test runner"))?;
         let mut reports = Vec::new();
         for reader in &mut gathered.readers.all {
             reader.reported_by_events(&gathered.events.runners);
@@ -137,13 +173,19 @@ impl Collector {
             }
             reports.extend(reader.reports(&gathered.command)?);
         }
-        let mut handed_in = self.rewritten();
-        for folder in ["earlier", "reports"] {
-            self.find_fresh_xml(&self.dir.join(folder), 0, &mut handed_in)?;
-        }
+        let (folder, mut handed_in) = (self.dir.join("reports"), self.rewritten());
+        self.find_fresh_xml(&folder, 0, &mut handed_in)?;
         let from_root = |path| ReportFile { path, base: RepoPath::root() };
         reports.extend(handed_in.into_iter().map(from_root));
         reports.iter().try_for_each(|report| gathered.add_junit(report))?;
+        for (path, bytes) in &taken.versions {
+            let Some(cases) = gathered.parse_once(bytes)? else { continue };
+            if path.starts_with(&folder) {
+                gathered.add_erased_failures(&cases)?;
+            } else {
+                gathered.add_cases(&cases, &RepoPath::root())?;
+            }
+        }
         // Beside another report they may be a test's own data, so they need only be whole.
         let are_counted = !gathered.tally.has_report() || gathered.readers.reports_in_tree();
         if !are_counted && self.edition < Edition::SECOND {
@@ -205,26 +247,47 @@ struct Gathered<'a> {
 }
 
 impl Gathered<'_> {
-    fn add_events(&mut self, file: &Path) -> Result<()> {
+    fn add_events(&mut self, sent: &[u8]) -> Result<()> {
         let Finished { exit_code, locator, .. } = self.command;
-        self.events.read(&read_if_present(file)?, exit_code, locator, &mut self.tally)
+        let mut records = events::records(sent)?.into_values();
+        records.try_for_each(|it| self.events.read(&it, exit_code, locator, &mut self.tally))
     }
 
     /// The cases of one report, unless it is absent, empty, or a copy of one already read.
     fn read_junit(&mut self, path: &Path) -> Result<Option<Vec<junit::TestCase>>> {
         let name = path.file_name().unwrap_or_default().display();
         let named = |error: Error| error.during(format_args!("the report {name}"));
-        let bytes = read_if_present(path).map_err(named)?;
-        if bytes.is_empty() || !self.seen.insert(Digest::of(&bytes)) {
+        read_if_present(path).and_then(|bytes| self.parse_once(&bytes)).map_err(named)
+    }
+
+    fn parse_once(&mut self, bytes: &[u8]) -> Result<Option<Vec<junit::TestCase>>> {
+        if bytes.is_empty() || !self.seen.insert(Digest::of(bytes)) {
             return Ok(None);
         }
-        junit::parse(&bytes).map_err(named)
+        junit::parse(bytes)
     }
 
     fn add_junit(&mut self, ReportFile { path, base }: &ReportFile) -> Result<()> {
-        let Some(cases) = self.read_junit(path)? else { return Ok(()) };
+        self.read_junit(path)?.map_or(Ok(()), |cases| self.add_cases(&cases, base))
+    }
+
+    /// Adds the failures of an overwritten report whose tests no longer show one. The rest may be
+    /// a draft, or stand in for a report until the runner has ended.
+    fn add_erased_failures(&mut self, cases: &[junit::TestCase]) -> Result<()> {
+        for entry in self.readers.read_junit(cases, &RepoPath::root(), self.command.locator)? {
+            let known = self.tally.results.tests.get(&entry.id());
+            if matches!(entry.kind, Kind::Test(Outcome::Failed) | Kind::WholeFile(Outcome::Failed))
+                && known.is_some_and(|test| test.failed == 0)
+            {
+                entry.add_to(&mut self.tally);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_cases(&mut self, cases: &[junit::TestCase], base: &RepoPath) -> Result<()> {
         self.tally.runner_reported();
-        let entries = self.readers.read_junit(&cases, base, self.command.locator)?;
+        let entries = self.readers.read_junit(cases, base, self.command.locator)?;
         let new = entries.into_iter().filter(|entry| !self.events.already_reported(entry));
         new.for_each(|entry| entry.add_to(&mut self.tally));
         Ok(())

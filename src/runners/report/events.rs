@@ -1,6 +1,7 @@
-//! The events that our hooks inside a runner write as its tests end: one file a call, one JSON object a line.
+//! The events that our hooks inside a runner write as its tests end: one record a call, one JSON
+//! object a line. All records come through one pipe, so what has been sent cannot be edited.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -52,6 +53,12 @@ enum Event {
     /// The runner gave up before its last test, as after `--bail`.
     CutShort,
     End,
+    /// The event on this line of the record, counted from 0, no longer holds.
+    Withdraw {
+        line: usize,
+    },
+    /// The runner never began.
+    Discard,
 }
 
 #[derive(Deserialize)]
@@ -61,6 +68,58 @@ enum OutcomeName {
     Failed,
     Skipped,
     Ignored,
+}
+
+/// Sorts what came through the pipe into records, by their names.
+///
+/// A pipe keeps only short writes whole, so an event is sent in pieces of a line each:
+/// `NAME+TEXT` where more follows, and `NAME TEXT` for the last.
+pub fn records(sent: &[u8]) -> Result<BTreeMap<&[u8], Vec<u8>>> {
+    let mut records = BTreeMap::<_, Vec<u8>>::new();
+    for piece in sent.split_inclusive(|&byte| byte == b'\n') {
+        let at = memchr::memchr2(b'+', b' ', piece).ok_or_else(|| Error::new("has no name"))?;
+        let text = if piece[at] == b'+' { piece.strip_suffix(b"\n") } else { None };
+        records.entry(&piece[..at]).or_default().extend(&text.unwrap_or(piece)[at + 1..]);
+        if records.len() > MAX_TESTS {
+            return Err(Error::new(format!("is past the limit of {MAX_TESTS} records")));
+        }
+    }
+    Ok(records)
+}
+
+/// The events of a record that still hold, or `None` if it was discarded.
+///
+/// The code under test can send events too, so no more can be taken back than our hooks need.
+fn standing(record: &[u8]) -> Result<Option<Vec<Event>>> {
+    let mut events: Vec<Option<Event>> = Vec::new();
+    // A process that is killed leaves half a line, and no end.
+    let lines = record.split_inclusive(|&byte| byte == b'\n').filter(|it| it.ends_with(b"\n"));
+    for (number, line) in (1..).zip(lines) {
+        if number > MAX_TESTS {
+            return Err(Error::new(format!("has more than the limit of {MAX_TESTS} events")));
+        }
+        let event =
+            serde_json::from_slice(line).context(format_args!("is damaged at line {number}"))?;
+        if let Event::Withdraw { line } = event {
+            // Only unittest's hook reports a test before it knows whether a retry follows.
+            let retries = matches!(events.first(), Some(Some(Event::Start { runner })) if runner == "unittest");
+            match events.get_mut(line).and_then(Option::take) {
+                Some(Event::End) => {}
+                Some(Event::Test { outcome: Outcome::Failed, .. }) if retries => {}
+                _ => return Err(Error::new("takes back a result")),
+            }
+        }
+        events.push(Some(event));
+    }
+    let events: Vec<Event> = events.into_iter().flatten().collect();
+    let is_no_result = |event: &Event| {
+        matches!(event, Event::Start { .. } | Event::NotStarted { .. } | Event::Discard)
+    };
+    match events.iter().any(|event| matches!(event, Event::Discard)) {
+        false => Ok(Some(events)),
+        true if events.iter().all(is_no_result) => Ok(None),
+        true => Err(Error::new("takes back its results")),
+    }
 }
 
 /// What has been reported as events.
@@ -85,15 +144,9 @@ impl Events {
             file.and_then(|file| in_tree(file.as_ref())).filter(|file| !file.is_root())
         };
         let (mut runner, mut ended, mut started) = ("a test runner".to_owned(), false, true);
-        // A process that is killed leaves half a line, and no end.
-        let lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|it| it.ends_with(b"\n"));
-        for (number, line) in (1..).zip(lines) {
-            if number > MAX_TESTS {
-                return Err(Error::new(format!("has more than the limit of {MAX_TESTS} events")));
-            }
-            match serde_json::from_slice(line)
-                .context(format_args!("is damaged at line {number}"))?
-            {
+        let Some(events) = standing(bytes)? else { return Ok(()) };
+        for event in events {
+            match event {
                 Event::Start { runner: name } => runner = name,
                 Event::Test { file, name, outcome } => {
                     let file = place(file);
@@ -119,6 +172,7 @@ impl Events {
                 Event::Canary { name, outcome } => tally.canary(&name, outcome),
                 Event::CutShort => tally.results.cut_short = true,
                 Event::End => ended = true,
+                Event::Withdraw { .. } | Event::Discard => {}
             }
         }
         self.runners.insert(runner.clone());
@@ -178,6 +232,34 @@ mod tests {
             );
             let found = results.map(|results| (results.tests.len(), results.cut_short));
             assert_eq!(read.map(|()| found).map_err(drop), expected, "{lines:?}");
+        }
+    }
+
+    #[test]
+    fn pieces_are_joined_within_their_record() {
+        let found = records(b"a+one \nb 1+1\na two\nb+half\n").unwrap();
+        assert_eq!(Vec::from_iter(found.into_values()), [&b"one two\n"[..], b"1+1\nhalf"]);
+        assert!(records(b"nameless\n").is_err());
+    }
+
+    #[test]
+    fn only_an_end_a_retried_failure_or_an_empty_record_can_be_taken_back() {
+        let (unittest, fail) =
+            (&*START.replace("Jest", "unittest"), &*PASS.replace("passed", "failed"));
+        let withdraw = "{\"event\":\"withdraw\",\"line\":1}\n";
+        let discard = "{\"event\":\"discard\"}\n";
+        for (lines, expected) in [
+            ([START, END, withdraw], Ok(Some(2))),
+            ([unittest, fail, withdraw], Ok(Some(2))),
+            ([START, discard, ""], Ok(None)),
+            ([START, fail, withdraw], Err(())),
+            ([unittest, PASS, withdraw], Err(())),
+            ([unittest, withdraw, ""], Err(())),
+            ([unittest, fail, discard], Err(())),
+            ([unittest, discard, fail], Err(())),
+        ] {
+            let found = standing(lines.concat().as_bytes()).map_err(drop);
+            assert_eq!(found.map(|it| it.map(|events| events.len())), expected, "{lines:?}");
         }
     }
 

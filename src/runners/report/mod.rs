@@ -5,6 +5,7 @@ mod entry;
 mod events;
 pub mod junit;
 mod locate;
+mod log;
 mod message;
 mod output;
 mod results;
@@ -17,6 +18,7 @@ pub use collect::collect_sample;
 pub use collect::{Collector, CommandRun, Traces};
 pub use entry::{Entry, Kind, keep_one_case_a_test};
 pub use locate::{Locator, only};
+pub use log::CommandLog;
 pub use message::{Messages, title};
 pub use output::Readers;
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod nextest;
 mod node;
 mod node_commands;
 mod pytest;
+mod rewritten;
 mod unittest;
 
 use std::path::PathBuf;
