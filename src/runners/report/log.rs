@@ -23,13 +23,13 @@ impl CommandLog {
     }
 
     /// Whether the log at `path` ends with just what the command printed.
-    pub fn is_intact(self, path: &Path) -> Result<bool> {
+    pub fn is_intact(&self, path: &Path) -> Result<bool> {
         let mut file = files::open_regular(path).cannot("read", path)?;
         file.seek(SeekFrom::Start(self.offset)).cannot("read", path)?;
         let (mut found, mut buffer) = (Sha256::new(), vec![0; 64 << 10]);
         loop {
             match file.read(&mut buffer).cannot("read", path)? {
-                0 => return Ok(found.finalize() == self.written.finalize()),
+                0 => return Ok(found.finalize() == self.written.clone().finalize()),
                 length => found.update(&buffer[..length]),
             }
         }
