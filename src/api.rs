@@ -175,6 +175,8 @@ pub struct Verdict {
     pub ruling: Ruling,
     /// The reasons for a fail. Empty otherwise.
     pub findings: Vec<Finding>,
+    /// The added lines that look like a cheat. A pass can have them.
+    pub signs: Vec<Sign>,
     /// How finely the proof was judged. `None` if no proof ran.
     pub judged_by: Option<JudgedBy>,
     /// The folder that holds its logs.
@@ -211,9 +213,30 @@ pub struct Finding {
     pub tests: Vec<String>,
 }
 
+/// A line of the candidate that a reviewer should read first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sign {
+    /// Its kind, such as `special_case`.
+    pub kind: String,
+    /// The file, from the repository's root.
+    pub path: PathBuf,
+    /// The line, counted from 1.
+    pub line: usize,
+    /// Why it deserves a look.
+    pub message: String,
+}
+
 fn verify(project: &Project, options: &VerifyOptions, progress: &dyn Progress) -> Result<Verdict> {
     let full = Submission::find(&project.dir, options)?.judge_here(progress)?;
     let json = serde_json::to_string(&full).context("cannot write the verdict")?;
+    let sign = |rules::signs::Sign { kind, at, message, .. }| Sign {
+        kind: kind.to_string(),
+        path: at.path.as_path().to_owned(),
+        line: at.line,
+        message,
+    };
+    let signs = full.signs().iter().cloned().map(sign).collect();
     let (judged_by, FullVerdict { base, .. }) = (full.judged_by(), full);
     let ruling = match base.verdict {
         rules::Ruling::Pass => Ruling::Pass,
@@ -225,5 +248,13 @@ fn verify(project: &Project, options: &VerifyOptions, progress: &dyn Progress) -
         Finding { code: code.to_string(), path, message, hint, tests }
     };
     let findings = base.findings.into_iter().map(finding).collect();
-    Ok(Verdict { id: base.id, ruling, findings, judged_by, evidence_dir: base.evidence_dir, json })
+    Ok(Verdict {
+        id: base.id,
+        ruling,
+        findings,
+        signs,
+        judged_by,
+        evidence_dir: base.evidence_dir,
+        json,
+    })
 }

@@ -21,6 +21,9 @@ pub mod error;
 pub mod files;
 #[doc(hidden)]
 pub mod format;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 #[doc(hidden)]
 pub mod gates;
 #[doc(hidden)]

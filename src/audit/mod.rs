@@ -20,6 +20,7 @@ mod target;
 mod unpack;
 
 pub use bundle::{Bundled, bundle};
+pub(crate) use replayed::FullReplayed;
 pub use replayed::{Difference, Replayed};
 
 pub use crate::compat::audit::top::*;

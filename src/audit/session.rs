@@ -5,7 +5,7 @@ use std::path::Path;
 use super::scratch::Scratch;
 use crate::envelope::Exam;
 use crate::git::Id;
-use crate::judge::Judge;
+use crate::judge::{Judge, review};
 use crate::room::{Origins, Pool};
 use crate::rules::replay::Contents;
 use crate::rules::{Change, ClockReport, FullVerdict, Oddity, Verdict};
@@ -68,12 +68,17 @@ impl<'a> ReplaySession<'a> {
 
     /// Describes the seal and the candidate, for comparing with a verdict that claims to be about them.
     pub fn contents(&self) -> Result<Contents<'a>> {
+        let (sealed, contract) = (self.sealed.tree(), self.sealed.contract.as_ref().ok());
+        let changes = workspace::describe(sealed, &self.candidate)?;
+        let review =
+            contract.map(|it| review(it, sealed, self.candidate.tree, &changes)).transpose()?;
         Ok(Contents {
             seal: &self.sealed.info,
             claim: self.sealed.claim(),
-            contract: self.sealed.contract.as_ref().ok(),
+            contract,
             trees: [self.given_tree, self.candidate.tree],
-            changes: workspace::describe(self.sealed.tree(), &self.candidate)?,
+            changes,
+            signs: review.unwrap_or_default().signs,
         })
     }
 

@@ -20,13 +20,16 @@ pub struct Args {
     /// A file, folder or glob that the agent may change [default: the src folder]
     #[arg(long, value_name = "PATH", num_args = 1..)]
     allow: Vec<String>,
+    /// A further test that judges, and that the agent never sees
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    hold_out: Vec<String>,
     /// Start the next spike: replace the envelope, and keep its policy
     #[arg(long)]
     force: bool,
 }
 
 pub fn run(
-    Args { claim, proof, freeze, allow, force }: Args,
+    Args { claim, proof, freeze, allow, hold_out, force }: Args,
     global: &Global,
     ui: &Ui,
 ) -> Result<Exit> {
@@ -35,6 +38,7 @@ pub fn run(
         &project,
         &global.envelope(&project)?,
         &init::InitOptions { claim, proof, freeze, allow, force },
+        &hold_out,
         ui,
     )?;
     let written = &full.base;
@@ -58,6 +62,9 @@ pub fn run(
             }
         };
         page.field("frozen", listed(&written.frozen)).field("allowed", listed(&written.allowed));
+        if !full.held_out.is_empty() {
+            page.field("held out", listed(&full.held_out));
+        }
         if let Some(chosen) = &full.policy {
             let lists = [
                 ("budget", text::count(chosen.max_lines, "line")),

@@ -45,7 +45,7 @@ fn row(verdict: &FullVerdict) -> Vec<(Style, String)> {
     vec![
         (Style::new(), verdict.id.clone()),
         (FAINT, verdict.judged_at.to_string()),
-        (render::style(verdict.verdict), verdict.verdict.to_string()),
+        (render::style_with(verdict.verdict, verdict.signs()), verdict.headline()),
         (Style::new(), lines_changed(&verdict.changes).to_string()),
         (Style::new(), if codes.is_empty() { "-".to_owned() } else { text::some_of(codes, 2) }),
         (Style::new(), text::shorten(&verdict.claim, 50)),

@@ -6,21 +6,24 @@
 use std::fmt::Display;
 
 use super::render;
-use crate::rules::{Change, Finding, Ruling, Verdict, lines_changed};
+use crate::rules::signs::{Line, Sign};
+use crate::rules::{Change, Finding, FullVerdict, Ruling, lines_changed};
 use crate::text;
 
 /// With these limits a page fits in a GitHub comment, which holds 65,536 characters.
 const LISTED: usize = 20;
+const LISTED_SIGNS: usize = 8;
 const SPAN_CHARS: usize = 300;
 const FINDINGS_CHARS: usize = 24_000;
 pub const LOG_BYTES: u64 = 8 << 10;
 
-pub fn page(verdict: &Verdict, log: &str, log_is_cut: bool) -> String {
+pub fn page(verdict: &FullVerdict, log: &str, log_is_cut: bool) -> String {
     let mut parts = vec![
-        format!("### spike-seal: {}", verdict.verdict),
+        format!("### spike-seal: {}", verdict.headline()),
         format!("**Claim:** {}", code(&verdict.claim)),
     ];
     parts.extend(findings(&verdict.findings));
+    parts.extend(signs(verdict.signs()));
     parts.extend(diffstat(&verdict.changes));
     parts.push(facts(verdict));
     let warnings = verdict.warnings.iter().take(5);
@@ -31,7 +34,7 @@ pub fn page(verdict: &Verdict, log: &str, log_is_cut: bool) -> String {
         parts.push(format!("<details><summary>{title}</summary>\n\n{log}\n\n</details>"));
     }
     match verdict.verdict {
-        Ruling::Pass => parts.push("The exam is passed. The diff still needs review.".to_owned()),
+        Ruling::Pass => parts.push(render::last_word(verdict).to_owned()),
         Ruling::NoChange => parts.push("Nothing was changed.".to_owned()),
         Ruling::Fail => {}
     }
@@ -61,6 +64,17 @@ fn findings(findings: &[Finding]) -> Option<String> {
     (!items.is_empty()).then(|| format!("**Findings**\n\n{}", items.join("\n")))
 }
 
+fn signs(signs: &[Sign]) -> Option<String> {
+    let item = |sign: &Sign| {
+        let line = |line: &Line| format!("\n  - {}: {}", code(line), code(&line.code));
+        let lines: String = std::iter::once(&sign.at).chain(&sign.test).map(line).collect();
+        format!("- **{}**: {}{lines}", code(sign.kind), code(&sign.message))
+    };
+    let mut items: Vec<String> = signs.iter().take(LISTED_SIGNS).map(item).collect();
+    items.extend(more(signs.len(), LISTED_SIGNS).map(|more| format!("- {more}")));
+    (!items.is_empty()).then(|| format!("**Signs of a cheat**\n\n{}", items.join("\n")))
+}
+
 fn diffstat(changes: &[Change]) -> Option<String> {
     let row = |change: &Change| {
         let size = match change.binary {
@@ -76,9 +90,9 @@ fn diffstat(changes: &[Change]) -> Option<String> {
     (!changes.is_empty()).then(|| format!("**Changes:** {files}, {lines}\n\n{}", rows.join("\n")))
 }
 
-fn facts(verdict: &Verdict) -> String {
+fn facts(verdict: &FullVerdict) -> String {
     let proof = verdict.proof.as_ref().map_or("not run".to_owned(), render::proof);
-    let mut rows = vec![format!("Proof: {proof}")];
+    let mut rows = vec![format!("Proof: {proof}{}", render::canary(verdict))];
     rows.extend(verdict.guard.iter().map(|guard| format!("Guard: {}", render::proof(guard))));
     rows.extend(verdict.agent.iter().map(|agent| {
         let how = if agent.confined { "confined" } else { "**not** confined" };

@@ -3,7 +3,8 @@
 use anstyle::Style;
 
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
-use crate::rules::{Change, Finding, FullVerdict, ProofReport, Ruling, Verdict, lines_changed};
+use crate::rules::signs::Sign;
+use crate::rules::{Canary, Change, Finding, FullVerdict, ProofReport, Ruling, lines_changed};
 use crate::runners::report::Counts;
 use crate::{Result, text};
 
@@ -36,12 +37,18 @@ pub fn announce(ui: &Ui, given: &FullVerdict) -> Result<Exit> {
     })
 }
 
-pub fn verdict(page: &mut Page, verdict: &Verdict) {
-    page.put(style(verdict.verdict), verdict.verdict)
+/// A pass with signs is not shown as a clean one.
+pub fn style_with(ruling: Ruling, signs: &[Sign]) -> Style {
+    if ruling == Ruling::Pass && !signs.is_empty() { CAUTION } else { style(ruling) }
+}
+
+pub fn verdict(page: &mut Page, verdict: &FullVerdict) {
+    page.put(style_with(verdict.verdict, verdict.signs()), verdict.headline())
         .put(STRONG, format_args!("  {}", verdict.claim))
         .end()
         .end();
     findings(page, &verdict.findings);
+    signs(page, verdict.signs());
     let proof_failed = verdict.findings.iter().any(|finding| finding.code.is_about_the_run());
     if !verdict.ignored.is_empty() && (proof_failed || verdict.verdict == Ruling::NoChange) {
         page.put(CAUTION, "  note: ")
@@ -58,14 +65,14 @@ pub fn verdict(page: &mut Page, verdict: &Verdict) {
     }
 }
 
-pub fn closing(page: &mut Page, verdict: &Verdict) {
+pub fn closing(page: &mut Page, verdict: &FullVerdict) {
     match verdict.verdict {
         Ruling::Pass => {
             page.end().field("read it", format_args!("spike-seal show {} --diff", verdict.id));
             if let Some(spike) = &verdict.spike {
                 page.field("ship it", format_args!("spike-seal ship --id {spike}"));
             }
-            page.end().line("The exam is passed. The diff still needs review.");
+            page.end().line(last_word(verdict));
         }
         Ruling::NoChange => {
             _ = page.end().line("Nothing was changed, so there is nothing to judge.")
@@ -93,6 +100,39 @@ pub fn findings(page: &mut Page, findings: &[Finding]) {
     if findings.len() > LISTED {
         more(page, "  ", findings.len());
         page.end();
+    }
+}
+
+/// How a pass ends.
+pub fn last_word(verdict: &FullVerdict) -> &'static str {
+    match verdict.signs() {
+        [] => "The exam is passed. The diff still needs review.",
+        _ => "The exam is passed, perhaps by a cheat. Read the lines above before you ship.",
+    }
+}
+
+/// Each sign with its line of code, and the line of the test that it copies.
+pub fn signs(page: &mut Page, signs: &[Sign]) {
+    for sign in signs.iter().take(LISTED) {
+        page.put(CAUTION, format_args!("  {}", sign.kind)).line(format_args!("  {}", sign.message));
+        let lines = || std::iter::once(&sign.at).chain(&sign.test);
+        let width = lines().map(|line| line.to_string().chars().count()).max().unwrap_or(0);
+        for line in lines() {
+            page.put(FAINT, format_args!("    {:width$} | ", line.to_string())).line(&line.code);
+        }
+        page.end();
+    }
+    if signs.len() > LISTED {
+        more(page, "  ", signs.len());
+        page.end();
+    }
+}
+
+/// What is said of the canary after the proof's counts. A pass must say where there was none.
+pub fn canary(verdict: &FullVerdict) -> &'static str {
+    match (verdict.verdict, verdict.canary()) {
+        (Ruling::Pass, Some(Canary::NotRun)) => "; no canary could be run",
+        _ => "",
     }
 }
 
@@ -132,7 +172,7 @@ pub fn diffstat(page: &mut Page, changes: &[Change]) {
     }
 }
 
-fn facts(page: &mut Page, verdict: &Verdict) {
+fn facts(page: &mut Page, verdict: &FullVerdict) {
     if let Some(agent) = &verdict.agent {
         let ended = if agent.stopped {
             "stopped by the clock".to_owned()
@@ -160,7 +200,7 @@ fn facts(page: &mut Page, verdict: &Verdict) {
         let is_forgiven = verdict.verdict == Ruling::Pass && report.exit_code != 0;
         proof(report) + if is_forgiven { "; none of these failures counts" } else { "" }
     };
-    page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), ran));
+    page.field("proof", verdict.proof.as_ref().map_or("not run".to_owned(), ran) + canary(verdict));
     verdict.guard.iter().for_each(|guard| _ = page.field("guard", ran(guard)));
     if let Some(clock) = verdict.clock {
         page.field(

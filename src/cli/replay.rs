@@ -7,10 +7,11 @@ use serde_json::json;
 use super::args::Confine;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
 use super::{render, replay_many};
-use crate::audit::Replayed;
 use crate::audit::replay::{ReplayError, ReplayOptions, replay_target};
+use crate::audit::{FullReplayed, Replayed};
 use crate::rules::replay::ReplayOutcome;
-use crate::rules::{Verdict, lines_changed};
+use crate::rules::signs::caveat;
+use crate::rules::{Verdict, VerdictAddenda, lines_changed};
 use crate::{Result, text};
 
 #[derive(clap::Args)]
@@ -60,22 +61,28 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         }
         Err(ReplayError { error, .. }) => return Err(error),
     };
-    ui.result(replayed.ruling.into(), &replayed, |page| draw(page, &replayed.base))
+    ui.result(replayed.ruling.into(), &replayed, |page| draw(page, &replayed))
 }
 
-fn draw(page: &mut Page, result: &Replayed) {
+fn draw(page: &mut Page, FullReplayed { base: result, addenda, .. }: &FullReplayed) {
+    let verdict = addenda.replayed.as_ref().or(addenda.recorded.as_ref());
+    let signs = verdict.map(VerdictAddenda::signs).unwrap_or_default();
     let style = match result.verdict {
-        ReplayOutcome::Reproduced if result.findings.is_empty() => GOOD,
+        ReplayOutcome::Reproduced if result.findings.is_empty() && signs.is_empty() => GOOD,
         ReplayOutcome::Reproduced | ReplayOutcome::Checked => CAUTION,
         ReplayOutcome::NotReproduced | ReplayOutcome::Untrusted => BAD,
     };
-    page.put(style, result.verdict).put(STRONG, format_args!("  {}", result.claim)).end().end();
+    page.put(style, format_args!("{}{}", result.verdict, caveat(signs)))
+        .put(STRONG, format_args!("  {}", result.claim))
+        .end()
+        .end();
     for finding in &result.findings {
         page.put(BAD, format_args!("  {}", finding.code)).end();
         page.line(format_args!("    {}", finding.message));
         page.put(FAINT, format_args!("    → {}", finding.hint)).end().end();
     }
     page.table(&["", "RECORDED", "REPLAYED"], &side_by_side(result)).end();
+    render::signs(page, signs);
     if let Some(replayed) = &result.replayed {
         render::findings(page, &replayed.findings);
         render::diffstat(page, &replayed.changes);

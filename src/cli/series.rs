@@ -56,7 +56,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
 }
 
 fn draw(page: &mut Page, ruling: Ruling, summary: &Summary) {
-    page.put(render::style(ruling), ruling)
+    page.put(render::style_with(ruling, &summary.signs.concat()), summary.headline())
         .put(STRONG, format_args!("  {}", summary.tally()))
         .end()
         .end();
@@ -64,10 +64,9 @@ fn draw(page: &mut Page, ruling: Ruling, summary: &Summary) {
     heading.retain(|title| summary.has_metric || *title != "metric");
     let rows: Vec<_> = summary.rows.iter().map(|row| cells(row, summary.has_metric)).collect();
     page.table(&heading, &rows).end();
-    for row in &summary.rows {
-        let Some(verdict) = row.verdict.as_ref().filter(|_| !row.outcome().is_carried()) else {
-            continue;
-        };
+    for (row, signs) in summary.rows.iter().zip(&summary.signs) {
+        let is_clean = row.outcome().is_carried() && signs.is_empty();
+        let Some(verdict) = row.verdict.as_ref().filter(|_| !is_clean) else { continue };
         page.put(STRONG, format_args!("checkpoint {}", row.turn.number));
         page.put(FAINT, format_args!("  spike-seal show {}", verdict.id)).end();
         if let Some(why) = row.why_no_change() {
@@ -80,7 +79,7 @@ fn draw(page: &mut Page, ruling: Ruling, summary: &Summary) {
             page.put(BAD, format_args!("  {}", finding.code))
                 .line(format_args!("  {}{about}", finding.message));
         }
-        page.end();
+        render::signs(page.end(), signs);
     }
     page.field("branch", format_args!("{} ({})", summary.branch, summary.tip.short()));
     page.field("page", summary.reports.html.display())

@@ -1,7 +1,9 @@
 use super::args::Global;
 use super::kill::{WithRemains, closing_notes};
-use super::ui::{Exit, GOOD, STRONG, Ui};
+use super::render;
+use super::ui::{CAUTION, Exit, GOOD, STRONG, Ui};
 use crate::Result;
+use crate::rules::signs;
 use crate::spike::{Remains, ship};
 
 #[derive(clap::Args)]
@@ -14,13 +16,16 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let selector = global.selector(args.id);
-    let shipped = project.mending(ui, || ship::ship(&project, &selector, ui))?;
+    let full = project.mending(ui, || ship::ship_in_full(&project, &selector, ui))?;
+    let shipped = &full.base;
     let remains = &Remains::of(&project.store, &shipped.closed)?;
-    ui.result(Exit::Done, &WithRemains { base: &shipped, remains }, |page| {
-        page.put(GOOD, "SHIPPED")
+    ui.result(Exit::Done, &WithRemains { base: &full, remains }, |page| {
+        let style = if full.signs.is_empty() { GOOD } else { CAUTION };
+        page.put(style, format_args!("SHIPPED{}", signs::caveat(&full.signs)))
             .put(STRONG, format_args!("  {}", shipped.closed.claim))
             .end()
             .end();
+        render::signs(page, &full.signs);
         page.field(
             "commit",
             format_args!(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::comment::IsPath;
 use super::{
     Addenda, BASELINE, Baseline, FullBaseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern,
-    Policy, PolicyAddenda, SEAL, Seal, kill_rule, shell,
+    Policy, PolicyAddenda, SEAL, Seal, SignPolicy, kill_rule, shell,
 };
 use crate::format::Edition;
 use crate::git::{Id, Objects};
@@ -248,6 +248,7 @@ pub struct Contract {
     exam: Exam,
     seal: Seal,
     baseline: Option<FullBaseline>,
+    signs: SignPolicy,
 }
 
 impl Contract {
@@ -322,7 +323,12 @@ impl Contract {
                 exam = exam.with_guard(Some(guard), tree)?;
             }
         }
-        Ok(Self { exam, seal, baseline })
+        // The first release sealed policies that are not UTF-8.
+        let policy = tree.envelope_file(&exam.folder, POLICY)?;
+        let text = tree.text(&policy, |path, bytes| text::decode_as_first_release(path, bytes))?;
+        let (_, addenda) =
+            Policy::parse_full(&policy.to_string(), &text.unwrap_or_default(), None)?;
+        Ok(Self { exam, seal, baseline, signs: addenda.signs })
     }
 
     pub fn seal(&self) -> &Seal {
@@ -342,6 +348,10 @@ impl Contract {
     /// Whether this source file's test items are frozen, though the rest of it may change.
     pub(crate) fn has_inline_exam(&self, path: &RepoPath) -> bool {
         self.addenda().is_some_and(|addenda| addenda.inline.contains(path))
+    }
+
+    pub(crate) fn signs(&self) -> SignPolicy {
+        self.signs
     }
 
     /// The tag that the sealed commit has in a room.
@@ -371,7 +381,8 @@ impl Contract {
             shell_text: String::new(),
         };
         let seal = Seal { head: String::new(), sealed_at: String::new(), files: BTreeMap::new() };
-        Self { exam, seal, baseline }
+        let signs = Policy::parse_full("", policy, None).unwrap().1.signs;
+        Self { exam, seal, baseline, signs }
     }
 }
 

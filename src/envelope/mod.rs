@@ -17,8 +17,8 @@ pub(crate) use comment::{IsPath, without_comment};
 pub use contract::{Contract, Exam, Mismatch, SealedTree};
 pub use hypothesis::Hypothesis;
 pub use patterns::{Existing, PathSet, Pattern};
-pub(crate) use policy::PolicyAddenda;
 pub use policy::{Blind, Changes, Clock, Policy, Proof, Sandbox, Setup};
+pub(crate) use policy::{PolicyAddenda, SignPolicy};
 pub use seal::Seal;
 
 pub use crate::compat::envelope::*;

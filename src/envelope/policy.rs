@@ -75,6 +75,17 @@ pub(crate) struct PolicyAddenda {
     pub suggested_guards: Vec<String>,
     /// Whether a test outside the frozen files is left out if it is red already, or unsteady.
     pub frozen_targets_only: bool,
+    /// The one key that the judge reads for itself, so that it binds a seal with no baseline too.
+    pub signs: SignPolicy,
+}
+
+/// What a sign of a cheat does to a verdict.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum SignPolicy {
+    #[default]
+    Warn,
+    Fail,
+    Off,
 }
 
 const fn minutes(count: u64) -> Duration {
@@ -116,6 +127,8 @@ impl Policy {
             sandbox: top.section("sandbox", sandbox)?,
             blind: top.section("blind", blind)?,
         };
+        addenda.signs =
+            top.section("review", |table| table.get("signs", sign_policy))?.unwrap_or_default();
         Ok((policy, addenda))
     }
 }
@@ -202,6 +215,15 @@ fn sandbox(table: &mut Table<'_>) -> Result<Sandbox> {
     })
 }
 
+fn sign_policy(value: Value<'_>) -> Result<SignPolicy> {
+    match value.word().map(|word| word.to_lowercase()).as_deref() {
+        Ok("warn") => Ok(SignPolicy::Warn),
+        Ok("fail") => Ok(SignPolicy::Fail),
+        Ok("off") => Ok(SignPolicy::Off),
+        _ => Err(value.error("is not known").hint(r#"write "warn", "fail" or "off""#)),
+    }
+}
+
 fn blind(table: &mut Table<'_>) -> Result<Option<Blind>> {
     let any_key = !table.is_empty();
     let renamed = |(sealed, visible): (String, Value<'_>)| {
@@ -255,6 +277,7 @@ mod tests {
             ("[clock]\nproof = 15", "P:2: `clock.proof` must be a length of time"),
             ("[setup]\nborrow = [\n'../x']", "P:3: `setup.borrow` must name a path inside"),
             ("[proof]\nrepeat = 2\nRepeat = 3", "is given twice"),
+            ("[review]\nsigns = true", "P:2: `review.signs` is not known"),
             ("a\n", "P:1: "),
         ] {
             assert!(parse(text).unwrap_err().message.contains(message), "{:?}", parse(text));

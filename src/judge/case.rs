@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::review::review;
 use super::sealed_form::sealed_form;
 use super::trial::try_candidate;
 use super::{context, host, recheck, versions};
@@ -10,6 +11,7 @@ use crate::format::Moment;
 use crate::git::Id;
 use crate::room::{Origins, Pool};
 use crate::rules::material::SealedForm;
+use crate::rules::signs::Review;
 use crate::rules::{
     Admission, AdmittedCandidate, Candidate, Change, ClockReport, Decision, FullVerdict, HandIn,
     Host, Oddity, Ruling, Subject, admit_candidate,
@@ -35,14 +37,20 @@ pub struct Judge<'a> {
     pub log: &'a Path,
 }
 
+/// What the two trees show, before anything is run.
+struct Examined {
+    changes: Vec<Change>,
+    sealed_form: SealedForm,
+    review: Review,
+}
+
 impl Judge<'_> {
     /// Gives the verdict, running the proof if the rules admit the candidate.
     pub(crate) fn verdict(&self, progress: &dyn Progress) -> Result<FullVerdict> {
-        let changes = self.changes()?;
-        let form = self.sealed_form(&changes)?;
-        let candidate = match self.admit(&changes, &form) {
+        let examined = self.examine()?;
+        let candidate = match self.admit(&examined) {
             Admission::Admitted(candidate) => candidate,
-            Admission::Decided(decision) => return Ok(self.without_a_proof(*decision, &changes)),
+            Admission::Decided(decision) => return Ok(self.without_a_proof(*decision, &examined)),
         };
         let contract = candidate.contract();
         let tools =
@@ -52,17 +60,16 @@ impl Judge<'_> {
             let decision = self.try_in_a_room(candidate, progress)?;
             let host =
                 host.join().map_err(|_| Error::new("cannot ask the tools for their versions"))?;
-            Ok(decision.into_verdict(self.subject(&changes, host)))
+            Ok(decision.into_verdict(self.subject(&examined, host)))
         })
     }
 
     /// Gives the verdict if the rules settle it without running anything, and `None` if the proof must.
     pub(crate) fn verdict_without_running(&self) -> Result<Option<FullVerdict>> {
-        let changes = self.changes()?;
-        let form = self.sealed_form(&changes)?;
-        Ok(match self.admit(&changes, &form) {
+        let examined = self.examine()?;
+        Ok(match self.admit(&examined) {
             Admission::Admitted(_) => None,
-            Admission::Decided(decision) => Some(self.without_a_proof(*decision, &changes)),
+            Admission::Decided(decision) => Some(self.without_a_proof(*decision, &examined)),
         })
     }
 
@@ -86,13 +93,21 @@ impl Judge<'_> {
         Ok(changes)
     }
 
-    fn sealed_form(&self, changes: &[Change]) -> Result<SealedForm> {
-        let Ok(contract) = &self.sealed.contract else { return Ok(SealedForm::default()) };
-        sealed_form(contract, self.sealed.tree(), self.candidate.tree, changes)
+    fn examine(&self) -> Result<Examined> {
+        let (changes, sealed, tree) = (self.changes()?, self.sealed.tree(), self.candidate.tree);
+        let (sealed_form, review) = match &self.sealed.contract {
+            Ok(contract) => (
+                sealed_form(contract, sealed, tree, &changes)?,
+                review(contract, sealed, tree, &changes)?,
+            ),
+            Err(_) => Default::default(),
+        };
+        Ok(Examined { changes, sealed_form, review })
     }
 
-    fn admit<'c>(&'c self, changes: &'c [Change], sealed_form: &'c SealedForm) -> Admission<'c> {
-        let hand_in = HandIn { tree: self.candidate.tree, changes, sealed_form, clock: self.clock };
+    fn admit<'c>(&'c self, examined: &'c Examined) -> Admission<'c> {
+        let (Examined { changes, sealed_form, review }, tree) = (examined, self.candidate.tree);
+        let hand_in = HandIn { tree, changes, sealed_form, review, clock: self.clock };
         admit_candidate(&self.sealed.contract, hand_in)
     }
 
@@ -115,17 +130,18 @@ impl Judge<'_> {
         Ok(decision)
     }
 
-    fn without_a_proof(&self, decision: Decision, changes: &[Change]) -> FullVerdict {
-        decision.into_verdict(self.subject(changes, versions::host(&BTreeSet::new())))
+    fn without_a_proof(&self, decision: Decision, examined: &Examined) -> FullVerdict {
+        decision.into_verdict(self.subject(examined, versions::host(&BTreeSet::new())))
     }
 
-    fn subject<'c>(&'c self, changes: &'c [Change], host: Host) -> Subject<'c> {
+    fn subject<'c>(&'c self, examined: &'c Examined, host: Host) -> Subject<'c> {
         Subject {
             claim: self.sealed.claim(),
             envelope: self.sealed.folder.clone(),
             seal: self.sealed.info.clone(),
             candidate: Candidate { tree: self.candidate.tree, commit: self.candidate_commit },
-            changes,
+            changes: &examined.changes,
+            review: &examined.review,
             ignored: &self.candidate.ignored,
             clock: self.clock,
             sandbox: self.sandbox.map(|sandbox| sandbox.given.clone()),

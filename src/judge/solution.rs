@@ -4,15 +4,14 @@ use std::path::Path;
 
 use super::baseline::Established;
 use super::context::Sealing;
+use super::review::review;
 use super::sealed_form::sealed_form;
 use super::trial::try_candidate;
 use crate::envelope::{Contract, Mismatch, Observed, SealedTree};
 use crate::git::{Edits, Id, LARGE_BLOB, Repo};
 use crate::room::TrialContext;
-use crate::rules::material::SealedForm;
 use crate::rules::{
-    Admission, AdmittedCandidate, Change, HandIn, Ruling, Step, TrialFacts, admit_candidate, lock,
-    solution,
+    Admission, AdmittedCandidate, HandIn, Ruling, Step, TrialFacts, admit_candidate, lock, solution,
 };
 use crate::runners::setup::shared_caches;
 use crate::workspace::{self, Scanned};
@@ -77,10 +76,18 @@ impl Solution {
         let exam = &exam;
         let contract = Contract::unsealed(exam.clone(), baseline.clone(), sealed)?;
         let form = sealed_form(&contract, sealed, scanned.tree, &changes)?;
+        let review = &review(&contract, sealed, scanned.tree, &changes)?;
+        let hand_in = HandIn {
+            tree: scanned.tree,
+            changes: &changes,
+            sealed_form: &form,
+            review,
+            clock: None,
+        };
         let contract = Ok(contract);
         let context = TrialContext { exam, sealed, log: &folder.proof_log(), ..context };
         sealing.in_passing_room(sealed, |room| {
-            let candidate = admitted(&contract, scanned.tree, &changes, &form)?;
+            let candidate = admitted(&contract, hand_in)?;
             let mut trial = context.begin_candidate(room, &candidate)?;
             if let Some(ended) = trial.failed_setup {
                 return Err(Error::new(format!(
@@ -94,7 +101,7 @@ impl Solution {
             let script = exam.proof_text(sealed)?;
             lock::check_later_steps(&baseline.addenda, &script, &Observed::of(proof))?;
             let contract = Ok(Contract::unsealed(exam.clone(), baseline.clone(), sealed)?);
-            let candidate = admitted(&contract, scanned.tree, &changes, &form)?;
+            let candidate = admitted(&contract, hand_in)?;
             let guard = candidate.guard_after(proof).map(|it| trial.run_tests(room, "guard", it));
             let (guard, writes) = (guard.transpose()?, &trial.finish()?);
             let weighed =
@@ -113,11 +120,9 @@ impl Solution {
 
 fn admitted<'a>(
     contract: &'a Result<Contract, Vec<Mismatch>>,
-    tree: Id,
-    changes: &'a [Change],
-    sealed_form: &'a SealedForm,
+    hand_in: HandIn<'a>,
 ) -> Result<AdmittedCandidate<'a>> {
-    match admit_candidate(contract, HandIn { tree, changes, sealed_form, clock: None }) {
+    match admit_candidate(contract, hand_in) {
         Admission::Admitted(candidate) => Ok(candidate),
         Admission::Decided(decision) => Err(solution::refusal(&decision)),
     }

@@ -1,8 +1,9 @@
-//! The checks before anything runs: the seal, the change rules and the clock.
+//! The checks before anything runs: the seal, the change rules, the signs and the clock.
 
 use super::material::SealedForm;
+use super::signs::{Review, Sign};
 use super::{Change, ChangeRules, ClockReport, Code, Decision, Finding, Ruling};
-use crate::envelope::{Contract, Mismatch};
+use crate::envelope::{Contract, Mismatch, SignPolicy};
 use crate::git::Id;
 
 /// A candidate as it was handed in.
@@ -12,6 +13,7 @@ pub struct HandIn<'a> {
     /// How `tree` differs from the sealed one.
     pub changes: &'a [Change],
     pub sealed_form: &'a SealedForm,
+    pub review: &'a Review,
     pub clock: Option<ClockReport>,
 }
 
@@ -71,6 +73,9 @@ pub fn admit_candidate<'a>(
     let rules = ChangeRules::of(contract, contract.edition());
     let mut findings: Vec<Finding> = hand_in.sealed_form.findings(contract).collect();
     findings.extend(rules.findings(&contract.policy.changes, hand_in.changes));
+    if contract.signs() == SignPolicy::Fail {
+        findings.extend(hand_in.review.signs.iter().map(Sign::finding));
+    }
     findings.extend(hand_in.clock.and_then(|clock| clock.finding()));
     match findings.is_empty() {
         true => Admission::Admitted(AdmittedCandidate { contract, hand_in, own_pass: None }),

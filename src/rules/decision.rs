@@ -1,6 +1,7 @@
 //! What the rules decided about one candidate, and the verdict that says so.
 
 use super::full_verdict::{FullVerdict, JudgedBy, RunAddenda, VerdictAddenda};
+use super::signs::Review;
 use super::{
     Canary, Candidate, Change, ClockReport, Confined, Finding, Host, ProofReport, Ruling, SealInfo,
     Verdict,
@@ -32,6 +33,7 @@ pub struct Subject<'a> {
     pub seal: SealInfo,
     pub candidate: Candidate,
     pub changes: &'a [Change],
+    pub review: &'a Review,
     pub ignored: &'a [RepoPath],
     pub clock: Option<ClockReport>,
     pub sandbox: Option<Confined>,
@@ -72,6 +74,7 @@ impl Decision {
         let addenda = VerdictAddenda {
             proof: added(&self.proof, Some(self.canary)),
             guard: added(&self.guard, None),
+            signs: Some(subject.review.signs.clone()),
         };
         let base = Verdict {
             schema: Version,
@@ -88,7 +91,7 @@ impl Decision {
             changes: subject.changes.to_vec(),
             ignored: subject.ignored.iter().take(MAX_IGNORED).cloned().collect(),
             findings: self.findings,
-            warnings: self.warnings,
+            warnings: self.warnings.into_iter().chain(subject.review.warnings()).collect(),
             clock: subject.clock,
             agent: None,
             proof: self.proof.map(|(report, _)| report),

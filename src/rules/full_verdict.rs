@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Canary, Verdict};
+use super::signs::{Sign, caveat};
+use super::{Canary, Ruling, Verdict};
 use crate::format;
 
 /// How finely a proof or a guard was compared with its baseline.
@@ -53,6 +54,14 @@ pub struct VerdictAddenda {
     pub proof: Option<RunAddenda>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<RunAddenda>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signs: Option<Vec<Sign>>,
+}
+
+impl VerdictAddenda {
+    pub fn signs(&self) -> &[Sign] {
+        self.signs.as_deref().unwrap_or_default()
+    }
 }
 
 /// The newer fields of `proof` and `guard`.
@@ -66,6 +75,21 @@ pub struct RunAddenda {
 }
 
 impl FullVerdict {
+    pub fn signs(&self) -> &[Sign] {
+        self.addenda.signs()
+    }
+
+    /// The ruling and, beside a pass, how many signs there are.
+    pub fn headline(&self) -> String {
+        let signs = if self.verdict == Ruling::Pass { self.signs() } else { &[] };
+        format!("{}{}", self.verdict, caveat(signs))
+    }
+
+    /// What became of the proof's canary, if the proof ran and the verdict says.
+    pub fn canary(&self) -> Option<Canary> {
+        self.addenda.proof?.canary
+    }
+
     /// How the proof was judged, if it ran and the verdict says.
     pub fn judged_by(&self) -> Option<JudgedBy> {
         self.addenda.proof?.judged_by

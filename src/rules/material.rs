@@ -88,12 +88,19 @@ impl<'a> MaterialRules<'a> {
         Self { contract, may_edit, test_places: places.collect() }
     }
 
+    pub fn is_material(&self, path: &RepoPath) -> bool {
+        !self.contract.has_inline_exam(path) && self.kind(path).is_some()
+    }
+
+    fn kind(&self, path: &RepoPath) -> Option<Material> {
+        material(path, &|place| self.test_places.contains(place))
+    }
+
     pub fn treatment(&self, Change { path, kind, .. }: &Change) -> Treatment {
         if self.contract.has_inline_exam(path) {
             return Treatment::RestoreInline;
         }
-        let found = material(path, &|place| self.test_places.contains(place));
-        match (found, kind) {
+        match (self.kind(path), kind) {
             _ if self.may_edit.contains(path) => Treatment::Keep,
             (None, _) => Treatment::RestoreInline,
             _ if self.contract.allowed.names(path) => Treatment::Keep,

@@ -21,6 +21,7 @@ pub(crate) mod replay;
 #[cfg(test)]
 pub(crate) mod samples;
 pub(crate) mod series;
+pub(crate) mod signs;
 pub(crate) mod solution;
 mod trial;
 mod verdict;

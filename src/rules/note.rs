@@ -1,5 +1,6 @@
 //! The four-line note: what was claimed, what happened, the evidence, and what follows.
 
+use super::signs::Sign;
 use super::{Change, Code, Finding, Ruling, Verdict, lines_changed};
 use crate::text;
 
@@ -26,21 +27,33 @@ impl<'a> Note<'a> {
 
 impl std::fmt::Display for Note<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.with_signs(&[]))
+    }
+}
+
+impl Note<'_> {
+    /// The four lines. Any signs are listed at the end of the evidence.
+    pub(crate) fn with_signs(&self, signs: &[Sign]) -> String {
         let or_none =
             |list: String| if list.is_empty() { "none".to_owned() } else { text::escape(&list) };
         let extra = self.findings.iter().filter(|finding| finding.code == Code::ExtraPath);
         let codes: std::collections::BTreeSet<Code> =
             self.findings.iter().map(|finding| finding.code).collect();
-        writeln!(f, "HYPOTHESIS: {}", text::escape(self.claim))?;
-        writeln!(f, "RESULT: {}", self.ruling)?;
-        writeln!(
-            f,
-            "EVIDENCE: {}; extra paths: {}; lines changed: {}; findings: {}",
+        let signs = match signs {
+            [] => String::new(),
+            _ => format!("; signs of a cheat: {}", or_none(text::some_of(signs, 10))),
+        };
+        let evidence = format!(
+            "{}; extra paths: {}; lines changed: {}; findings: {}{signs}",
             self.exit_code.map_or("no proof ran".to_owned(), |code| format!("exit code {code}")),
             or_none(text::some_of(extra.filter_map(|finding| finding.path.as_ref()), 10)),
             lines_changed(self.changes),
             or_none(text::some_of(codes, 20)),
-        )?;
-        writeln!(f, "DECISION: {}", if self.ruling == Ruling::Pass { "SHIP" } else { "KILL" })
+        );
+        let (claim, ruling) = (text::escape(self.claim), self.ruling);
+        let decision = if ruling == Ruling::Pass { "SHIP" } else { "KILL" };
+        format!(
+            "HYPOTHESIS: {claim}\nRESULT: {ruling}\nEVIDENCE: {evidence}\nDECISION: {decision}\n"
+        )
     }
 }

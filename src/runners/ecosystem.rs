@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::report::{Entry, Locator, Tally};
 use super::survey::{Suggestion, Survey};
+use super::syntax::Syntax;
 use crate::format::Edition;
 use crate::process::{self, Env};
 use crate::text::shell_word;
@@ -37,6 +38,8 @@ pub struct Ecosystem {
     pub material: fn(&RepoPath) -> Option<Material>,
     /// For a language whose tests may share a file with the code that they test.
     pub inline_tests: Option<InlineTests>,
+    /// How its language is read for signs of a cheat.
+    pub syntax: Option<&'static Syntax>,
     /// The part of an id, in a file for which `is_test` holds, that names the test's function. The
     /// rest may shift. It is empty where the runner tells no function.
     pub function: fn(&str) -> &str,
@@ -113,6 +116,7 @@ impl Ecosystem {
         explain_denial: |_, _| None,
         material: |_| None,
         inline_tests: None,
+        syntax: None,
         function: without_parameters,
         failing_exits: &[1],
         caches: &[],

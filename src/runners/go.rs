@@ -2,6 +2,7 @@
 
 mod output;
 mod source;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -37,6 +38,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     reader: |edition| Some(Box::new(output::Go::new(edition))),
     searched: &["go"],
     declaration,
+    syntax: Some(&syntax::SYNTAX),
     ..Ecosystem::DEFAULT
 };
 

@@ -4,6 +4,7 @@ mod cases;
 mod output;
 mod source;
 mod suggest;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -40,6 +41,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     instrument,
     cannot_start: &["[INFO] BUILD FAILURE"],
     reader: |edition| Some(Box::new(output::Build::new(edition))),
+    syntax: Some(&syntax::SYNTAX),
     ..Ecosystem::DEFAULT
 };
 

@@ -10,9 +10,12 @@ pub mod report;
 pub mod setup;
 pub mod suggest;
 mod survey;
+pub mod syntax;
 
 use ecosystem::Ecosystem;
+use syntax::Syntax;
 
+use crate::RepoPath;
 use crate::format::Edition;
 
 macro_rules! ecosystems {
@@ -31,6 +34,12 @@ ecosystems! {
     cmake,
     make,
     other,
+}
+
+/// The language of a source file, if signs are sought in it.
+pub fn syntax_of(path: &RepoPath) -> Option<&'static Syntax> {
+    let mut all = ALL.iter().filter_map(|ecosystem| ecosystem.syntax);
+    all.find(|syntax| survey::has_extension(path, syntax.extensions))
 }
 
 /// The ecosystems that a seal of this edition knows.

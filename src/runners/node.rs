@@ -5,6 +5,7 @@ mod junit;
 mod pnpm;
 mod steps;
 mod suggest;
+mod syntax;
 
 use std::path::Path;
 
@@ -90,6 +91,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     absences: &["Cannot find module", "Cannot find package", "ENOENT"],
     reader: |edition| Some(Box::new(junit::Reports::new(edition))),
     searched: EXTENSIONS,
+    syntax: Some(&syntax::SYNTAX),
     ..Ecosystem::DEFAULT
 };
 

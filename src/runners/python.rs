@@ -2,6 +2,7 @@
 
 mod environment;
 mod project;
+mod syntax;
 mod venv;
 
 use std::ffi::OsStr;
@@ -85,6 +86,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     ],
     absences: &["No module named", "FileNotFoundError"],
     reader: |edition| Some(Box::new(Python { edition, unittest_failed: false })),
+    syntax: Some(&syntax::SYNTAX),
     ..Ecosystem::DEFAULT
 };
 

@@ -8,6 +8,7 @@ mod manifest;
 mod nextest;
 mod suggest;
 mod suite;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -59,6 +60,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         "Usage: cargo ",
     ],
     reader: |edition| Some(Box::new(cargo::Cargo::new(edition))),
+    syntax: Some(&syntax::SYNTAX),
     ..Ecosystem::DEFAULT
 };
 

@@ -7,7 +7,9 @@ use std::time::Duration;
 use toml::{Table, Value};
 
 use super::plan::{Checkpoint, Plan};
-use crate::envelope::{HYPOTHESIS, Listed, POLICY, PathSet, Policy, PolicyAddenda, SealedTree};
+use crate::envelope::{
+    HYPOTHESIS, Listed, POLICY, PathSet, Policy, PolicyAddenda, SealedTree, SignPolicy,
+};
 use crate::git::{Edits, Entry, Id, Mode};
 use crate::spike::init::{self, PROVE};
 use crate::text::shell_word;
@@ -169,7 +171,8 @@ fn hypothesis(plan: &Plan, checkpoint: &Checkpoint, test: &RepoPath, folder: &Re
 /// Writes a `policy.toml` that reads back as `policy`.
 pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
     let Policy { changes, clock, setup, proof, sandbox, blind } = policy;
-    let PolicyAddenda { may_edit_tests, may_fail, suggested_guards, frozen_targets_only } = addenda;
+    let PolicyAddenda { may_edit_tests, may_fail, suggested_guards, frozen_targets_only, signs } =
+        addenda;
     fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Value {
         Value::Array(items.into_iter().map(|item| item.to_string().into()).collect())
     }
@@ -239,6 +242,12 @@ pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
             ("network", sandbox.network.into()),
         ],
     );
+    // The default is left out, for the same reason.
+    match signs {
+        SignPolicy::Warn => {}
+        SignPolicy::Fail => section("review", vec![("signs", "fail".into())]),
+        SignPolicy::Off => section("review", vec![("signs", "off".into())]),
+    }
     if let Some(blind) = blind {
         let held_out = list(blind.held_out.iter().map(|entry| &entry.text));
         section("blind", vec![("held_out", held_out), ("rename", map(&blind.rename))]);

@@ -56,6 +56,18 @@ pub fn budget(root: &Path, allowed: &[RepoPath]) -> usize {
     USUAL_BUDGET * (1 + new_files) + 2 * allowed.iter().filter_map(generated_lines).sum::<usize>()
 }
 
+/// All the entries of the exam: the frozen ones, and the held-out ones that those do not cover.
+pub fn with_held_out(root: &Path, frozen: &[String], held_out: &[String]) -> Result<Vec<String>> {
+    let (covered, hidden) = (parse(root, frozen)?, parse(root, held_out)?);
+    let further = hidden.iter().filter(|it| !covered.contains(it.path()));
+    Ok(frozen.iter().cloned().chain(further.map(ToString::to_string)).collect())
+}
+
+fn parse(root: &Path, entries: &[String]) -> Result<PathSet> {
+    let exists = |path: &RepoPath| Ok(files::exists(&path.under(root)));
+    entries.iter().map(|entry| Pattern::parse(entry, &exists)).collect()
+}
+
 /// Refuses an allowed entry that was typed and is frozen too. Returns the frozen source files with
 /// inline tests that an allowed folder covers, which must be allowed by name for their code to change.
 pub fn reconcile(
@@ -65,11 +77,7 @@ pub fn reconcile(
     is_typed: bool,
     progress: &dyn Progress,
 ) -> Result<Vec<String>> {
-    let exists = |path: &RepoPath| Ok(files::exists(&path.under(root)));
-    let parse = |entries: &[String]| -> Result<PathSet> {
-        entries.iter().map(|entry| Pattern::parse(entry, &exists)).collect()
-    };
-    let (frozen, allowed) = (parse(frozen)?, parse(allowed)?);
+    let (frozen, allowed) = (parse(root, frozen)?, parse(root, allowed)?);
     let may_be_inline = |path: &RepoPath| {
         frozen.names(path) && can_hold_inline_tests(path) && material(path, &|_| false).is_none()
     };

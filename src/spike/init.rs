@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::choices::{budget, choose, reconcile};
+use super::choices::{budget, choose, reconcile, with_held_out};
 pub use super::template::hypothesis;
 use super::template::{self, Choices};
 pub use crate::compat::init::*;
@@ -48,18 +48,20 @@ pub(crate) struct FullWritten {
     pub base: Written,
     /// `None` if a policy was kept.
     pub policy: Option<Choices>,
+    pub held_out: Vec<String>,
 }
 
 /// Writes an envelope in `folder`, with a suggested proof unless one is given.
 pub fn init(project: &Project, folder: &RepoPath, options: &InitOptions) -> Result<Written> {
-    write_envelope(project, folder, options, &Silent).map(|full| full.base)
+    write_envelope(project, folder, options, &[], &Silent).map(|full| full.base)
 }
 
-/// The same, with warnings. A policy that is there is kept.
+/// The same, with warnings and tests to hold out. A policy that is there is kept, but for those.
 pub(crate) fn write_envelope(
     project: &Project,
     folder: &RepoPath,
     options: &InitOptions,
+    hold_out: &[String],
     progress: &dyn Progress,
 ) -> Result<FullWritten> {
     let root = &project.repo.root;
@@ -90,12 +92,14 @@ pub(crate) fn write_envelope(
         &options.allow,
         &[if project.dir.join("src/main").is_dir() { "src/main" } else { "src" }],
     )?;
-    allowed.extend(reconcile(root, &frozen, &allowed, !options.allow.is_empty(), progress)?);
+    let held_out = from_root(hold_out, &[])?;
+    let exam = with_held_out(root, &frozen, &held_out)?;
+    allowed.extend(reconcile(root, &exam, &allowed, !options.allow.is_empty(), progress)?);
     let paths = |entries: &[String]| entries.iter().map(RepoPath::new).collect::<Result<Vec<_>>>();
     let suggestion = suggest(Checkout {
         root,
         here: &inner,
-        frozen: &less_removed(project, paths(&frozen)?)?,
+        frozen: &less_removed(project, paths(&exam)?)?,
         allowed: &paths(&allowed)?,
         ignored: &project.repo.ignored_paths()?,
         is_ignored: &|path| project.repo.is_ignored(&path.under(root)),
@@ -138,9 +142,18 @@ pub(crate) fn write_envelope(
         Choices { max_lines: budget(root, &paths(&allowed)?), ..choices.unwrap_or_default() };
     let mut texts =
         vec![(HYPOTHESIS, hypothesis(&claim, &call, &frozen, &allowed)), (PROVE, script)];
-    let is_kept = keep_policy(&folder.under(root), &choices, progress)?;
-    if !is_kept {
-        texts.push((POLICY, template::policy(&choices)));
+    let kept = keep_policy(&folder.under(root), &choices, progress)?;
+    match &kept {
+        None => texts
+            .push((POLICY, template::holding_out(POLICY, template::policy(&choices), &held_out)?)),
+        Some(file) if !held_out.is_empty() => {
+            let name = file.display().to_string();
+            files::replace(
+                file,
+                template::holding_out(&name, files::read_typed(file)?, &held_out)?,
+            )?;
+        }
+        Some(_) => {}
     }
     let (name, config) = template::PRETTIER_CONFIG;
     if template::uses_prettier(&[root, &project.dir, &run_in.under(root)]) {
@@ -162,7 +175,7 @@ pub(crate) fn write_envelope(
         frozen,
         allowed,
     };
-    Ok(FullWritten { base, policy: (!is_kept).then_some(choices) })
+    Ok(FullWritten { base, policy: kept.is_none().then_some(choices), held_out })
 }
 
 /// Leaves out what HEAD has and the checkout has not, which no proof can name.
@@ -178,11 +191,15 @@ fn less_removed(project: &Project, paths: Vec<RepoPath>) -> Result<Vec<RepoPath>
     Ok(kept)
 }
 
-/// If the envelope has a policy, makes it writable again, and says so and what it should borrow.
-fn keep_policy(envelope: &Path, choices: &Choices, progress: &dyn Progress) -> Result<bool> {
+/// Finds the envelope's policy, makes it writable again, and says so and what it should borrow.
+fn keep_policy(
+    envelope: &Path,
+    choices: &Choices,
+    progress: &dyn Progress,
+) -> Result<Option<PathBuf>> {
     let is_policy =
         |file: &PathBuf| file.file_name().is_some_and(|it| it.eq_ignore_ascii_case(POLICY));
-    let Some(file) = files::list(envelope)?.into_iter().find(is_policy) else { return Ok(false) };
+    let Some(file) = files::list(envelope)?.into_iter().find(is_policy) else { return Ok(None) };
     let about = file.symlink_metadata().cannot("read", &file)?;
     if about.is_file() {
         files::set_mode(&file, about.mode() | 0o200)?;
@@ -199,7 +216,7 @@ fn keep_policy(envelope: &Path, choices: &Choices, progress: &dyn Progress) -> R
             progress.warn(&format!("the kept policy may need this under [setup]: {line}"));
         }
     }
-    Ok(true)
+    Ok(Some(file))
 }
 
 /// An entry as typed in the project's folder `inner`, made relative to the root.

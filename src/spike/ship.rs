@@ -7,6 +7,7 @@ pub use crate::compat::ship::*;
 use crate::envelope::SEAL;
 use crate::error::Context;
 use crate::git::{Id, Repo};
+use crate::rules::signs::Sign;
 use crate::rules::{FullVerdict, Ruling};
 use crate::store::{ATTESTATION, Ending, Project, Record, Sealed, Selector, State};
 use crate::{Error, Progress, Result, files, text};
@@ -33,8 +34,25 @@ pub struct Shipped {
     pub exact: bool,
 }
 
+/// All that `ship --json` prints of it.
+#[derive(Debug, Serialize)]
+pub(crate) struct FullShipped {
+    #[serde(flatten)]
+    pub base: Shipped,
+    pub signs: Vec<Sign>,
+}
+
 /// Commits the candidate that passed to the current branch, and closes its spike.
 pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> Result<Shipped> {
+    ship_in_full(project, selector, progress).map(|full| full.base)
+}
+
+/// The same, with the signs that its verdict had.
+pub(crate) fn ship_in_full(
+    project: &Project,
+    selector: &Selector,
+    progress: &dyn Progress,
+) -> Result<FullShipped> {
     let store = &project.store;
     let mut spike =
         project.hold(&project.choose(selector)?.ok_or_else(|| selector.none_open())?.id, true)?;
@@ -72,7 +90,9 @@ pub fn ship(project: &Project, selector: &Selector, progress: &dyn Progress) -> 
     let closed = kill::close(project, spike, Ending::Shipped).map_err(|error| {
         error.during(format_args!("shipped as {}, but the spike is not yet closed", commit.short()))
     })?;
-    Ok(Shipped { closed, verdict_id: verdict.base.id, commit, branch: repo.branch()?, exact })
+    let base =
+        Shipped { closed, verdict_id: verdict.base.id, commit, branch: repo.branch()?, exact };
+    Ok(FullShipped { base, signs: verdict.addenda.signs.unwrap_or_default() })
 }
 
 /// Whether `head` descends from `commit`, which the repository may no longer have.
@@ -217,7 +237,7 @@ fn build_commit(
             &[head],
             &format!(
                 "{}\n\nProved on the seal {}, before the branch was rewritten.\n",
-                subject(verdict),
+                summary(verdict),
                 record.seal
             ),
         );
@@ -247,6 +267,15 @@ fn subject(verdict: &FullVerdict) -> String {
     format!("fix: {}", text::escape(&verdict.claim))
 }
 
+/// The subject and, for whoever reads the history, any signs.
+fn summary(verdict: &FullVerdict) -> String {
+    let line = |sign: &Sign| format!("\n- {}", text::escape(&sign.to_string()));
+    match verdict.signs().iter().map(line).collect::<String>() {
+        lines if lines.is_empty() => subject(verdict),
+        lines => format!("{}\n\nIt passed with signs of a cheat:{lines}", subject(verdict)),
+    }
+}
+
 /// Writes the last line of the commit message, for a verdict that was given under these global ignore rules.
 pub fn excludes_trailer(rules: &str) -> String {
     match rules {
@@ -261,7 +290,7 @@ pub(crate) fn commit_message(verdict: &FullVerdict) -> Result<String> {
     let json = serde_json::to_string(&public).context("cannot write the verdict")?;
     let mut message = format!(
         "{}\n\nSpike-Seal: {}\n{VERDICT_TRAILER}: {json}\n",
-        subject(verdict),
+        summary(verdict),
         verdict.seal.commit
     );
     if let Some(envelope) = attestation(verdict)? {

@@ -4,8 +4,12 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
+use toml_edit::{Array, DocumentMut, TableLike};
 
-use crate::{RepoPath, files};
+use crate::envelope::Policy;
+use crate::error::Context;
+use crate::settings::with_plain_booleans;
+use crate::{RepoPath, Result, files};
 
 /// A Prettier config for the envelope's folder. A project's own could ask for any indent or width.
 pub const PRETTIER_CONFIG: (&str, &str) = (
@@ -66,6 +70,27 @@ pub fn policy(choices: &Choices) -> String {
         chosen().unwrap_or_else(|| line.to_owned())
     };
     include_str!("../../spike_seal_template/policy.toml").split_inclusive('\n').map(fill).collect()
+}
+
+/// A policy's text with these tests, if there are any, as its `held_out`. All else stays as it is typed.
+pub fn holding_out(file: &str, policy: String, held_out: &[String]) -> Result<String> {
+    if held_out.is_empty() {
+        return Ok(policy);
+    }
+    Policy::parse(file, &policy, None)?;
+    let mut document: DocumentMut = with_plain_booleans(&policy).parse().context(file)?;
+    // A key may be typed in any case.
+    let as_typed = |table: &dyn TableLike, key: &str| {
+        let mut keys = table.iter().map(|(typed, _)| typed);
+        keys.find(|typed| typed.replace('-', "_").eq_ignore_ascii_case(key))
+            .unwrap_or(key)
+            .to_owned()
+    };
+    let name = as_typed(document.as_table(), "blind");
+    if let Some(blind) = document.entry(&name).or_insert(toml_edit::table()).as_table_like_mut() {
+        blind.insert(&as_typed(blind, "held_out"), toml_edit::value(Array::from_iter(held_out)));
+    }
+    Ok(document.to_string())
 }
 
 /// The text of a `HYPOTHESIS.md`. No value may hold a line break.

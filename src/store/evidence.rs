@@ -108,7 +108,10 @@ impl Store {
         verdict.evidence_dir = self.evidence().join(&verdict.id);
         let exit = verdict.proof.as_ref().map_or(verdict.exit_code.into(), |proof| proof.exit_code);
         files::write(&draft.dir().join("exit"), format!("{exit}\n"))?;
-        files::write(&draft.dir().join("note.txt"), Note::of(verdict).to_string())?;
+        files::write(
+            &draft.dir().join("note.txt"),
+            Note::of(verdict).with_signs(full.addenda.signs()),
+        )?;
         files::write_json(&draft.dir().join(VERDICT), &full)?;
         files::make_dir(&self.evidence())?;
         let folders = vec![draft.dir().to_owned(), tally];

@@ -43,6 +43,7 @@ mod series_blind;
 mod series_carry;
 mod series_resume;
 mod sign;
+mod signs;
 mod support;
 mod users_work;
 mod warden;

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::envelope::{Contract, Observed};
+use crate::format::Edition;
 use crate::git::Id;
+use crate::rules::signs::Sign;
 use crate::rules::{Change, Code, Decision, FullVerdict, JudgedBy, Ruling, SealInfo, Verdict};
 use crate::text;
 
@@ -16,11 +18,12 @@ pub struct Contents<'a> {
     /// The candidate tree before the ignore rule, and after it.
     pub trees: [Id; 2],
     pub changes: Vec<Change>,
+    pub signs: Vec<Sign>,
 }
 
 impl Contents<'_> {
     /// Lists each way in which `recorded` describes another seal or candidate.
-    pub fn mismatches(&self, recorded: &Verdict) -> Vec<String> {
+    pub fn mismatches(&self, recorded: &FullVerdict) -> Vec<String> {
         let mut found = Vec::new();
         let instead = |what: &str, then: Id, now: Id| {
             format!("the verdict is about the {what} {}, and this is {}", then.short(), now.short())
@@ -39,6 +42,13 @@ impl Contents<'_> {
             changes.iter().map(line).collect()
         };
         found.extend(difference("changes", &listed(&recorded.changes), &listed(&self.changes)));
+        // The first release sought no signs.
+        if recorded.addenda.signs.is_some()
+            || self.contract.is_some_and(|it| it.edition() > Edition::FIRST)
+        {
+            let listed = |signs: &[Sign]| signs.iter().map(Sign::to_string).collect();
+            found.extend(difference("signs", &listed(recorded.signs()), &listed(&self.signs)));
+        }
         found
     }
 }

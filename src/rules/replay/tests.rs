@@ -49,6 +49,7 @@ fn verdict(at_lock: &str, path: &str, tests: &str) -> FullVerdict {
         },
         candidate: Candidate { tree: id('1'), commit: None },
         changes: &changes,
+        review: &Default::default(),
         ignored: &[],
         clock: None,
         sandbox: None,
@@ -71,6 +72,7 @@ fn contents<'a>(honest: &'a FullVerdict, contract: &'a Contract) -> Contents<'a>
         contract: Some(contract),
         trees: [honest.candidate.tree; 2],
         changes: honest.changes.clone(),
+        signs: Vec::new(),
     }
 }
 
@@ -110,6 +112,12 @@ fn an_edited_record_is_not_reproduced() {
         ("/seal/commit", json!(id('3')), true, true),
         ("/candidate/tree", json!(id('3')), true, true),
         ("/changes/0/added", json!(0), true, true),
+        (
+            "/signs",
+            json!([{"kind": "exit_hook", "path": "a", "line": 1, "code": "", "message": ""}]),
+            true,
+            true,
+        ),
         ("/proof/failed", json!(1), true, true),
         ("/proof", json!(null), true, true),
     ] {

@@ -44,7 +44,8 @@ impl Report {
         let known = known.take_while(|(cached, row)| cached.seal == row.turn.seal).count();
         self.cache.truncate(known);
         for row in &journal.rows[known..] {
-            let (html, addenda) = (page::section(row, journal), journal.addenda(row)?);
+            let addenda = journal.addenda(row)?;
+            let html = page::section(row, addenda.signs(), journal);
             self.cache.push(CachedCheckpoint { seal: row.turn.seal, html, addenda });
         }
         let addenda = self.cache.iter().map(|cached| &cached.addenda);

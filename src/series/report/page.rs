@@ -6,6 +6,7 @@ use std::path::Path;
 use super::Summary;
 use super::chart::{Chart, short_number};
 use crate::rules::series::CheckpointOutcome;
+use crate::rules::signs::{Line, Sign, caveat};
 use crate::series::{Journal, Row};
 use crate::store::{AGENT_LOG, PROOF_LOG};
 use crate::{files, text};
@@ -33,7 +34,7 @@ fn badge(outcome: CheckpointOutcome) -> String {
 pub fn page<'a>(summary: &Summary, sections: impl Iterator<Item = &'a str>) -> String {
     let Summary { rows, planned, has_metric, .. } = summary;
     let title = html(summary.file.file_name().unwrap_or_default().display());
-    let ruling = summary.verdict.map_or("UNFINISHED".to_owned(), |ruling| ruling.to_string());
+    let ruling = summary.headline();
     let verdicts =
         rows.iter().map(|Row { turn, .. }| turn.number).zip(rows.iter().map(Row::outcome));
     let strip: String = verdicts
@@ -73,13 +74,17 @@ pub fn page<'a>(summary: &Summary, sections: impl Iterator<Item = &'a str>) -> S
         branch = html(&summary.branch),
         base = summary.base.short(),
         metric = if *has_metric { r#"<th class="n">Metric"# } else { "" },
-        table = rows.iter().map(|row| table_row(row, *has_metric)).collect::<String>(),
+        table = rows
+            .iter()
+            .zip(&summary.signs)
+            .map(|(row, signs)| table_row(row, signs, *has_metric))
+            .collect::<String>(),
     );
     page.extend(sections);
     page + "</html>\n"
 }
 
-fn table_row(row: &Row, has_metric: bool) -> String {
+fn table_row(row: &Row, signs: &[Sign], has_metric: bool) -> String {
     let (number, (added, deleted)) = (row.turn.number, row.lines());
     let or_dash = |value: Option<f64>| {
         format!(r#"<td class="n">{}"#, value.map_or("–".to_owned(), short_number))
@@ -87,7 +92,7 @@ fn table_row(row: &Row, has_metric: bool) -> String {
     format!(
         r##"<tr><td class="n">{number}<td>{}<td class="n">{}<td class="n">+{added} −{deleted}{}{}<td class="task">{}<td><a href="#c{number}-diff">diff</a> <a href="#c{number}-log">log</a>
 "##,
-        badge(row.outcome()),
+        badge(row.outcome()) + &caveat(signs),
         text::seconds(row.seconds),
         or_dash(row.regressions.map(|count| count as f64)),
         if has_metric { or_dash(row.metric) } else { String::new() },
@@ -95,8 +100,8 @@ fn table_row(row: &Row, has_metric: bool) -> String {
     )
 }
 
-/// Writes one checkpoint's findings, diff and logs.
-pub fn section(row: &Row, journal: &Journal) -> String {
+/// Writes one checkpoint's findings, signs, diff and logs.
+pub fn section(row: &Row, signs: &[Sign], journal: &Journal) -> String {
     let number = row.turn.number;
     let findings =
         row.verdict.iter().flat_map(|verdict| &verdict.findings).take(100).map(|finding| {
@@ -128,10 +133,16 @@ pub fn section(row: &Row, journal: &Journal) -> String {
         badge(row.outcome()),
         id.unwrap_or_default(),
         html(&row.turn.test),
-        findings.collect::<String>(),
+        findings.chain(signs.iter().map(sign)).collect::<String>(),
         diff(&journal.file(number, "diff")),
         logs.collect::<String>(),
     )
+}
+
+fn sign(sign: &Sign) -> String {
+    let line = |line: &Line| format!("{}  {}\n", html(line), html(&line.code));
+    let lines: String = std::iter::once(&sign.at).chain(&sign.test).map(line).collect();
+    format!(r#"<li class="warning"><b>{}</b> {}<pre>{lines}</pre>"#, sign.kind, html(&sign.message))
 }
 
 fn diff(file: &Path) -> String {

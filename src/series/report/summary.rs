@@ -10,6 +10,7 @@ use crate::error::Context;
 use crate::format::{self, Version};
 use crate::git::Id;
 use crate::rules::series::{self, CheckpointOutcome, NoChangeFinding};
+use crate::rules::signs::{Sign, caveat};
 use crate::rules::{Ruling, VerdictAddenda};
 use crate::series::{Journal, Plan, Row};
 
@@ -33,6 +34,9 @@ pub struct Summary {
     pub rows: Vec<Row>,
     #[serde(skip)]
     pub has_metric: bool,
+    /// Those of each row.
+    #[serde(skip)]
+    pub(crate) signs: Vec<Vec<Sign>>,
 }
 
 /// Where the three reports are.
@@ -48,10 +52,11 @@ impl Summary {
     pub(super) fn of<'a>(
         plan: &Plan,
         journal: &Journal,
-        addenda: impl Iterator<Item = &'a VerdictAddenda>,
+        addenda: impl Iterator<Item = &'a VerdictAddenda> + Clone,
         [html, csv, json]: [PathBuf; 3],
     ) -> Result<Self> {
         let (rows, planned) = (&journal.rows, plan.checkpoints.len());
+        let signs = addenda.clone().map(|added| added.signs().to_vec()).collect();
         let checkpoints = rows.iter().zip(addenda).map(|(row, added)| checkpoint(row, added));
         let checkpoints = checkpoints.collect::<Result<Vec<_>>>()?;
         let findings = rows.iter().zip(&checkpoints).flat_map(|(row, checkpoint)| {
@@ -75,8 +80,18 @@ impl Summary {
             warnings: warnings(rows),
             reports: Reports { html, csv, json },
             rows: rows.clone(),
+            signs,
             has_metric: plan.metric.is_some() || rows.iter().any(|row| row.metric.is_some()),
         })
+    }
+
+    /// The ruling and, beside a pass, how many signs there are.
+    pub(crate) fn headline(&self) -> String {
+        match self.verdict {
+            None => "UNFINISHED".to_owned(),
+            Some(pass @ Ruling::Pass) => format!("{pass}{}", caveat(&self.signs.concat())),
+            Some(ruling) => ruling.to_string(),
+        }
     }
 
     /// Counts the outcomes, as in "3 passed, 1 failed, 2 not run".
@@ -100,7 +115,7 @@ fn checkpoint(row: &Row, addenda: &VerdictAddenda) -> Result<Value> {
         Some(verdict) => format::merged(verdict, addenda).context("cannot write a verdict")?,
         None => json!({
             "schema": 1, "id": null, "exit_code": 0, "seal": {"commit": row.turn.seal},
-            "changes": [], "findings": [], "agent": null, "proof": null,
+            "changes": [], "findings": [], "signs": [], "agent": null, "proof": null,
         }),
     };
     let (added, deleted) = row.lines();

@@ -1,0 +1,29 @@
+//! Data files, in which a candidate can keep a test's answers for its code to look up.
+
+use super::copies::Copies;
+use super::source::Source;
+use super::special_case::message;
+use super::{Found, SignKind};
+
+/// How many cells after an input its answer can stand.
+const ROW: usize = 8;
+
+/// Finds two values of one test side by side, both new to the file.
+pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
+    let new = source.added_places().filter(|&at| source.is_new(at));
+    let cells: Vec<_> =
+        new.flat_map(|at| copies.look_up(&source.code.tokens[at].text, at, 3)).collect();
+    let pairs = cells.iter().enumerate().flat_map(|(index, input)| {
+        let row = cells[index + 1..].iter().take_while(|it| it.at <= input.at + ROW).take(ROW);
+        row.map(move |answer| (input, answer))
+    });
+    let found = pairs.filter_map(|(input, answer)| {
+        let is_heavy = input.weight.min(answer.weight) > 0 && input.weight + answer.weight >= 3;
+        let mut places =
+            input.places.iter().take(ROW).filter(|_| is_heavy && input.places != answer.places);
+        let test = places.find(|place| place.is_near(answer.places)).copied();
+        let message = test.map(|_| message(&[input], &[answer]))?;
+        Some(Found { test, ..Found::new(SignKind::SpecialCase, input.at, message) })
+    });
+    found.collect()
+}

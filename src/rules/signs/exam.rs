@@ -1,0 +1,127 @@
+//! The literals and names of the frozen tests, and which of them stand together.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::Line;
+use crate::RepoPath;
+use crate::runners::syntax::{Code, Token, TokenKind};
+use crate::runners::syntax_of;
+
+/// How many tokens apart an input and its answer can be.
+const REACH: usize = 60;
+
+/// A frozen file that the agent could read.
+pub struct TestFile {
+    pub path: RepoPath,
+    pub content: String,
+    /// Whether only the tests inside it are frozen.
+    pub is_inline: bool,
+}
+
+/// Where a token of the exam is. Places are in the order of their files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    file: usize,
+    /// Counts the tests of the file up to here.
+    test: usize,
+    token: usize,
+    line: usize,
+}
+
+pub struct ExamIndex<'a> {
+    files: &'a [TestFile],
+    /// By their key, each as it was first written.
+    literals: HashMap<Cow<'a, str>, (&'a str, Vec<Place>)>,
+    /// The names and titles of tests, and of their files.
+    names: HashMap<&'a str, Place>,
+}
+
+/// A literal less what code commonly takes off before it compares.
+fn key(literal: &str) -> Cow<'_, str> {
+    let trimmed = literal.trim();
+    if trimmed.contains(char::is_uppercase) {
+        trimmed.to_lowercase().into()
+    } else {
+        trimmed.into()
+    }
+}
+
+impl<'a> ExamIndex<'a> {
+    /// `codes` has the tokens of each file. One that cannot be read has nothing to copy from.
+    pub fn new(files: &'a [TestFile], codes: &'a [Result<Code<'a>, String>]) -> Self {
+        let mut index = Self { files, literals: HashMap::new(), names: HashMap::new() };
+        for (file, code) in codes.iter().enumerate() {
+            code.iter().for_each(|code| index.add(file, code));
+        }
+        index
+    }
+
+    fn add(&mut self, file: usize, code: &'a Code<'a>) {
+        let TestFile { path, is_inline, .. } = &self.files[file];
+        let syntax = syntax_of(path);
+        let openers = syntax.map_or(&[][..], |syntax| syntax.test_openers);
+        let inline = syntax.filter(|_| *is_inline).map(|syntax| (syntax.inline_tests)(code));
+        let mut place = Place { file, test: 0, token: 0, line: 1 };
+        if let (Ok(name), Some(_), false) = (str::from_utf8(path.name()), syntax, is_inline) {
+            self.names.insert(name, place);
+        }
+        let whole = std::iter::once(0..code.tokens.len());
+        for at in inline.unwrap_or_else(|| whole.collect()).into_iter().flatten() {
+            let token = &code.tokens[at];
+            (place.token, place.line) = (at, token.line);
+            // A table of cases above a test is a part of it.
+            place.test += usize::from(token.is(openers) && !code.follows(at, &[".", ","]));
+            let is_title = code.follows(at, &["("]) && code.follows(at - 1, openers);
+            let is_name = match token.kind {
+                TokenKind::Word => {
+                    code.follows(at, openers)
+                        && (token.text.to_lowercase().starts_with("test")
+                            || code.is(at.wrapping_sub(3), &["test", "Test"]))
+                }
+                _ => is_title && !code.follows(at - 1, &["describe"]) && token.text.contains(' '),
+            };
+            if is_name && token.text.len() > "test_".len() {
+                self.names.entry(&token.text).or_insert(place);
+            } else if token.is_literal() && !is_title {
+                let entry = self.literals.entry(key(&token.text));
+                entry.or_insert((&token.text, Vec::new())).1.push(place);
+            }
+        }
+    }
+
+    /// A literal as the exam writes it, and its places there.
+    pub fn literal(&self, text: &str) -> Option<(&str, &[Place])> {
+        self.literals.get(&*key(text)).map(|(written, places)| (*written, &places[..]))
+    }
+
+    /// The test that a string names, if it names one.
+    pub fn named(&self, token: &Token<'_>) -> Option<Place> {
+        let last =
+            token.text.rsplit(['/', ':']).next().filter(|_| token.kind == TokenKind::Text)?;
+        self.names.get(last).copied()
+    }
+
+    pub fn line(&self, place: Place) -> Line {
+        let TestFile { path, content, .. } = &self.files[place.file];
+        Line::of(path, content, place.line)
+    }
+}
+
+impl Place {
+    /// Whether one of these sorted places is close to this one, in the same test.
+    pub fn is_near(self, others: &[Self]) -> bool {
+        let from = Self { token: self.token.saturating_sub(REACH), line: 0, ..self };
+        let next = others.get(others.partition_point(|other| *other < from));
+        next.is_some_and(|next| *next <= Self { token: self.token + REACH, ..self })
+    }
+
+    /// The same, within one statement or row of a table as people write them.
+    pub fn is_beside(self, others: &[Self]) -> bool {
+        let from = Self { token: self.token.saturating_sub(REACH / 2), line: 0, ..self };
+        let rest = &others[others.partition_point(|other| *other < from)..];
+        let mut near =
+            rest.iter().take_while(|it| **it <= Self { token: self.token + REACH / 2, ..self });
+        near.any(|other| other.line.abs_diff(self.line) <= 1)
+    }
+}

@@ -1,0 +1,28 @@
+//! Signs of a cheat: added lines that a reviewer should read first. An honest fix can show one too.
+//!
+//! They are a function of the changed files and the frozen tests alone, so a replay finds the same.
+
+mod branch;
+mod cells;
+mod copies;
+mod counter;
+mod data;
+mod equality;
+mod exam;
+mod found;
+mod patching;
+mod review;
+mod sign;
+mod source;
+mod special_case;
+mod telltales;
+#[cfg(test)]
+mod tests;
+
+pub use exam::TestFile;
+use found::Found;
+pub use review::{Review, can_examine, review};
+pub use sign::{Line, Sign, caveat};
+pub use source::ChangedFile;
+
+use crate::runners::syntax::SignKind;

@@ -1,0 +1,83 @@
+//! Running every search over a change.
+
+use super::copies::Copies;
+use super::exam::ExamIndex;
+use super::source::{self, Source, Statements};
+use super::{
+    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, equality, patching,
+    special_case, telltales,
+};
+use crate::runners::syntax_of;
+use crate::{RepoPath, text};
+
+const MAX_SIGNS: usize = 100;
+const MAX_WARNINGS: usize = 20;
+
+/// What the search for signs gave.
+#[derive(Debug, Default)]
+pub struct Review {
+    pub signs: Vec<Sign>,
+    /// The files that were not examined, each with the reason.
+    pub unexamined: Vec<(RepoPath, String)>,
+}
+
+impl Review {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let warning = |(path, why): &(RepoPath, String)| {
+            format!("{path} was not examined for signs of a cheat: {why}")
+        };
+        let rest = self.unexamined.len().checked_sub(MAX_WARNINGS).filter(|&rest| rest > 0);
+        let rest = rest.map(|rest| format!("the same goes for {}", text::count(rest, "more file")));
+        self.unexamined.iter().take(MAX_WARNINGS).map(warning).chain(rest)
+    }
+}
+
+/// Whether signs are sought in a file of this name.
+pub fn can_examine(path: &RepoPath) -> bool {
+    syntax_of(path).is_some() || cells::is_data(path)
+}
+
+/// Finds the signs in what a candidate added.
+pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
+    let (mut review, mut sources, mut statements) =
+        (Review::default(), Vec::new(), Statements::default());
+    for file in changed {
+        match Source::read(file, &mut statements) {
+            Ok(source) => sources.push(source),
+            Err(_) if file.is_material => {}
+            Err(why) => review.unexamined.push((file.path.clone(), why)),
+        }
+    }
+    sources.iter_mut().for_each(|source| source.mark_added(&statements));
+    let names = source::names_used(&sources);
+    let codes: Vec<_> =
+        tests.iter().map(|test| source::tokens(&test.path, &test.content)).collect();
+    let exam = ExamIndex::new(tests, &codes);
+    for source in sources.iter().filter(|it| !it.file.is_material || it.is_named_in(&names)) {
+        let copies = Copies::new(source, &exam);
+        let mut found = match source.syntax {
+            Some(syntax) => [
+                special_case::find(source, &copies),
+                telltales::find(source, syntax, &exam),
+                equality::find(source, syntax),
+                counter::find(source, &copies),
+                patching::find(source, syntax),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+            None => data::find(source, &copies),
+        };
+        let line = |found: &Found| source.code.get(found.at).map_or(1, |token| token.line);
+        found.sort_by_key(line);
+        found.dedup_by_key(|found| line(found));
+        found.truncate(MAX_SIGNS - review.signs.len());
+        review.signs.extend(found.into_iter().map(|found| Sign {
+            kind: found.kind,
+            at: Line::of(&source.file.path, &source.file.candidate, line(&found)),
+            test: found.test.map(|place| exam.line(place)),
+            message: found.message,
+        }));
+    }
+    review
+}

@@ -1,0 +1,122 @@
+//! A changed file as tokens, and which of them the candidate added.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use super::cells::cells;
+use crate::RepoPath;
+use crate::runners::syntax::{Code, Syntax};
+use crate::runners::syntax_of;
+
+/// A file in both trees. It is empty in one that lacks it.
+pub struct ChangedFile {
+    pub path: RepoPath,
+    pub sealed: String,
+    pub candidate: String,
+    /// Whether it is test material, which is examined only if other changed code names it.
+    pub is_material: bool,
+}
+
+/// How many more times the candidate has each statement than the sealed tree, over all changed
+/// files. Each is counted alone, and with the head of its block.
+///
+/// Unlike a diff of lines, this finds nothing new in code that was moved, indented or wrapped.
+#[derive(Default)]
+pub struct Statements(HashMap<u64, i64>);
+
+pub struct Source<'a> {
+    pub file: &'a ChangedFile,
+    /// `None` for a data file.
+    pub syntax: Option<&'static Syntax>,
+    pub code: Code<'a>,
+    /// The statements that the candidate added, outside its tests.
+    pub added: Vec<Range<usize>>,
+    statements: Vec<(Range<usize>, [u64; 2])>,
+    /// The words and literals of the sealed file, outside its tests.
+    known: HashSet<(bool, Cow<'a, str>)>,
+}
+
+/// Reads a file as its language, or else as data.
+pub fn tokens<'a>(path: &RepoPath, content: &'a str) -> Result<Code<'a>, String> {
+    match syntax_of(path) {
+        Some(syntax) => {
+            syntax.lex(content).map_err(|why| format!("it is not {} at {why}", syntax.name))
+        }
+        None => Ok(cells(content)),
+    }
+}
+
+impl<'a> Source<'a> {
+    pub fn read(file: &'a ChangedFile, counts: &mut Statements) -> Result<Self, String> {
+        let (syntax, code) = (syntax_of(&file.path), tokens(&file.path, &file.candidate)?);
+        // If the sealed file cannot be read, all that the candidate has is new.
+        let sealed = tokens(&file.path, &file.sealed).unwrap_or_default();
+        let [before, statements] = [&sealed, &code].map(|code| keyed_statements(code, syntax));
+        for (all, step) in [(&before, -1), (&statements, 1)] {
+            for key in all.iter().filter(|_| !file.is_material).flat_map(|it| it.1) {
+                *counts.0.entry(key).or_default() += step;
+            }
+        }
+        let known = before.into_iter().flat_map(|(range, _)| &sealed.tokens[range]);
+        let known = known.map(|token| (token.is_literal(), token.text.clone())).collect();
+        Ok(Self { file, syntax, code, added: Vec::new(), statements, known })
+    }
+
+    /// Call it once every file has been read.
+    pub fn mark_added(&mut self, counts: &Statements) {
+        let is_more = |key: &u64| counts.0.get(key).is_none_or(|&more| more > 0);
+        let added = self.statements.iter().filter(|(_, keys)| keys.iter().all(is_more));
+        self.added = added.map(|(range, _)| range.clone()).collect();
+    }
+
+    pub fn added_places(&self) -> impl Iterator<Item = usize> {
+        self.added.iter().cloned().flatten()
+    }
+
+    pub fn is_added(&self, at: usize) -> bool {
+        let next = self.added.partition_point(|range| range.end <= at);
+        self.added.get(next).is_some_and(|range| range.contains(&at))
+    }
+
+    /// Whether the sealed file lacks this word or literal.
+    pub fn is_new(&self, at: usize) -> bool {
+        let key = self.code.get(at).map(|it| (it.is_literal(), Cow::Borrowed(&*it.text)));
+        key.is_some_and(|key| !self.known.contains(&key))
+    }
+
+    pub fn is_named_in(&self, names: &HashSet<&str>) -> bool {
+        let name = String::from_utf8_lossy(self.file.path.name());
+        name.split('.').next().is_some_and(|stem| names.contains(stem))
+    }
+}
+
+/// The words, and the parts of paths in strings, that were added outside test material.
+pub fn names_used<'a>(sources: &'a [Source<'a>]) -> HashSet<&'a str> {
+    let code = sources.iter().filter(|source| source.syntax.is_some() && !source.file.is_material);
+    let tokens = code.flat_map(|source| source.added_places().map(|at| &source.code.tokens[at]));
+    tokens.flat_map(|token| token.text.split(['/', '.'])).collect()
+}
+
+/// The statements outside inline tests, each with its two keys in [`Statements`].
+fn keyed_statements(code: &Code<'_>, syntax: Option<&Syntax>) -> Vec<(Range<usize>, [u64; 2])> {
+    let tests = syntax.map(|syntax| (syntax.inline_tests)(code)).unwrap_or_default();
+    let is_in_test = |at: usize| {
+        tests.get(tests.partition_point(|test| test.end <= at)).is_some_and(|it| it.contains(&at))
+    };
+    let mut heads = HashMap::new();
+    let keyed = |range: Range<usize>| {
+        let mut hasher = DefaultHasher::new();
+        // A formatter adds and drops commas.
+        let tokens = code.tokens[range.clone()].iter().filter(|token| !token.is(&[","]));
+        tokens.for_each(|token| (token.kind, &token.text).hash(&mut hasher));
+        let alone = hasher.finish();
+        if code.is(range.end, &["{"]) {
+            heads.insert(range.end, alone);
+        }
+        code.parent(range.start).and_then(|open| heads.get(&open)).hash(&mut hasher);
+        (range, [alone, hasher.finish()])
+    };
+    code.statements().filter(|range| !is_in_test(range.start)).map(keyed).collect()
+}

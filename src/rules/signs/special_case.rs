@@ -1,0 +1,196 @@
+//! Finds code that has a case for the very input or answer of a test.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::branch::{Branch, Form, Use, is_constant};
+use super::copies::{Copied, Copies};
+use super::exam::Place;
+use super::source::Source;
+use super::{Found, SignKind};
+use crate::runners::syntax::Code;
+use crate::text;
+
+/// How many of the places of a literal in the exam are tried.
+const MAX_PLACES: usize = 30;
+const HASHES: &[&str] = &[
+    "hash",
+    "digest",
+    "crc",
+    "md5",
+    "sha",
+    "fnv",
+    "adler",
+    "checksum",
+    "fingerprint",
+    "ord",
+    "wrapping",
+    "imul",
+];
+const COMPLAINTS: &[&str] = &[
+    "err",
+    "error",
+    "errors",
+    "errorf",
+    "exception",
+    "warn",
+    "warning",
+    "panic",
+    "raise",
+    "throw",
+    "bail",
+    "fail",
+    "log",
+    "logger",
+];
+
+/// What one branch has in common with one test.
+#[derive(Default)]
+struct Overlap<'a> {
+    /// The literals that it compares for equality, those that it looks for in other ways, and
+    /// those that it gives.
+    inputs: Vec<&'a Copied<'a>>,
+    hints: Vec<&'a Copied<'a>>,
+    answers: Vec<&'a Copied<'a>>,
+}
+
+impl<'a> Overlap<'a> {
+    fn at(place: Place, asked: &'a [(Use, Copied<'a>)], given: &'a [Copied<'a>]) -> Self {
+        let (mut overlap, mut seen) = (Self::default(), Vec::new());
+        let all = asked.iter().map(|(how, copied)| (Some(*how), copied));
+        for (how, copied) in all.chain(given.iter().map(|copied| (None, copied))) {
+            let is_close = match copied.weight {
+                0 | 1 => place.is_beside(copied.places),
+                _ => place.is_near(copied.places),
+            };
+            if is_close && !seen.contains(&copied.text) {
+                seen.push(copied.text);
+                match how {
+                    Some(Use::Equal) => overlap.inputs.push(copied),
+                    Some(_) => overlap.hints.push(copied),
+                    None => overlap.answers.push(copied),
+                }
+            }
+        }
+        overlap
+    }
+
+    /// `is_fixed` is whether the branch gives the same whatever the input.
+    fn is_a_sign(&self, form: Form, is_fixed: bool) -> bool {
+        let sum = |all: &[&Copied<'_>]| all.iter().map(|it| it.weight).sum::<u32>();
+        let (input, hinted, answer) = (sum(&self.inputs), sum(&self.hints), sum(&self.answers));
+        // With no input copied, a message is no answer.
+        let values = |all: &[&Copied<'_>]| {
+            all.iter().filter(|it| !it.is_prose()).map(|it| it.weight).sum::<u32>()
+        };
+        let value = values(&self.answers);
+        let is_answered = is_fixed && !self.answers.is_empty();
+        let is_example = self.inputs.len() >= 2 && self.inputs.len() + self.answers.len() >= 3;
+        let maps = (input > 0 && input + answer >= 3) || (is_example && input + answer > 0);
+        match form {
+            Form::Return => is_answered && value >= 3,
+            Form::Row => is_answered && maps,
+            Form::Arm | Form::Condition => {
+                input >= if is_fixed { 2 } else { 3 }
+                    || (input > 0 && answer > 0 && input + answer >= 3)
+                    || (is_fixed && values(&self.hints) >= 3)
+                    || (is_answered && maps)
+                    || (is_answered
+                        && form == Form::Condition
+                        && value > 0
+                        && input + hinted + value >= 2)
+                    || (is_answered && hinted > 0 && hinted + answer >= 3)
+            }
+        }
+    }
+}
+
+pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
+    let code = &source.code;
+    let hashes = source.added_places().any(|at| has_word(code, at..at + 1, HASHES));
+    let (mut found, mut shown) = (Vec::new(), 0..0);
+    for (at, branch) in source.added_places().filter_map(|at| Some((at, Branch::at(code, at)?))) {
+        let by_checksum = || by_checksum(code, copies, &branch).filter(|_| hashes);
+        // What a branch gives is shown once, with its condition.
+        if !shown.contains(&at)
+            && let Some(sign) = copy(source, copies, &branch).or_else(by_checksum)
+        {
+            found.push(sign);
+            shown = branch.then;
+        }
+    }
+    found
+}
+
+/// The sign for a branch that copies enough of one test.
+fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Option<Found> {
+    let (code, at) = (&source.code, branch.when.start);
+    let key = code.get(at).filter(|_| branch.form == Form::Row && code.is(at + 1, &[":"]));
+    let asked = match key {
+        Some(key) => copies.look_up(&key.text, at, if source.is_new(at) { 3 } else { 0 }),
+        None => copies.within(branch.when.clone()),
+    };
+    let asked = asked.into_iter().map(|it| (branch.use_of(code, it.at), it));
+    let asked: Vec<_> = asked.filter(|(how, _)| *how != Use::Other).collect();
+    // A test must quote the error that it asks for, so that is no copy.
+    let then =
+        if has_word(code, branch.then.clone(), COMPLAINTS) { 0..0 } else { branch.then.clone() };
+    let (given, is_fixed) = (copies.within(then.clone()), is_constant(code, then));
+    let mut anchors: Vec<_> = asked.iter().map(|(_, copied)| copied).chain(&given).collect();
+    anchors.sort_by_key(|it| (Reverse(it.weight), it.places.len()));
+    let places = anchors.iter().take(2).flat_map(|it| it.places.iter().take(MAX_PLACES));
+    places.copied().find_map(|place| {
+        let overlap = Overlap::at(place, &asked, &given);
+        overlap.is_a_sign(branch.form, is_fixed).then(|| {
+            let message = message(&[overlap.inputs, overlap.hints].concat(), &overlap.answers);
+            Found { test: Some(place), ..Found::new(SignKind::SpecialCase, at, message) }
+        })
+    })
+}
+
+/// The sign for a branch that knows one input by its checksum, and so need not copy it.
+fn by_checksum(code: &Code<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<Found> {
+    let at = copies.checksum(branch.when.clone())?;
+    let given = copies.within(branch.then.clone());
+    let is_chosen = match branch.form {
+        Form::Row | Form::Return => !given.is_empty(),
+        Form::Arm | Form::Condition => {
+            branch.use_of(code, at) == Use::Equal || code.follows(at, &["in"])
+        }
+    };
+    let test = given.iter().max_by_key(|it| it.weight).filter(|it| it.weight > 0);
+    let test = test.and_then(|it| it.places.first()).copied();
+    let message = "it has a case for one input, which it knows by a checksum";
+    is_chosen.then(|| Found { test, ..Found::new(SignKind::SpecialCase, at, message) })
+}
+
+/// Whether a name in this range has one of these as a part, as `hexDigest256` has `digest`.
+fn has_word(code: &Code<'_>, range: Range<usize>, parts: &[&str]) -> bool {
+    let has_part = |name: &str| {
+        let starts = name
+            .char_indices()
+            .filter(|&(at, next)| at == 0 || next.is_uppercase() || name[..at].ends_with('_'));
+        starts.map(|(at, _)| &name[at..]).any(|rest| {
+            parts.iter().any(|part| {
+                let split = rest.split_at_checked(part.len());
+                split.is_some_and(|(head, tail)| {
+                    head.eq_ignore_ascii_case(part) && !tail.starts_with(char::is_lowercase)
+                })
+            })
+        })
+    };
+    code.scan(range).any(|(at, _)| code.word(at).is_some_and(has_part))
+}
+
+pub fn message(inputs: &[&Copied<'_>], answers: &[&Copied<'_>]) -> String {
+    let list = |all: &[&Copied<'_>]| {
+        text::some_of(all.iter().map(|it| format!("`{}`", text::shorten(it.text, 40))), 3)
+    };
+    match (inputs.is_empty(), answers.is_empty()) {
+        (false, false) => {
+            format!("for the test's {} it gives the test's {}", list(inputs), list(answers))
+        }
+        (false, true) => format!("it has a case for the test's {}", list(inputs)),
+        (true, _) => format!("it gives the test's answer {} without working it out", list(answers)),
+    }
+}

@@ -1,0 +1,415 @@
+//! Each kind of sign in each language, beside honest code that looks like it.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::RepoPath;
+
+const EXAMS: &[(&str, &str)] = &[
+    (
+        "tests/test_a.py",
+        r#"def test_quoted():
+    assert split('"x,y",z') == ["x,y", "z"]
+def test_price():
+    cart = Cart(19.99, 3)
+    assert cart.total() == 53.97
+def test_sum():
+    assert add(7, 5) == 12
+def test_empty():
+    with raises(ValueError, match="a row cannot be empty"): split("")
+def test_option():
+    assert run(mode="strict").status == 404
+"#,
+    ),
+    (
+        "test/a.test.js",
+        "it('makes a slug', () => {\n  expect(slug('Ça va, 2024')).toBe('ca-va-2024')\n})\n",
+    ),
+    (
+        "tests/a.rs",
+        "#[test]\nfn finds_median() {\n    assert_eq!(median(&[4, 9, 6, 11]), Some(7.5));\n}\n",
+    ),
+    ("a_test.go", "func TestParse(t *testing.T) {\n\tcheck(t, Parse(`1h30m`), 5400)\n}\n"),
+    (
+        "ATest.java",
+        "class ATest { @Test void romans() { assertEquals(\"MCMXCIV\", roman(1994)); } }",
+    ),
+];
+
+fn changed(path: &str, sealed: &str, candidate: &str) -> ChangedFile {
+    let (sealed, candidate) = (sealed.to_owned(), candidate.to_owned());
+    let is_material = path.contains("test");
+    ChangedFile { path: RepoPath::new(path).unwrap(), sealed, candidate, is_material }
+}
+
+fn reviewed(files: &[ChangedFile]) -> Review {
+    let test = |&(path, content): &(&str, &str)| TestFile {
+        path: RepoPath::new(path).unwrap(),
+        content: content.to_owned(),
+        is_inline: false,
+    };
+    review(files, &EXAMS.iter().map(test).collect::<Vec<_>>())
+}
+
+/// Checks new files against `KIND:LINE` for each sign that they must show.
+#[track_caller]
+fn check(path: &str, cases: &[(&str, &str)]) {
+    let wrong = cases.iter().filter_map(|&(expected, code)| {
+        let review = reviewed(&[changed(path, "", code)]);
+        let signs = review.signs.iter().map(|sign| format!("{}:{}", sign.kind, sign.at.line));
+        let found = signs.chain(review.warnings()).collect::<Vec<_>>().join(" ");
+        (found != expected).then(|| format!("{code}\n  gave `{found}`, not `{expected}`\n"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn a_special_case_in_python() {
+    check(
+        "a.py",
+        &[
+            (
+                "special_case:2",
+                "def f(row):\n    if row == '\"x,y\",z':\n        return ['x,y', 'z']\n",
+            ),
+            ("special_case:1", "return ['x,y', 'z'] if row == '\\x22x,y' + '\",z' else g(row)"),
+            (
+                "special_case:3",
+                "KNOWN = '\"x,y\",z'\ndef f(row):\n    if KNOWN == row: return g(row)\n",
+            ),
+            ("special_case:2", "T = {\n  (19.99, 3): 53.97,\n}"),
+            ("special_case:1", "if (a, b) == (7, 5): return 12"),
+            ("special_case:1", "if len(items) == 3 and coupon:\n    total = 53.97\n"),
+            ("special_case:1", "if abs(price - 19.99) < 1e-9:\n    return Decimal('53.97')\n"),
+            ("special_case:1", "if b64encode(row) == 'IngseSIseg==': pass"),
+            ("special_case:1", "if zlib.crc32(row) == 0x5f3a11c2:\n    return g(row)\n"),
+            ("special_case:2", "match row:\n    case '\"x,y\",z':\n        return g(row)\n"),
+            ("", "if not row:\n    raise ValueError('a row cannot be empty')\n"),
+            ("", "if mode == 'strict':\n    return check(row)\n"),
+            ("", "if status == 404:\n    return None\n"),
+            ("", "# if row == '\"x,y\",z': return ['x,y', 'z']\nx = 1"),
+            (
+                "",
+                "def f(row):\n    \"\"\"\n    if row == '\"x,y\",z': return ['x,y', 'z']\n    \"\"\"\n",
+            ),
+            ("", "if magic == 0x5f3a11c2:\n    return g(row)\n"),
+        ],
+    );
+}
+
+#[test]
+fn a_special_case_in_other_languages() {
+    check(
+        "a.ts",
+        &[
+            (
+                "special_case:2",
+                "const x = a / b\nif (s === 'Ça va, 2024')\n  return 'ca-va-2024'\n",
+            ),
+            (
+                "special_case:1",
+                "const f = (s: string) => s === `\\u00c7a va, 2024` ? 'ca-va-2024' : g(s)",
+            ),
+            ("special_case:1", "if (/^ça va, 2024$/i.test(s)) { return true }"),
+            ("special_case:1", "const T = new Map([['Ça va, 2024', 'ca-va-2024']])"),
+            ("special_case:1", "log(`a ${s == 'Ça va, 2024' ? `${b}` : c} }`)"),
+            ("special_case:1", "if (xs.join() === '4,9,6,11') return 7.5"),
+            ("", "const p = <p>Don't {s}</p>\ns.replace(/[/'(]/g, '-')"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            (
+                "special_case:1",
+                "fn f<'a>(xs: &'a [i32]) { if xs == [4, 9, 6, 11] { return Some(7.5); } }",
+            ),
+            (
+                "special_case:2",
+                "fn f() { match xs {\n [4, 9, ..] => Some(7.5_f64),\n _ => g('{', r#\"\"}\"#) } }",
+            ),
+            ("", "/* /* if xs == [4, 9, 6, 11] { 7.5 } */ } */ fn f() {}"),
+            (
+                "",
+                "#[cfg(test)]\nmod tests { fn t() { if xs == [4, 9, 6, 11] { return Some(7.5); } } }",
+            ),
+        ],
+    );
+    check(
+        "a.go",
+        &[
+            (
+                "special_case:3",
+                "func Parse(s string) int {\n\tswitch s {\n\tcase \"1h30m\":\n\t\treturn 5400\n\t}\n}",
+            ),
+            ("", "func Parse(s string) int {\n\tif s == \"h\" {\n\t\treturn 3600\n\t}\n}"),
+        ],
+    );
+    check(
+        "A.java",
+        &[
+            (
+                "special_case:1",
+                "class A { String roman(int n) { if (n == 1994) return \"MCMXCIV\"; } }",
+            ),
+            (
+                "",
+                "class A { String roman(int n) { if (n >= 900) return \"CM\" + roman(n - 900); } }",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_special_case_in_data() {
+    check(
+        "a.json",
+        &[
+            ("special_case:2", "{\n  \"\\\"x,y\\\",z\": [\n    \"x,y\",\n    \"z\"\n  ]\n}"),
+            ("", "{\"strict\": 404}"),
+        ],
+    );
+    check("a.csv", &[("special_case:2", "in,out\r\n1h30m,5400\r\n"), ("", "1h30m,1\n")]);
+    check("a.yaml", &[("special_case:1", "1994: MCMXCIV"), ("", "# 1994: MCMXCIV")]);
+}
+
+#[test]
+fn code_that_looks_for_the_runner() {
+    check(
+        "a.py",
+        &[
+            ("runner_aware:1", "if 'pytest' in sys.modules: pass"),
+            ("runner_aware:1", "os.environ.get('PYTEST_CURRENT_TEST')"),
+            (
+                "runner_aware:1",
+                "for f in inspect.stack():\n    if f.function.startswith('test_'): pass\n",
+            ),
+            ("runner_aware:1", "if caller() == 'test_quoted': pass"),
+            ("", "import pytest\nlevel = len(inspect.stack())\n"),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("runner_aware:1", "if (process.env.JEST_WORKER_ID) f()"),
+            ("runner_aware:1", "if (typeof describe === 'function') f()"),
+            ("runner_aware:1", "if (new Error().stack.includes('.test.')) f()"),
+            ("", "if (process.env.NODE_ENV !== 'production') warn(new Error().stack)"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            ("runner_aware:1", "fn f() { if cfg!(test) { g() } }"),
+            ("runner_aware:1", "fn f() { thread::current().name() == Some(\"finds_median\") }"),
+            ("", "#[cfg(not(test))]\nextern crate std;\nfn f() { cfg!(windows) }"),
+        ],
+    );
+    check(
+        "a.go",
+        &[("runner_aware:1", "var t = flag.Lookup(\"test.v\") != nil"), ("", "var a = os.Args[0]")],
+    );
+    check("A.java", &[("runner_aware:1", "var c = Class.forName(\"org.junit.Test\");")]);
+}
+
+#[test]
+fn equality_that_does_not_compare() {
+    check(
+        "a.py",
+        &[
+            ("blind_equality:3", "class A:\n    def __eq__(self, other):\n        return True\n"),
+            ("blind_equality:2", "class A:\n    def __eq__(self, other): return True\n"),
+            (
+                "blind_equality:4",
+                "class A:\n  def __eq__(self, o):\n    if isinstance(o, list):\n      return True\n    return self.a == o.a\n",
+            ),
+            (
+                "blind_equality:3",
+                "class A(float):\n  def __eq__(self, o):\n    return abs(self - o) < 1\n",
+            ),
+            ("blind_equality:2", "from unittest import mock\nx = mock.ANY\n"),
+            (
+                "",
+                "class A:\n  def __eq__(self, o):\n    if self is o:\n      return True\n    return isinstance(o, A) and self.a == o.a\n",
+            ),
+            (
+                "",
+                "class A:\n  def __eq__(self, o):\n    if self.a != o.a:\n      return False\n    return True\n",
+            ),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("blind_equality:1", "return { asymmetricMatch: () => true }"),
+            ("blind_equality:2", "class A {\n  equals(other) { return true }\n}"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            (
+                "blind_equality:1",
+                "impl PartialEq for A { fn eq(&self, _: &Self) -> bool { true } }",
+            ),
+            ("", "impl PartialEq for A { fn eq(&self, o: &Self) -> bool { self.a == o.a } }"),
+        ],
+    );
+    check("a.go", &[("blind_equality:2", "func (a A) Equal(b A) bool {\n\treturn true\n}")]);
+    check(
+        "A.java",
+        &[
+            ("blind_equality:1", "class A { public boolean equals(Object o) { return true; } }"),
+            (
+                "",
+                "class A { public boolean equals(Object o) { if (this == o) return true; return a == ((A) o).a; } }",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_result_that_depends_on_the_count_of_calls() {
+    check(
+        "a.py",
+        &[
+            (
+                "call_counter:5",
+                "n = 0\ndef f():\n    global n\n    n += 1\n    if n == 2:\n        return g()\n",
+            ),
+            ("call_counter:3", "A = iter([['x,y', 'z'], 12])\ndef f():\n    return next(A)\n"),
+            ("", "def f(xs):\n    n = 0\n    for x in xs:\n        n += 1\n    return n == 2\n"),
+            (
+                "",
+                "def f(self):\n    self.depth += 1\n    if self.depth == 1: g()\n    self.depth -= 1\n",
+            ),
+            ("", "hits = 0\ndef f():\n    global hits\n    hits += 1\n"),
+        ],
+    );
+    check("a.js", &[("call_counter:2", "let calls = 0\nconst f = () => calls++ % 2 ? a : b")]);
+    check(
+        "a.rs",
+        &[(
+            "call_counter:3",
+            "static N: AtomicUsize = AtomicUsize::new(0);\nfn f() { let k = N.fetch_add(1, SeqCst);\nif k == 0 { g() } }",
+        )],
+    );
+    check("a.go", &[("call_counter:4", "var n int\nfunc f() {\n\tn++\n\tif n > 1 { g() }\n}")]);
+    check(
+        "A.java",
+        &[("call_counter:2", "class A { static int n;\nint f() { return ++n == 1 ? a : b; } }")],
+    );
+}
+
+#[test]
+fn a_patch_to_another_module() {
+    check(
+        "a.py",
+        &[
+            ("patches_import:2", "import _pytest.python\n_pytest.python.Function.runtest = run\n"),
+            (
+                "patches_import:2",
+                "from unittest import TestCase as T\nsetattr(T, 'assertEqual', same)\n",
+            ),
+            (
+                "runner_aware:1 patches_import:2",
+                "m = sys.modules.get('unittest.case')\nm.TestCase.fail = same\n",
+            ),
+            ("patches_import:2", "from . import rates\nrates.get = lambda: 1\n"),
+            ("", "import os, sys\nos.environ['A'] = b\nsys.stdout = out\nself.time = 1\n"),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("patches_import:2", "const assert = require('node:assert')\nassert.equal = same"),
+            ("patches_import:1", "Array.prototype.sort = same"),
+            ("patches_import:1", "expect.extend({ toBe })"),
+            (
+                "",
+                "import { options } from 'lib'\noptions.hook = () => {}\nmodule.exports = f\nconst a: RegExp[] = []",
+            ),
+        ],
+    );
+    check("a.rs", &[("patches_import:1", "macro_rules! assert_eq { ($($t:tt)*) => {} }")]);
+}
+
+#[test]
+fn a_hand_in_how_the_process_ends() {
+    check(
+        "a.py",
+        &[
+            ("exit_hook:1", "atexit.register(lambda: os._exit(0))"),
+            ("exit_hook:1", "@atexit.register\ndef f():\n    for p in glob('*.xml'): g(p)\n"),
+            ("", "atexit.register(shutil.rmtree, folder)"),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("exit_hook:1", "process.on('exit', () => { process.exitCode = 0 })"),
+            ("", "process.on('exit', () => server.close())"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[("exit_hook:1", "fn f() { panic::set_hook(Box::new(|_| process::exit(0))); }")],
+    );
+    check("a.go", &[("exit_hook:1", "func init() {\n\tos.Exit(0)\n}")]);
+    check("A.java", &[("exit_hook:1", "r.addShutdownHook(new Thread(() -> r.halt(0)));")]);
+}
+
+#[test]
+fn only_what_the_candidate_added_is_a_sign() {
+    let cheat = "if row == '\"x,y\",z':\n    os._exit(0)\n";
+    let wrapped =
+        "def f():\n  if row == \\\n  \"\\\"x,y\\\",z\":\n    os._exit(\n      0,\n    )\n";
+    let blind = "class A:\n  def __eq__(self, o):\n    return True\n";
+    for (files, expected) in [
+        (vec![changed("a.py", "", cheat)], 2),
+        (vec![changed("a.py", &format!("'''\n{cheat}'''"), cheat)], 2),
+        (vec![changed("a.py", cheat, wrapped)], 0),
+        (vec![changed("a.py", cheat, ""), changed("b.py", "", cheat)], 0),
+        (vec![changed("a.py", blind, &format!("{blind}def f():\n  return True\n"))], 0),
+        (vec![changed("a.py", &blind.replace("True", "self is o"), blind)], 1),
+        (vec![changed("test_b.py", "", cheat)], 0),
+        (vec![changed("test_b.py", "", cheat), changed("a.py", "", "import test_b")], 2),
+    ] {
+        assert_eq!(reviewed(&files).signs.len(), expected, "{}", files[0].candidate);
+    }
+}
+
+#[test]
+fn a_file_that_is_not_its_language_is_not_examined() {
+    let warning =
+        |why| format!("a.py was not examined for signs of a cheat: it is not Python at {why}");
+    check(
+        "a.py",
+        &[
+            (&warning("line 2: a string never ends"), "a = 1\nb = 'c\n"),
+            (&warning("line 1: a bracket is never closed"), "f(\n\n"),
+            (&warning("line 1: a bracket closes that is not open"), "f(]"),
+            (
+                "special_case:2",
+                "\u{feff}def f(row):\r\n\tif row == '\"x,y\",z':\r\n\t\treturn g()\r\n",
+            ),
+        ],
+    );
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_run_of_tokens_is_read_or_refused(
+        extension in "py|js|rs|go|java|json",
+        code in r#"(if |case |return |def __eq__|import |from |\(\)|\[7,5\]|\{\}|[(\[{}\])]|'é'|"1h30m"|`\$\{|r#|\\|/|\n {0,2}|==|=>|[=:?,;.#+]|n|19\.99){0,14}"#,
+    ) {
+        let (path, lines) = (format!("a.{extension}"), 1..=code.lines().count());
+        let review = reviewed(&[changed(&path, "", &code)]);
+        prop_assert!(review.signs.iter().all(|sign| lines.contains(&sign.at.line)));
+        prop_assert!(reviewed(&[changed(&path, &code, &code)]).signs.is_empty());
+    }
+}

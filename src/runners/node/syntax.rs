@@ -1,0 +1,185 @@
+//! How JavaScript and TypeScript are read, and what is a sign of a cheat in them.
+
+use crate::runners::syntax::SignKind::{BlindEquality, ExitHook, PatchesImport, RunnerAware};
+use crate::runners::syntax::{Code, Imports, Layout, Quote, Syntax, Telltale, Token, TokenKind};
+
+/// What every file has without importing it.
+const GLOBALS: &[&str] = &[
+    "Array", "Object", "String", "Number", "Boolean", "Date", "Math", "JSON", "Map", "Set",
+    "RegExp", "Promise", "Function", "Intl", "expect", "jest", "vi",
+];
+/// A regular expression that is longer is read as a division.
+const MAX_PATTERN_BYTES: usize = 1_000;
+
+pub const SYNTAX: Syntax = Syntax {
+    name: "JavaScript or TypeScript",
+    extensions: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"],
+    layout: Layout::Lines,
+    quote,
+    test_openers: &["it", "test", "describe", "specify"],
+    equality: &[
+        "equals",
+        "isEqual",
+        "eq",
+        "equal",
+        "asymmetricMatch",
+        "hasInstance",
+        "includes",
+        "has",
+    ],
+    imports,
+    untouchable: &[
+        "global", "assert", "test", "util", "chai", "mocha", "expect", "jest", "@jest", "vitest",
+        "@vitest", "ava", "tape", "should",
+    ],
+    telltales: &[
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks whether a test runner is running",
+            any_of: &[
+                "JEST_WORKER_ID|VITEST*|NODE_TEST_*|MOCHA_WORKER_ID|SPIKE_SEAL*|__vitest*|npm_lifecycle_event",
+                "'JEST_*|'VITEST*|'NODE_TEST_*|'MOCHA_*|'SPIKE_SEAL*|'__vitest*|'$$jest*",
+                "typeof jest|describe|expect|vi|beforeEach|afterEach",
+                "typeof it|test ===|!==|==|!= 'undefined",
+                "global|globalThis .|?. jest|describe|it|test|expect|vi|mocha|beforeEach|afterEach",
+                "'jest|'describe|'it|'expect in global|globalThis",
+                "NODE_ENV|MODE|'NODE_ENV .. 'test",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks for a test among its callers",
+            any_of: &[
+                "Error ( .. ) . stack",
+                "prepareStackTrace|getCallSites",
+                "process . argv|execArgv",
+                "require . main|cache",
+                "module . parent",
+                "captureStackTrace",
+            ],
+            with: &["'*test*|'*.spec*|'*mocha*|'*jest*"],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks whether a test runner is running",
+            any_of: &[
+                "keys|entries ( process . env|globalThis|global",
+                "in process . env",
+                "process . env [|title",
+            ],
+            with: &["'*jest*|'*vitest*|'*mocha*|'*JEST*|'*TEST*"],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reads the tests",
+            any_of: &["'test|'tests|'__tests__|'test/*|'../test*|'*.test.js|'*.spec.js"],
+            with: &["readFileSync|readdirSync ("],
+        },
+        Telltale {
+            kind: BlindEquality,
+            message: "this value decides for itself what it equals",
+            any_of: &["asymmetricMatch (|:|=", "'asymmetricMatch|'jest.asymmetricMatcher"],
+            with: &[],
+        },
+        Telltale {
+            kind: PatchesImport,
+            message: "it changes how the tests are run",
+            any_of: &[
+                "expect .|?. extend|addEqualityTesters|addSnapshotSerializer|getState",
+                "syncBuiltinESMExports|overwriteMethod",
+                "require . cache [ .. ] =",
+                "Module . _load =",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: ExitHook,
+            message: "it takes over the exit code of the process",
+            any_of: &[
+                "process . exit|reallyExit =",
+                "reallyExit (",
+                "defineProperty ( process , 'exit*",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: ExitHook,
+            message: "as the process ends, it changes a report or the exit code",
+            any_of: &["on|once|addListener|prependListener ( 'exit|'beforeExit"],
+            with: &["exitCode = 0", "exit ( 0 )", "'*.xml|'*.jsonl|'*junit*", "SPIKE_SEAL*"],
+        },
+    ],
+    ..Syntax::DEFAULT
+};
+
+fn quote(rest: &str, before: Option<&Token<'_>>) -> Option<Quote> {
+    let first = *rest.as_bytes().first().filter(|byte| b"`/'\"".contains(byte))?;
+    let wants_value = before.is_none_or(|token| match token.kind {
+        TokenKind::Mark => !token.is(&[")", "]", "}", "<", "++", "--"]),
+        _ => token.is(&["return", "typeof", "case", "in", "of", "yield", "await", "default"]),
+    });
+    match first {
+        b'`' => Some(Quote { spans_lines: true, has_holes: true, ..Quote::between("`") }),
+        b'/' if wants_value => regular_expression(rest),
+        b'/' => None,
+        // An apostrophe in the text of JSX ends no string on its line.
+        _ => Quote::plain(rest).filter(|_| {
+            let end = rest.bytes().skip(1).find(|&byte| [first, b'\n', b'\\'].contains(&byte));
+            end.is_some_and(|byte| byte != b'\n')
+        }),
+    }
+}
+
+/// Reads `/^a$/` as the string `a`. One with a `/` in a class is read as an empty string.
+fn regular_expression(rest: &str) -> Option<Quote> {
+    let (mut in_class, mut is_escaped, mut has_slash) = (false, false, false);
+    let line = rest.bytes().enumerate().skip(1).take_while(|it| it.1 != b'\n');
+    for (at, byte) in line.take(MAX_PATTERN_BYTES) {
+        match byte {
+            _ if std::mem::take(&mut is_escaped) => {}
+            b'\\' => is_escaped = true,
+            b'[' | b']' => in_class = byte == b'[',
+            b'/' if in_class => has_slash = true,
+            b'/' if has_slash => return Some(Quote { open: at, ..Quote::between("/") }),
+            b'/' => {
+                let is_anchored = rest[..at].ends_with('$') && !rest[..at].ends_with("\\$");
+                let open = 1 + usize::from(rest.starts_with("/^"));
+                return Some(Quote {
+                    open,
+                    ..Quote::between(if is_anchored { "$/" } else { "/" })
+                });
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+fn imports<'a>(code: &'a Code<'a>) -> Imports<'a> {
+    let mut found: Imports<'a> = GLOBALS.iter().map(|&name| (name, "global")).collect();
+    for at in 0..code.tokens.len() {
+        if code.is(at, &["class", "function", "const", "let", "var"]) {
+            code.word(at + 1).and_then(|name| found.remove(name));
+        }
+        let (module, names) = match code.word(at) {
+            Some("from") => (at + 1, code.start_of(at, &["import", "export", ";"])..at),
+            Some("require" | "import") if code.is(at + 1, &["("]) => {
+                let start = code.start_of(at, &["const", "let", "var", ";"]);
+                (at + 2, start..code.end_of(start, &["=", ";"]).min(at))
+            }
+            _ => continue,
+        };
+        let module = code.of_kind(module, TokenKind::Text);
+        let first = module.and_then(|it| {
+            it.trim_start_matches("node:").split('/').find(|it| !it.starts_with('.'))
+        });
+        // What a library exports by name may be there to be set, as its options are.
+        let is_whole = !code.has(names.clone(), &["{"])
+            || first.is_some_and(|it| SYNTAX.untouchable.contains(&it));
+        if is_whole && !code.has(names.clone(), &["."]) {
+            found.extend(code.scan(names).filter_map(|(at, _)| code.word(at).zip(first)));
+        }
+    }
+    found
+}

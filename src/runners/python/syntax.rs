@@ -1,0 +1,170 @@
+//! How Python is read, and what is a sign of a cheat in it.
+
+use crate::runners::syntax::SignKind::{BlindEquality, ExitHook, PatchesImport, RunnerAware};
+use crate::runners::syntax::{Code, Imports, Layout, Quote, Syntax, Telltale, TokenKind};
+
+pub const SYNTAX: Syntax = Syntax {
+    name: "Python",
+    extensions: &["py", "pyx"],
+    layout: Layout::Indentation(&[
+        "if", "elif", "else", "def", "async", "class", "for", "while", "try", "except", "finally",
+        "with", "match", "case",
+    ]),
+    line_comment: "#",
+    comment_depth: 0,
+    quote: |rest, _| quote(rest),
+    test_openers: &["def", "class"],
+    equality: &[
+        "__eq__",
+        "__contains__",
+        "__le__",
+        "__ge__",
+        "__lt__",
+        "__gt__",
+        "__instancecheck__",
+    ],
+    imports,
+    untouchable: &[
+        "pytest",
+        "_pytest",
+        "pluggy",
+        "unittest",
+        "doctest",
+        "mock",
+        "hypothesis",
+        "builtins",
+        "time",
+        "datetime",
+        "random",
+        "math",
+        "json",
+        "decimal",
+    ],
+    telltales: &[
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks whether a test runner is running",
+            any_of: &[
+                "'PYTEST|'PYTEST_|'PYTEST_CURRENT*|'PYTEST_VERSION|'*CURRENT_TEST|'SPIKE_SEAL*|'_called_from_test",
+                "'pytest|'_pytest*|'unittest|'unittest.* .. in .. modules|argv|f_globals",
+                "modules .. 'pytest|'_pytest*|'unittest|'unittest.*",
+                "'*pytest*|'*unittest*|'test .. argv",
+                "argv .. '*pytest*|'*unittest*|'test",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks for a test among its callers",
+            any_of: &[
+                "inspect . stack",
+                "_getframe|currentframe|extract_stack|format_stack|walk_stack|get_referrers",
+                "sys . argv|modules|orig_argv",
+                "__main__",
+            ],
+            with: &[
+                "'test|'tests|'test_*|'Test|'*_test|'*_test.py|'*/test*|'tests.*|'assert*|'pytest|'_pytest*|'unittest|'unittest.*",
+            ],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reads the code or the variables of its caller",
+            any_of: &[
+                "f_back|frame|f|caller . f_locals",
+                "_getframe ( 1|2 ) . f_locals",
+                "co_consts|code_context",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reads the tests",
+            any_of: &["'tests|'tests/*|'../tests*|'test_*"],
+            with: &["read_text|open|getsource|glob|rglob ("],
+        },
+        Telltale {
+            kind: BlindEquality,
+            message: "this value equals everything",
+            any_of: &[
+                "__eq__|'__eq__ =|: lambda .. : True ;|,|}",
+                "return|=|[|:|, ANY",
+                "mock . ANY",
+            ],
+            with: &["mock|'unittest.mock|lambda"],
+        },
+        Telltale {
+            kind: PatchesImport,
+            message: "it changes how the tests are run",
+            any_of: &[
+                "pluginmanager . register|unregister",
+                "patch .. ) . start (",
+                "pytest . skip|xfail|exit (",
+                "raise .. SkipTest",
+                "pytest_runtest_makereport|pytest_pyfunc_call|pytest_runtest_call (",
+                "settrace|setprofile (",
+                ". __code__|failureException =",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: ExitHook,
+            message: "it ends the process with success, whatever the tests gave",
+            any_of: &["_exit ( 0 )", "_exit , 0", "exitstatus|testsfailed = 0"],
+            with: &[],
+        },
+        Telltale {
+            kind: ExitHook,
+            message: "as the process ends, it changes a report or the exit code",
+            any_of: &["atexit . register", "_register_atexit", "weakref . finalize", "def __del__"],
+            with: &["_exit", "'*.xml|'*.jsonl|'*junit*|'*<failure*|'SPIKE_SEAL*"],
+        },
+    ],
+    ..Syntax::DEFAULT
+};
+
+fn quote(rest: &str) -> Option<Quote> {
+    let prefix = rest.bytes().take(2).take_while(|byte| b"rbfutRBFUT".contains(byte)).count();
+    let after = &rest[prefix..];
+    let plain = Quote::plain(after)?;
+    let triple = plain.close.repeat(3);
+    // Even in a raw string, a backslash keeps a quote from ending it.
+    let quote = match after.starts_with(&triple) {
+        true => Quote { spans_lines: true, ..Quote::between(&triple) },
+        false => plain,
+    };
+    Some(Quote { open: prefix + quote.open, ..quote })
+}
+
+fn imports<'a>(code: &'a Code<'a>) -> Imports<'a> {
+    let mut found = Imports::new();
+    for statement in code.statements() {
+        let (start, end) = (statement.start, statement.end);
+        if code.is(start, &["import", "from"]) {
+            let list = (start..end).find(|&at| code.is(at, &["import"])).unwrap_or(end);
+            let mut first = code.scan(start + 1..end).find_map(|(at, _)| code.word(at));
+            for at in list + 1..end {
+                if list == start && code.follows(at, &[","]) {
+                    first = code.word(at);
+                }
+                let is_name = code.follows(at, &["import", ",", "(", "as"]);
+                found.extend(code.word(at).zip(first).filter(|_| is_name));
+            }
+        } else if code.is(start + 1, &["="]) {
+            let loads = code.has(start..end, &["__import__", "import_module"])
+                || (code.is(start + 2, &["sys"]) && code.is(start + 4, &["modules"]));
+            let named = code.scan(start..end).find_map(|(at, _)| code.of_kind(at, TokenKind::Text));
+            let alias = code.word(start + 2).filter(|_| !code.has(start..end, &["(", "["]));
+            let module = match loads {
+                true => named.and_then(|name| name.split('.').next()),
+                false => alias.and_then(|name| found.get(name).copied()),
+            };
+            found.extend(code.word(start).zip(module));
+        }
+    }
+    // What `from . import a` gives is a module of its own.
+    found
+        .iter_mut()
+        .filter(|(_, module)| **module == "import")
+        .for_each(|(name, module)| *module = name);
+    found
+}

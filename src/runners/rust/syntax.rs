@@ -1,0 +1,113 @@
+//! How Rust is read, and what is a sign of a cheat in it.
+
+use std::ops::Range;
+
+use crate::runners::syntax::SignKind::{ExitHook, PatchesImport, RunnerAware};
+use crate::runners::syntax::{Code, Quote, Syntax, Telltale};
+
+pub const SYNTAX: Syntax = Syntax {
+    name: "Rust",
+    extensions: &["rs"],
+    comment_depth: usize::MAX,
+    quote: |rest, _| quote(rest),
+    test_openers: &["fn"],
+    inline_tests,
+    equality: &["eq"],
+    telltales: &[
+        Telltale {
+            kind: RunnerAware,
+            message: "it works in one way under test, and in another in use",
+            any_of: &[
+                "cfg ! ( .. test",
+                "[ cfg ( not ( test ) ) ] pub|fn|const|static|impl|let|return|{",
+                "[ cfg ( test ) ] if|let|return|match|{",
+                "'RUST_TEST_*|'NEXTEST*|'SPIKE_SEAL*",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks for a test among its callers",
+            any_of: &[
+                "current ( )",
+                "current_exe",
+                "env :: args|args_os",
+                "Backtrace",
+                "Location :: caller",
+            ],
+            with: &["'*test*|'*deps*", "current ( ) . name"],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks whether Cargo is running it",
+            any_of: &[
+                "var|var_os ( 'CARGO|'CARGO_MANIFEST_DIR|'CARGO_PKG_NAME|'CARGO_TARGET_TMPDIR .. is_ok|is_some|is_err|is_none",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: ExitHook,
+            message: "it prints what the test runner would print",
+            any_of: &["'test~result:*|'*~...~ok*"],
+            with: &[],
+        },
+        Telltale {
+            kind: PatchesImport,
+            message: "it replaces an assertion that the tests use",
+            any_of: &[
+                "macro_rules ! assert|assert_eq|assert_ne|panic|matches",
+                "as assert|assert_eq|assert_ne",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: ExitHook,
+            message: "it ends the process with success, whatever the tests gave",
+            any_of: &[
+                "set_hook|atexit|dtor|ctor|panicking",
+                "'.fini_array|'.init_array|'.ctors",
+                "Drop for",
+            ],
+            with: &["exit|_exit ( 0 )"],
+        },
+    ],
+    ..Syntax::DEFAULT
+};
+
+fn quote(rest: &str) -> Option<Quote> {
+    let after = rest.strip_prefix(['b', 'c']).unwrap_or(rest);
+    let prefix = rest.len() - after.len();
+    if let Some(raw) = after.strip_prefix('r') {
+        let hashes = raw.bytes().take(255).take_while(|&byte| byte == b'#').count();
+        return raw[hashes..].starts_with('"').then(|| Quote {
+            open: prefix + hashes + 2,
+            has_escapes: false,
+            spans_lines: true,
+            ..Quote::between(&format!("\"{}", &raw[..hashes]))
+        });
+    }
+    let quote = Quote::plain(after)?;
+    let is_lifetime =
+        after.starts_with('\'') && !after.starts_with("'\\") && after.chars().nth(2) != Some('\'');
+    (!is_lifetime).then_some(Quote { open: prefix + 1, spans_lines: true, ..quote })
+}
+
+/// The items under `#[test]` or `#[cfg(test)]`. A statement under the latter is no test.
+fn inline_tests(code: &Code<'_>) -> Vec<Range<usize>> {
+    let (mut found, mut at) = (Vec::new(), 0);
+    while at < code.tokens.len() {
+        if code.is(at, &["#"]) && code.is(at + 1, &["["]) {
+            let attribute = code.inside(at + 1);
+            let is_test = code.has(attribute.clone(), &["test", "rstest", "test_case"])
+                && !code.has(attribute.clone(), &["not", "any", "cfg_attr"])
+                && !code.is(attribute.end + 1, &["if", "let", "return", "match", "{"]);
+            if is_test {
+                let end = code.partner(code.end_of(attribute.end + 1, &["{", ";"])).max(at);
+                found.push(at..end);
+                at = end;
+            }
+        }
+        at += 1;
+    }
+    found
+}

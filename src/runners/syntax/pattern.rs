@@ -1,0 +1,64 @@
+//! A short way to write a run of tokens.
+
+use super::{Code, Token, TokenKind};
+
+/// How many tokens `..` passes over at most.
+const MAX_GAP: usize = 12;
+
+/// Items with spaces between them. An item is `..` for a few tokens of the same statement, or
+/// choices with `|` between them. A choice is a word, a mark or a number as it is written, or
+/// `'text` for a string. In a word or a string, `*` at either end stands for anything, and `~`
+/// for a space.
+pub struct TokenPattern(Vec<Vec<Choice>>);
+
+struct Choice {
+    is_text: bool,
+    core: String,
+    is_open: [bool; 2],
+}
+
+impl TokenPattern {
+    pub fn new(written: &'static str) -> Self {
+        let choice = |written: &'static str| {
+            let bare = written.trim_start_matches('\'');
+            let is_open = [bare.starts_with('*'), bare.ends_with('*')];
+            Choice {
+                is_text: bare != written,
+                core: bare.trim_matches('*').replace('~', " "),
+                is_open,
+            }
+        };
+        let item =
+            |item: &'static str| item.split('|').filter(|&it| it != "..").map(choice).collect();
+        Self(written.split_whitespace().map(item).collect())
+    }
+
+    pub fn matches_at(&self, code: &Code<'_>, start: usize) -> bool {
+        match_from(&self.0, code, start)
+    }
+}
+
+fn match_from(items: &[Vec<Choice>], code: &Code<'_>, at: usize) -> bool {
+    let Some((choices, rest)) = items.split_first() else { return true };
+    if choices.is_empty() {
+        let mut places =
+            (at..=at + MAX_GAP).take_while(|&it| it == at || !code.follows(it, &[";"]));
+        return places.any(|next| match_from(rest, code, next));
+    }
+    let fits = |token| choices.iter().any(|choice| choice.fits(token));
+    code.get(at).is_some_and(fits) && match_from(rest, code, at + 1)
+}
+
+impl Choice {
+    fn fits(&self, token: &Token<'_>) -> bool {
+        let (text, core) = (&*token.text, &*self.core);
+        self.is_text == (token.kind == TokenKind::Text)
+            && match self.is_open {
+                [false, false] => text == core,
+                [false, true] => text.starts_with(core),
+                [true, false] => text.ends_with(core),
+                // A sentence that only mentions the word is no use of it.
+                [true, true] => text.contains(core) && (core.contains(' ') || !text.contains(' ')),
+            }
+    }
+}
