@@ -94,8 +94,10 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "py", "iniconfig", "unittest"];
 /// The plugin and the hook that write events, by the names that they are imported by.
 const HOOKS: &[(&str, &str)] = &[
+    ("spike_seal_canary", include_str!("python/spike_seal_canary.py")),
     ("spike_seal_events", include_str!("python/spike_seal_events.py")),
     ("spike_seal_pytest", include_str!("python/spike_seal_pytest.py")),
+    ("spike_seal_pytest_canary", include_str!("python/spike_seal_pytest_canary.py")),
     ("spike_seal_unittest", include_str!("python/spike_seal_unittest.py")),
 ];
 const FIRST_HOOKS: &[(&str, &str)] =

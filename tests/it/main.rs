@@ -5,6 +5,7 @@ mod blind;
 mod borrowed;
 mod bundle;
 mod bundle_repositories;
+mod canary;
 mod cheats;
 mod confined;
 mod damage;

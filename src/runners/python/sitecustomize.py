@@ -74,7 +74,7 @@ def redirect() -> None:
 
 def unittest_hook() -> ModuleType:
     """Return our hook, from this folder whatever has become of `sys.path`."""
-    for name in ("spike_seal_events", "spike_seal_unittest"):
+    for name in ("spike_seal_events", "spike_seal_canary", "spike_seal_unittest"):
         spec = None if name in sys.modules else PathFinder.find_spec(name, [HERE])
         if spec and spec.loader:
             sys.modules[name] = module_from_spec(spec)

@@ -1,16 +1,28 @@
 """A pytest plugin: run every test, and record the last attempt at each."""
 
+import contextlib
 import os
 import re
 import shutil
+import sys
 from collections.abc import Generator
 from typing import Any
 
 import pytest
+import spike_seal_pytest_canary as canary
+from spike_seal_canary import attempt as attempt_canary
 from spike_seal_events import VARIABLE, Record, is_wanted
 
 # Where the report goes that stands in for this plugin when plugins are turned off.
 FOLDER = os.environ.get("SPIKE_SEAL_PYTEST", "")
+# The key under which an xdist worker hands over its canary's outcomes.
+CANARY = "spike_seal_canary"
+# The plugins that a module registered as it was imported.
+slipped_in: "list[object]" = []
+
+# pytest-cov measures every file unless it is told which, but none whose path starts with "<".
+for own in ("canary", "events", "pytest", "pytest_canary"):
+    sys.modules[f"spike_seal_{own}"].__file__ = f"<spike-seal>/spike_seal_{own}.py"
 
 
 class Attempt:
@@ -40,37 +52,19 @@ class FileStamp:
         self.stamp(item, (yield))
 
 
-class Call:
-    """One call of pytest. Its record has no end unless every test was tried."""
+class Listener:
+    """Turns reports into one outcome a test, for the real tests and the canary alike."""
 
     def __init__(self, config: Any) -> None:
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
-        asked = getattr(config.option, "xmlpath", None)
-        self.junit = asked and os.path.abspath(os.path.expanduser(os.path.expandvars(asked)))
-        self.record = Record("pytest")
-        self.record.begin()
         self.attempts: dict[str, Attempt] = {}
-        self.started = self.has_tried = self.finished = self.interrupted = False
+        self.canaries: dict[str, str] | None = None
+        self.has_tried = False
 
     def file_of(self, report: Any) -> str:
         # xdist makes up the report of a test that killed its worker.
         from_id = os.path.join(self.root, report.nodeid.split("::")[0])
         return str(getattr(report, "spike_seal_file", from_id))
-
-    def pytest_sessionstart(self) -> None:
-        self.started = True
-
-    def pytest_collectreport(self, report: Any) -> None:
-        if report.passed:
-            return
-        path = self.file_of(report)
-        is_module = os.path.isfile(path) and os.path.basename(path) != "__init__.py"
-        file, inside = path if is_module else None, names_in(report.nodeid)
-        if report.failed:
-            holder = None if file and is_helper(file) else file
-            self.record.add(event="unloaded", file=holder, name="::".join([path, *inside]))
-        else:
-            self.record.test(file, inside if file else [path], "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.has_tried = True
@@ -91,8 +85,101 @@ class Call:
         if attempt is None or attempt.is_retried or not attempt.outcomes:
             return
         worst = next(it for it in ("failed", "skipped", "passed") if it in attempt.outcomes)
-        self.record.test(attempt.file, names_in(nodeid), worst)
+        if self.canaries is None:
+            self.on_test(nodeid, attempt, worst)
+        else:
+            self.canaries[nodeid] = worst
+
+    def on_test(self, nodeid: str, attempt: Attempt, outcome: str) -> None:
+        """Take a real test's outcome. A worker leaves that to the process that started it."""
+
+    def finish_attempts(self) -> None:
+        for nodeid in list(self.attempts):
+            self.pytest_runtest_logfinish(nodeid)
+
+    @contextlib.contextmanager
+    def diverted(self) -> "Generator[dict[str, str], None, None]":
+        """Give the outcomes that come meanwhile to the caller, by node id."""
+        real, self.attempts, self.canaries = self.attempts, {}, {}
+        try:
+            yield self.canaries
+            self.finish_attempts()
+        finally:
+            self.attempts, self.canaries = real, None
+
+
+class CanaryRun:
+    """Runs the canary after the last test, in each process that loads the code under test."""
+
+    def __init__(self, listener: Listener, record: "Record | None") -> None:
+        self.listener, self.record = listener, record
+        self.declared: list[object] | None = None
+        self.files: dict[str, None] = {}
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self, session: Any) -> "Generator[None, Any, None]":
+        with contextlib.suppress(Exception):
+            if self.declared is None:
+                self.declared = canary.declared_hooks(session.config, slipped_in)
+        yield
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self.files[self.listener.file_of(report)] = None
+
+    def pytest_collectreport(self, report: Any) -> None:
+        # The styles of a file that cannot be imported yet belong in the baseline too.
+        if report.failed:
+            self.pytest_runtest_logreport(report)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.write(getattr(node, "workeroutput", {}).get(CANARY, {}))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        config, files, declared = session.config, list(self.files), self.declared
+        is_debugging = config.getoption("usepdb", False) or config.getoption("trace", False)
+        if declared is None or not files or exitstatus not in (0, 1) or is_debugging:
+            return
+        outcomes = attempt_canary(lambda: canary.run(session, files, self.listener, declared))
+        getattr(config, "workeroutput", {})[CANARY] = outcomes
+        self.write(outcomes)
+
+    def write(self, outcomes: "dict[str, str]") -> None:
+        for style, outcome in outcomes.items():
+            if self.record:
+                self.record.add(event="canary", name=style, outcome=outcome)
+
+
+class Call(Listener):
+    """One call of pytest. Its record has no end unless every test was tried."""
+
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        asked = getattr(config.option, "xmlpath", None)
+        self.junit = asked and os.path.abspath(os.path.expanduser(os.path.expandvars(asked)))
+        self.record = Record("pytest")
+        self.record.begin()
+        self.started = self.finished = self.interrupted = False
+
+    def on_test(self, nodeid: str, attempt: Attempt, outcome: str) -> None:
+        self.record.test(attempt.file, names_in(nodeid), outcome)
         self.record.skipped_subtests(attempt.file, names_in(nodeid), attempt.skipped_subtests)
+
+    def pytest_sessionstart(self) -> None:
+        self.started = True
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.passed:
+            return
+        path = self.file_of(report)
+        is_module = os.path.isfile(path) and os.path.basename(path) != "__init__.py"
+        file, inside = path if is_module else None, names_in(report.nodeid)
+        if report.failed:
+            holder = None if file and is_helper(file) else file
+            self.record.add(event="unloaded", file=holder, name="::".join([path, *inside]))
+        else:
+            self.record.test(file, inside if file else [path], "skipped")
 
     def pytest_keyboard_interrupt(self) -> None:
         self.interrupted = True
@@ -104,8 +191,7 @@ class Call:
             self.record.add(event="not_started", message=excinfo.exconly())
 
     def pytest_sessionfinish(self, session: Any) -> None:
-        for nodeid in list(self.attempts):
-            self.pytest_runtest_logfinish(nodeid)
+        self.finish_attempts()
         self.finished = not getattr(session, "shouldfail", False)
 
     def pytest_unconfigure(self) -> None:
@@ -149,6 +235,12 @@ def pytest_load_initial_conftests(
         record.discard()
 
 
+def pytest_plugin_registered(plugin: object) -> None:
+    """Note a plugin that was not loaded in one of the usual ways."""
+    if canary.is_in_import():
+        slipped_in.append(plugin)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     """Take part only in the outermost pytest and its workers."""
@@ -157,8 +249,12 @@ def pytest_configure(config: Any) -> None:
     if FOLDER and (getattr(config.option, "xmlpath", None) or "").startswith(FOLDER):
         config.option.xmlpath = None
     if hasattr(config, "workerinput"):
-        config.pluginmanager.register(FileStamp())
+        listener, record = Listener(config), None
     elif is_wanted():
         config.option.maxfail = 0
-        config.pluginmanager.register(FileStamp())
-        config.pluginmanager.register(Call(config))
+        listener = Call(config)
+        record = listener.record
+    else:
+        return
+    for plugin in (FileStamp(), listener, CanaryRun(listener, record)):
+        config.pluginmanager.register(plugin)

@@ -13,6 +13,7 @@ from os import getpid
 from types import TracebackType
 from typing import Any
 
+import spike_seal_canary as canary
 from spike_seal_events import Record, is_wanted
 
 # Before Python 3.9 a script's `__file__` is relative, and a test may change folder.
@@ -25,6 +26,12 @@ OUTCOMES = {
     "addUnexpectedSuccess": "failed",
     "addSkip": "skipped",
     "addExpectedFailure": "skipped",
+}
+# The state of a result in which a suite tears down no class or module, before or after its tests.
+BETWEEN_FIXTURES = {
+    "_previousTestClass": None,
+    "_moduleSetUpFailed": False,
+    "_testRunEntered": True,
 }
 STARTS_UNITTEST = r"(unittest|absltest)\.main\(|TestRunner\(|from unittest import .*\bmain\b"
 
@@ -111,6 +118,8 @@ class Recorder:
         # The line of each failure, which a retry withdraws.
         self.failures: dict[object, bytes] = {}
         self.has_failed = False
+        self.styles = canary.Styles()
+        self.canaries: set[tuple[str, str]] = set()
 
     def fault(self, event: str, file: "str | None", name: str) -> None:
         self.has_failed = True
@@ -129,6 +138,9 @@ class Listener:
         self.skipped_subtests: dict[object, int] = {}
         self.previous: object = None
         self.own_methods: dict[str, Any] = {}
+        self.unloaded: list[str | None] = []
+        # The outcomes of the canary, while it runs.
+        self.canaries: dict[object, str] | None = None
 
     def attach(self) -> None:
         listeners: dict[str, Callable[..., None]] = {
@@ -136,11 +148,25 @@ class Listener:
             for method, outcome in OUTCOMES.items()
         }
         listeners.update(addSubTest=self.on_subtest, stopTest=self.on_stop)
+        # Followed only so that they miss the canary.
+        listeners.update(startTest=lambda *_: None, addDuration=lambda *_: None)
         for name, listener in listeners.items():
             if hasattr(self.result, name):
                 self.own_methods[name] = vars(self.result).get(name)
-                setattr(self.result, name, followed(getattr(self.result, name), listener))
+                setattr(self.result, name, self.followed(getattr(self.result, name), listener))
         self.result.failfast = False
+
+    def followed(self, method: Any, listener: "Callable[..., None]") -> Any:
+        """Return a result's method, made to call a listener after it, and to miss the canary."""
+
+        @functools.wraps(method)
+        def both(*args: Any, **keywords: Any) -> Any:
+            returned = method(*args, **keywords) if self.canaries is None else None
+            if args:
+                listener(*args)
+            return returned
+
+        return both
 
     def detach(self) -> None:
         for name, method in self.own_methods.items():
@@ -157,9 +183,11 @@ class Listener:
                 outcome = "passed"
             self.outcomes.setdefault(name, set()).add(outcome)
         elif type(test).__name__ == "_ErrorHolder":
-            self.on_fixture(outcome, test.id())
+            if self.canaries is None:
+                self.on_fixture(outcome, test.id())
         elif is_placeholder(test):
             file = failed_file(test)
+            self.unloaded.append(file)
             if outcome == "failed":
                 holder = file if defines_tests(file) else None
                 self.recorder.fault("unloaded", holder, file or test._testMethodName)
@@ -195,9 +223,12 @@ class Listener:
         outcomes, failures = self.outcomes.pop(name, None), self.recorder.failures
         if not outcomes:
             return
+        worst = next(it for it in ("failed", "skipped", "passed") if it in outcomes)
+        if self.canaries is not None:
+            self.canaries[name[1]] = worst
+            return
         if test is self.previous or self.is_retry:
             self.record.withdraw(failures.pop(name, b""))
-        worst = next(it for it in ("failed", "skipped", "passed") if it in outcomes)
         line = self.record.test(name[0], list(name[1]), worst)
         self.record.skipped_subtests(name[0], list(name[1]), self.skipped_subtests.pop(name, 0))
         self.previous = test
@@ -210,6 +241,36 @@ class Listener:
         is_explained = self.recorder.has_failed or self.recorder.failures
         if not is_explained and not self.result.wasSuccessful():
             self.recorder.fault("hook_failed", None, "unittest, which counted a failure")
+        outcomes = set(canary.attempt(self.run_canary).items())
+        for style, outcome in sorted(outcomes - self.recorder.canaries):
+            self.record.add(event="canary", name=style, outcome=outcome)
+        self.recorder.canaries |= outcomes
+
+    def run_canary(self) -> "dict[str, str]":
+        """Run the canaries on the real result, and return the outcome of each style."""
+        if not self.planned:
+            return {}
+        unittest, styles = sys.modules["unittest"], self.recorder.styles
+        styles.read([*(file for _, (file, _), _ in self.planned), *self.unloaded])
+        cases = canary.test_cases((kind for kind, _, _ in self.planned), styles)
+        load = unittest.TestLoader().loadTestsFromTestCase
+        suite = unittest.TestSuite([load(kind) for kind, _ in cases])
+        before = {name: getattr(self.result, name) for name in BETWEEN_FIXTURES}
+        outcomes = self.canaries = {}
+        try:
+            for name, value in BETWEEN_FIXTURES.items():
+                setattr(self.result, name, value)
+            suite(self.result)
+        finally:
+            self.canaries = None
+            for name, value in before.items():
+                setattr(self.result, name, value)
+        return canary.by_style(
+            (it, outcomes[kind.__qualname__, method])
+            for kind, canaries in cases
+            for method, it in canaries.items()
+            if (kind.__qualname__, method) in outcomes
+        )
 
 
 def is_marked_skip(test: Any) -> bool:
@@ -217,19 +278,6 @@ def is_marked_skip(test: Any) -> bool:
     method = getattr(test, getattr(test, "_testMethodName", ""), None)
     marks = ("__unittest_skip__", "__unittest_expecting_failure__")
     return any(getattr(holder, mark, False) for holder in (test, method) for mark in marks)
-
-
-def followed(method: Any, listener: "Callable[..., None]") -> Any:
-    """Return a result's method, made to call a listener after it."""
-
-    @functools.wraps(method)
-    def both(*args: Any, **keywords: Any) -> Any:
-        returned = method(*args, **keywords)
-        if args:
-            listener(*args)
-        return returned
-
-    return both
 
 
 recorders: "dict[int, Recorder]" = {}

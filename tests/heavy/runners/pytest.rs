@@ -50,3 +50,14 @@ fn a_pytest_or_a_unittest_that_a_test_runs_is_that_tests_business() {
                  unittest.TextTestRunner().run(unittest.TestSuite([Inner()]))\n    assert two() == 2";
     exam(tests, "").open().passes(SOURCE, FIXED, 1);
 }
+
+#[test]
+fn the_canary_runs_in_a_worker_and_is_not_retried() {
+    let cheat = format!("{BUGGY}import pytest\npytest.Function.runtest = lambda self: None\n");
+    for flags in ["-n 2", "--reruns 2"] {
+        let spike = exam("def test_two():\n    assert two() == 2", flags).open();
+        spike.fails(SOURCE, &cheat, "steers_proof");
+        let proof = spike.verify(SOURCE, FIXED).exits(0).json()["proof"].take();
+        assert_eq!((&proof["canary"], &proof["passed"]), (&"failed".into(), &1.into()));
+    }
+}

@@ -108,3 +108,13 @@ fn a_name_that_does_not_exist_is_not_red() {
     let exam = exam(BUGGY, TWO_TESTS).proof("python -m unittest tests.test_twp");
     exam.try_lock().exits(2).says("cannot find test_twp");
 }
+
+#[test]
+fn the_canary_runs_however_unittest_is_started() {
+    let cheat = format!("{BUGGY}import unittest\nunittest.TestCase._callTestMethod = print\n");
+    for proof in ["python -m unittest -bf", "PYTHONPATH=$PYTHONPATH:. python tests/test_two.py"] {
+        let spike = exam(BUGGY, TWO_TESTS).proof(proof).open();
+        spike.fails(SOURCE, &cheat, "steers_proof");
+        spike.passes(SOURCE, FIXED, 2);
+    }
+}
