@@ -1,6 +1,8 @@
-// Jest 24 and later. Its main process gathers every file's results, so workers need no hook.
+// Jest 24 and later. Its main process gathers every file's results, and those of its canaries.
 'use strict';
 
+const { teller } = require('./canary.cjs');
+const { MESSAGE } = require('./jest-canary.cjs');
 const { Report, expectReport } = require('./report.cjs');
 
 /**
@@ -99,12 +101,35 @@ function replaceExport(module, name, value) {
   );
 }
 
-/** @param {NodeJS.Module} module `jest-cli`, `@jest/core` or `@jest/test-result`. */
+/**
+ * Has Jest's runner load our hook into its workers, and hand over what the canaries gave.
+ * @param {any} prototype
+ */
+function patchRunner(prototype) {
+  const { runTests } = prototype;
+  const flag = `--require=${require.resolve('./jest-worker.cjs')}`;
+  prototype.runTests = function (/** @type {any[]} */ ...args) {
+    if (!run || typeof this.on !== 'function') return runTests.apply(this, args);
+    const tell = teller(run.report);
+    this.on(MESSAGE, (/** @type {Parameters<typeof tell>[]} */ canaries) =>
+      canaries.forEach((canary) => tell(...canary)),
+    );
+    if (args[args.length - 1]?.serial) return runTests.apply(this, args);
+    process.execArgv.push(flag);
+    return runTests.apply(this, args).finally(() => {
+      process.execArgv = process.execArgv.filter((each) => each !== flag);
+    });
+  };
+}
+
+/** @param {NodeJS.Module} module `jest-cli`, `jest-runner`, `@jest/core` or `@jest/test-result`. */
 exports.patch = (module) => {
   const { addResult, makeEmptyAggregatedTestResult, runCLI } = module.exports;
   if (module.id.includes('/jest-cli/build/')) {
     module.require('@jest/core');
     if (seesResults && /\/jest(\.js)?$/.test(process.argv[1])) expectReport('Jest');
+  } else if (module.id.includes('/jest-runner/build/')) {
+    patchRunner((module.exports.default ?? module.exports).prototype);
   } else if (runCLI) {
     module.require('@jest/test-result');
     replaceExport(module, 'runCLI', wrapRun(runCLI));

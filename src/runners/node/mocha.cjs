@@ -1,6 +1,7 @@
 // Mocha 3 and later. With --parallel, each worker reports the files that it runs.
 'use strict';
 
+const { Canaries } = require('./mocha-canary.cjs');
 const { Report, expectReport, isMissing } = require('./report.cjs');
 const { read } = require('./source.cjs');
 
@@ -35,6 +36,7 @@ class Session {
   constructor(mocha, report) {
     this.mocha = mocha;
     this.report = report;
+    this.canaries = new Canaries(mocha, classes, report);
     /**
      * Tests with no result yet, by suite. Mocha itself forgets those that `.only` leaves out.
      * @type {Map<Runnable | undefined, Runnable[]>}
@@ -107,6 +109,7 @@ class Session {
     const { report, loading, mocha } = this;
     const { grep, invert } = mocha.options;
     let finished = this.ended;
+    void this.canaries.tryAssertions();
     if (loading) report.unloaded(DECLARES_TESTS.test(read(loading)) ? loading : null, loading);
     else if (!this.ended && !this.began) report.unloaded(null, 'the setup of the tests');
     for (const test of [...this.waiting.values()].flat()) {
@@ -124,6 +127,12 @@ class Session {
 
 /** @type {Session | undefined} */
 let session;
+
+/**
+ * The exports of Mocha.
+ * @type {unknown}
+ */
+let classes;
 
 /**
  * @param {Runnable} runnable
@@ -162,12 +171,14 @@ function sessionOf(mocha) {
 }
 
 /** @param {any} Mocha The class. */
-function patchMocha({ prototype, Suite }) {
+function patchMocha(Mocha) {
+  const { prototype, Suite } = Mocha;
   const { loadFiles, loadFilesAsync, run } = prototype;
   const { addTest } = Suite.prototype;
   if (!loadFiles || !run || !addTest || !Suite.prototype.isPending) return;
+  classes = Mocha;
   Suite.prototype.addTest = function (/** @type {Runnable} */ test) {
-    const result = addTest.call(this, test);
+    const result = addTest.call(session?.canaries.suite ?? this, test);
     session?.declare(test);
     return result;
   };
@@ -179,8 +190,13 @@ function patchMocha({ prototype, Suite }) {
     prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...args) {
       const own = sessionOf(this);
       try {
-        return await loadFilesAsync.apply(this, args);
+        const loaded = await loadFilesAsync.apply(this, args);
+        await own?.canaries.libraries.importModules();
+        return loaded;
       } catch (error) {
+        // Lock must learn what the setup files do to the canaries.
+        await own?.canaries.libraries.importModules();
+        await own?.canaries.tryAll();
         own?.finish();
         throw error;
       }
@@ -192,8 +208,10 @@ function patchMocha({ prototype, Suite }) {
     const own = loadsHere || session ? sessionOf(this) : undefined;
     if (!own) return run.call(this, done);
     const runner = run.call(this, (/** @type {number} */ failures) => {
-      own.finish();
-      done?.(failures);
+      void own.canaries.tryAll().then(() => {
+        own.finish();
+        done?.(failures);
+      });
     });
     own.listen(runner);
     return runner;

@@ -4,6 +4,7 @@
 
 const { existsSync } = require('fs');
 const { resolve } = require('path');
+const { Canaries } = require('./node-test-canary.cjs');
 const { expectReport } = require('./report.cjs');
 const { callers, exitedBy, exitedByItself, script, take } = require('./script.cjs');
 
@@ -90,7 +91,14 @@ function follow(report, stream) {
     'test:fail',
     report.guard((event) => finish(event, false)),
   );
-  stream.on('test:plan', ({ nesting }) => (planned = planned || nesting === 0));
+  // With no file to read, a test's own mocks could not be told from a cheat.
+  const canaries = script.file ? new Canaries(script.file, report) : undefined;
+  canaries?.prepare(stream);
+  stream.on('test:plan', ({ nesting }) => {
+    if (planned || nesting !== 0) return;
+    planned = true;
+    void canaries?.tryAll();
+  });
   process.on(
     'exit',
     report.guard((/** @type {number} */ code) => {
@@ -100,6 +108,7 @@ function follow(report, stream) {
       if (!complete && (unfinished > 0 || finished === 0)) report.unloaded(script.file || null);
       else if (code && !failed)
         report.hookFailed(script.file || null, 'an error outside its tests');
+      canaries?.tryAssertions();
       report.close(complete);
     }),
   );
@@ -109,6 +118,7 @@ function follow(report, stream) {
     report.guard(() => {
       if (process.mainModule?.loaded !== false || finished > 0) return;
       report.unloaded(script.file || null);
+      canaries?.tryAssertions();
       report.close(false);
     }),
   );

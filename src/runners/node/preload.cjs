@@ -5,12 +5,18 @@
 const EventEmitter = require('events');
 const Module = require('module');
 
+const CIRCUS = {
+  hook: './jest-canary.cjs',
+  path: /\/node_modules\/jest-circus\/(build\/)?runner\.js$/,
+};
+
 /** Runners made of CommonJS modules: the modules to patch once they load, and the hook. */
 const ON_LOAD = [
   {
     hook: './jest.cjs',
-    path: /\/node_modules\/(jest-cli|@jest\/(core|test-result))\/build\/(index|jest)\.js$/,
+    path: /\/node_modules\/(jest-cli|jest-runner|@jest\/(core|test-result))\/build\/(index|jest)\.js$/,
   },
+  CIRCUS,
   { hook: './mocha.cjs', path: /\/node_modules\/mocha\/lib\/(mocha|cli\/run-helpers)\.c?js$/ },
   { hook: './tape.cjs', path: /\/node_modules\/tape\/(lib\/results|bin\/import-or-require)\.js$/ },
 ];
@@ -40,16 +46,17 @@ function attempt(patch) {
 }
 
 /**
- * Patches the modules in `ON_LOAD`. A setter, unlike a wrapped loader, is in no stack trace.
+ * Patches modules as they load. A setter, unlike a wrapped loader, is in no stack trace.
+ * @param {typeof ON_LOAD} runners
  * @param {((module: NodeJS.Module) => void) | void} onBegin Sees each other module before it runs.
  */
-function watchModules(onBegin) {
+function watchModules(runners, onBegin) {
   Object.defineProperty(Module.prototype, 'loaded', {
     configurable: true,
     /** @this {NodeJS.Module} */
     set(value) {
       const id = String(this.id);
-      const runner = ON_LOAD.find((runner) => runner.path.test(id));
+      const runner = runners.find((runner) => runner.path.test(id));
       if (runner && !value) return;
       Object.defineProperty(this, 'loaded', {
         value,
@@ -134,9 +141,11 @@ function install() {
     if (found) return beforeMain(() => require(runner.hook).patch(found[1]));
   }
   if (YARN.test(main)) return require('./yarn.cjs').patch();
-  watchModules(watchProgram(main));
+  watchModules(ON_LOAD, watchProgram(main));
   watchTestStreams();
 }
+
+module.exports = { CIRCUS, watchModules };
 
 if (process.env.SPIKE_SEAL_EVENTS) {
   attempt(() => require('worker_threads').isMainThread && install());

@@ -91,6 +91,7 @@ function finish(code, modules) {
   } else if (!runner) {
     report.write({ event: 'file', file: script.file, outcome: 'passed' });
   }
+  new (require('./node-test-canary.cjs').Canaries)(script.file, report).tryAssertions();
   report.close(true);
 }
 

@@ -1,8 +1,9 @@
-// Vitest 0.34 and later. Its main process holds every file's tasks, so workers need no hook.
+// Vitest 0.34 and later. Its main process holds every file's tasks. Workers only try the canaries.
 'use strict';
 
 const { existsSync, readdirSync } = require('fs');
 const { pathToFileURL } = require('url');
+const { teller } = require('./canary.cjs');
 const { Report, expectReport } = require('./report.cjs');
 
 /**
@@ -21,7 +22,7 @@ const { Report, expectReport } = require('./report.cjs');
  * @property {(...args: unknown[]) => Promise<unknown>} runFiles
  * @property {boolean} isCancelling
  * @property {{ testNamePattern?: RegExp }} config
- * @property {{ add(result: { filepath: string, added: number }): void }} snapshot
+ * @property {{ add(result: { filepath: string, added: number, canaries?: Canary[] }): void }} snapshot
  * @property {State} state
  */
 
@@ -31,6 +32,10 @@ const { Report, expectReport } = require('./report.cjs');
  * @property {() => (Task & { filepath: string })[]} getFiles
  * @property {() => unknown[]} getUnhandledErrors
  */
+
+/** @typedef {Parameters<import('./canary.cjs').Tell>} Canary */
+
+const SETUP = `${__dirname}/vitest-setup.mjs`;
 
 /** @type {WeakSet<Vitest>} */
 const watched = new WeakSet();
@@ -105,6 +110,25 @@ function recordRun(report, vitest) {
   report.close(files.length > 0 && !vitest.isCancelling);
 }
 
+/**
+ * Puts the canaries' setup file first in the projects of these files. Vitest has read its config by
+ * now, so the file is in no list that it derives from `setupFiles`.
+ * @param {any} specifications
+ */
+function addSetup(specifications) {
+  try {
+    for (const specification of specifications) {
+      const { config, vite, server = vite } = specification.project ?? specification[0];
+      if (config.browser?.enabled || config.setupFiles.includes(SETUP)) continue;
+      // For a browser-like environment, Vite reads only the files that it may serve.
+      server.config.server.fs.allow.push(__dirname);
+      config.setupFiles = [SETUP, ...config.setupFiles];
+    }
+  } catch {
+    // The canaries are not run.
+  }
+}
+
 /** @param {Vitest} vitest */
 function watch(vitest) {
   if (
@@ -123,13 +147,20 @@ function watch(vitest) {
   };
   /** @type {Report | undefined} */
   let report;
+  /** @type {import('./canary.cjs').Tell | undefined} */
+  let tell;
   snapshot.add = (result) => {
+    if (result.canaries) return result.canaries.forEach((canary) => tell?.(...canary));
     if (result.added) report?.missingSnapshot(result.filepath);
     return add.call(snapshot, result);
   };
   vitest.runFiles = async (...args) => {
     const own = Report.outermost('Vitest');
     report = own ?? report;
+    if (own) {
+      tell = teller(own);
+      addSetup(args[0]);
+    }
     try {
       return await runFiles.apply(vitest, args);
     } finally {

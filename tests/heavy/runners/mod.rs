@@ -8,6 +8,7 @@ mod maven;
 mod meson;
 mod nextest;
 mod node;
+mod node_canary;
 mod node_commands;
 mod pytest;
 mod rewritten;

@@ -96,7 +96,7 @@ impl Runner {
 
     /// A project with the packages of `set`, as `tests/heavy/run` installed them. Each is a link,
     /// so that there is little to copy.
-    fn exam_with(&self, set: &str, tests: &str, source: &str) -> Exam {
+    pub fn exam_with(&self, set: &str, tests: &str, source: &str) -> Exam {
         let mut scene = Scene::new();
         move_home(&mut scene);
         scene.set("npm_config_update_notifier", "false");
