@@ -40,26 +40,29 @@ impl Repo {
 
     /// The git folders of the worktrees that are registered at `dir`.
     pub(crate) fn worktree_folders(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let here = self.registrations()?.into_iter().filter(|(_, root)| root == dir);
+        Ok(here.map(|(admin, _)| files::resolve(&admin)).collect())
+    }
+
+    /// Lists the roots of all its checkouts, the main one first.
+    pub fn worktrees(&self) -> Result<Vec<PathBuf>> {
+        let common = &*self.common_dir;
+        let main = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(common);
+        let linked = self.registrations()?.into_iter().map(|(_, root)| root);
+        Ok(std::iter::once(main.to_owned()).chain(linked).collect())
+    }
+
+    /// Each linked worktree's git folder and root. `git worktree list` dies on one that another
+    /// process is adding or removing.
+    fn registrations(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let mut found = Vec::new();
         for admin in files::list(&self.common_dir.join("worktrees"))? {
             let pointer = admin.join("gitdir");
-            let Some(target) =
-                files::if_present(std::fs::read(&pointer)).cannot("read", &pointer)?
-            else {
-                continue;
-            };
-            let target = admin.join(std::ffi::OsStr::from_bytes(target.trim_ascii_end()));
-            if target.parent().is_some_and(|folder| files::resolve(folder) == dir) {
-                found.push(files::resolve(&admin));
-            }
+            let target = files::if_present(std::fs::read(&pointer)).cannot("read", &pointer)?;
+            let target =
+                target.map(|it| admin.join(std::ffi::OsStr::from_bytes(it.trim_ascii_end())));
+            found.extend(target.and_then(|it| Some((admin, files::resolve(it.parent()?)))));
         }
         Ok(found)
-    }
-
-    /// Lists the roots of all its checkouts.
-    pub fn worktrees(&self) -> Result<Vec<PathBuf>> {
-        let records = self.git().args(["worktree", "list", "--porcelain", "-z"]).records()?;
-        let roots = records.iter().filter_map(|record| record.strip_prefix(b"worktree "));
-        Ok(roots.map(|root| PathBuf::from(std::ffi::OsStr::from_bytes(root))).collect())
     }
 }
