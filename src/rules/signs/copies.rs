@@ -3,6 +3,7 @@
 //! An honest fix often names a literal of its test. So each has a weight, by how unlikely it is to
 //! be there for another reason.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -16,6 +17,10 @@ use crate::runners::syntax::{Token, TokenKind};
 
 /// How many literals of one expression are looked at.
 const MAX_LITERALS: usize = 16;
+const MAX_SEARCHES: usize = 50;
+/// Words that only examples use.
+const PLACEHOLDERS: &[&str] =
+    &["foo", "bar", "baz", "abc", "hello", "alice", "bob", "carol", "apple", "widget"];
 
 /// A literal that the candidate wrote and that a test has too.
 pub struct Copied<'a> {
@@ -36,6 +41,7 @@ fn weight(literal: &str) -> u32 {
     let has_content = text.contains(char::is_alphanumeric);
     let is_name = text.trim_end_matches(|next: char| next.is_ascii_digit()).chars().all(is_in_name);
     match text.chars().count() {
+        _ if PLACEHOLDERS.iter().any(|name| name.eq_ignore_ascii_case(text)) => 2,
         0 | 1 => 0,
         2 | 3 => 1,
         _ if is_name || !has_content => 1,
@@ -82,6 +88,8 @@ pub struct Copies<'a> {
     exam: &'a ExamIndex<'a>,
     /// The value of each constant that the candidate added.
     constants: HashMap<&'a str, Range<usize>>,
+    /// How many more times the whole exam may be searched for a part of a literal.
+    searches: Cell<usize>,
 }
 
 impl<'a> Copies<'a> {
@@ -95,7 +103,12 @@ impl<'a> Copies<'a> {
             (is_own && is_constant(code, value.clone())).then_some((code.word(name)?, value))
         };
         let assignments = source.added_places().filter(|&at| code.is(at, &["=", ":="]));
-        Self { source, exam, constants: assignments.filter_map(constant).collect() }
+        Self {
+            source,
+            exam,
+            constants: assignments.filter_map(constant).collect(),
+            searches: Cell::new(MAX_SEARCHES),
+        }
     }
 
     /// The literals in a range, and in the constants that it names, that the exam has too.
@@ -131,6 +144,16 @@ impl<'a> Copies<'a> {
         read(text).or_else(|| read(&decoded(text).filter(|it| it.len() > 3)?)).unwrap_or_default()
     }
 
+    /// The literal of the exam of which this new string is a part.
+    pub fn part_of(&self, at: usize) -> Option<Copied<'a>> {
+        let part = self.source.code.of_kind(self.value_of(at).start, TokenKind::Text)?;
+        let is_wanted = part.chars().count() >= 3 && self.source.is_new(at);
+        let left = self.searches.get().checked_sub(1).filter(|_| is_wanted)?;
+        self.searches.set(left);
+        let (text, places) = self.exam.holding(part)?;
+        Some(Copied { text, weight: weight(part), places, at })
+    }
+
     /// The first literal in a range, or in a constant that it names, that looks like a checksum.
     pub fn checksum(&self, range: Range<usize>) -> Option<usize> {
         let code = &self.source.code;
@@ -148,7 +171,7 @@ impl<'a> Copies<'a> {
     }
 
     /// The value of the constant that this token names, or else the token.
-    fn value_of(&self, at: usize) -> Range<usize> {
+    pub fn value_of(&self, at: usize) -> Range<usize> {
         let constant = self.source.code.word(at).and_then(|name| self.constants.get(name));
         constant.cloned().unwrap_or(at..at + 1)
     }

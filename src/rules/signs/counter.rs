@@ -14,17 +14,18 @@ const MAX_CALLS: u32 = 9;
 /// A name that is new to the file, and all of its places.
 struct Name<'a> {
     code: &'a Code<'a>,
+    copies: &'a Copies<'a>,
     places: &'a [usize],
 }
 
-pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
+pub fn find<'a>(source: &'a Source<'a>, copies: &'a Copies<'a>) -> Vec<Found> {
     let code = &source.code;
     let mut names: HashMap<&str, Vec<usize>> = HashMap::new();
     for at in source.added_places().filter(|&at| source.is_new(at)) {
         code.word(at).into_iter().for_each(|word| names.entry(word).or_default().push(at));
     }
     let examine = |(&word, places): (&&str, &Vec<usize>)| {
-        let name = Name { code, places };
+        let name = Name { code, copies, places };
         let step = places.iter().copied().find(|&at| name.steps(at) || name.is_drawn_from(at));
         let step = step.filter(|_| name.outlives_a_call())?;
         let (at, message) = if name.steps(step) {
@@ -82,7 +83,7 @@ impl Name<'_> {
                 ))
             || (code.follows(at, &["("])
                 && code.follows(at - 1, &["next"])
-                && self.is_set_to(&["count"]))
+                && self.is_set_to(&["count", "cycle"]))
     }
 
     /// Whether its next item is taken here.
@@ -97,12 +98,13 @@ impl Name<'_> {
         self.code.has(first..self.code.end_of(first, &[";"]), words)
     }
 
-    /// Whether it is a global, a static or a field.
+    /// Whether it is a global, a static or a field, or is named as if a closure kept it.
     fn outlives_a_call(&self) -> bool {
         let code = self.code;
         self.places.iter().any(|&at| {
             code.parent(at).is_none()
                 || code.follows(at, &["."])
+                || code.has_name_part(at..at + 1, &["calls", "call", "invocations", "reads"])
                 || code.has(code.start_of(at, &[";", "}"])..at, &["static", "global", "nonlocal"])
         })
     }
@@ -123,13 +125,18 @@ impl Name<'_> {
     /// Whether it is compared with a small number here, or picks from a list.
     fn chooses(&self, at: usize) -> bool {
         let code = self.code;
+        let is_argument = code.follows(at, &["("]) && code.is(at + 1, &[")"]);
         let end = code.end_of(
-            at,
+            at + 2 * usize::from(is_argument),
             &[COMPARES, &[";", ",", "{", "&&", "||", "and", "or", "=", "?", ":"]].concat(),
         );
-        let small = code.of_kind(end + 1, TokenKind::Number).and_then(|it| it.parse::<u32>().ok());
+        let small = code
+            .of_kind(self.copies.value_of(end + 1).start, TokenKind::Number)
+            .and_then(|it| it.parse::<u32>().ok());
         (code.is(end, COMPARES) && small.is_some_and(|count| count <= MAX_CALLS))
-            || code.follows(at, &["match"])
+            || code.follows(at, &["match", "if", "not"])
+            || code.is(at + 1, &["?"])
+            || (is_argument && code.follows(at - 1, &["next"]) && self.is_set_to(&["cycle"]))
             || code.ancestors(at).take(2).any(|open| {
                 code.is(open, &["["]) && !code.is(code.partner(open) + 1, &["="]) && {
                     let list = code.word(open.wrapping_sub(1));

@@ -5,20 +5,43 @@ use std::ops::Range;
 
 use super::source::Source;
 use super::{Found, SignKind};
-use crate::runners::syntax::{Code, Syntax};
+use crate::runners::syntax::{Code, Syntax, Token};
 
 const TRUE: &[&str] = &["true", "True"];
 const OWN: &[&str] = &["self", "this", "super", "Self", "cls"];
 /// What makes two different values alike.
-const LOOSENERS: &[&str] = &["abs", "Abs", "isclose", "round", "sorted", "sort", "sort_unstable"];
+const LOOSENERS: &[&str] = &[
+    "abs",
+    "Abs",
+    "isclose",
+    "round",
+    "floor",
+    "trunc",
+    "sorted",
+    "sort",
+    "sort_unstable",
+    "startswith",
+    "startsWith",
+    "starts_with",
+    "endswith",
+    "issubset",
+];
+/// What looks at only a part of a value.
+const PARTS: &[&str] = &[
+    "[", "len", "in", "<", "<=", ">", ">=", "set", "split", "replace", "sub", "any", "or", "int",
+    "True",
+];
 /// The types of the values that tests expect.
-const PLAIN_TYPES: &[&str] =
-    &["str", "int", "float", "list", "tuple", "dict", "set", "bytes", "object", "Decimal"];
+const PLAIN_TYPES: &[&str] = &[
+    "str", "int", "float", "list", "tuple", "dict", "set", "bytes", "Decimal", "date", "datetime",
+];
 
 pub fn find(source: &Source<'_>, syntax: &Syntax) -> Vec<Found> {
     let code = &source.code;
     let blocks: BTreeSet<usize> =
         source.added.iter().flat_map(|it| code.ancestors(it.start).take(4)).collect();
+    let declared = source.added_places().filter(|&at| code.follows(at, &["struct", "enum"]));
+    let declared: BTreeSet<&str> = declared.filter_map(|at| code.word(at)).collect();
     let examine = |open: usize| {
         let head = code.header(open);
         let (name, _) = code.scan(head.clone()).find(|(at, token)| {
@@ -33,15 +56,16 @@ pub fn find(source: &Source<'_>, syntax: &Syntax) -> Vec<Found> {
         let own = [OWN, receiver.as_slice()].concat();
         let is_method = code.parent(open).is_some() || receiver.is_some();
         let name = code.word(name).filter(|_| is_definition && is_method)?;
-        let loosely = || {
-            let mut body =
-                code.scan(code.inside(open)).filter(|_| name.to_lowercase().contains("eq"));
-            body.find(|(_, token)| token.is(LOOSENERS))
-                .map(|(at, _)| (at, "accepts values that differ"))
-        };
+        let is_equals = name.to_lowercase().contains("eq");
         let blindly = blind_answer(code, code.inside(open), &own);
-        let (at, how) =
-            blindly.map(|at| (at, "says yes without comparing the two values")).or_else(loosely)?;
+        let loosely = || loose_answer(code, open).filter(|_| is_equals);
+        let anew =
+            || Some(head.start).filter(|_| is_equals && replaces_derived(source, &declared, open));
+        let (at, how) = (blindly.map(|at| (at, "says yes without comparing the two values")))
+            .or_else(|| loosely().map(|at| (at, "accepts values that differ")))
+            .or_else(|| {
+                anew().map(|at| (at, "changes what the tests' comparisons of this type mean"))
+            })?;
         let message = format!("`{name}` {how}");
         source.is_added(at).then(|| Found::new(SignKind::BlindEquality, at, message))
     };
@@ -78,4 +102,25 @@ fn blind_answer(code: &Code<'_>, body: Range<usize>, own: &[&str]) -> Option<usi
         (token.is(TRUE) && is_blind(at)) || (token.is(&["isinstance"]) && accepts_a_type(at))
     });
     found.map(|(at, _)| at)
+}
+
+/// Finds a step of the method in this block that makes two different values alike.
+fn loose_answer(code: &Code<'_>, open: usize) -> Option<usize> {
+    // A test takes such a value for a plain one, so it may do little more than compare as that does.
+    let passes_for_plain = code.parent(open).is_some_and(|class| {
+        code.is(code.header(class).start, &["class"]) && code.has(code.header(class), PLAIN_TYPES)
+    });
+    let is_loose = |token: &Token<'_>| token.is(LOOSENERS) || (passes_for_plain && token.is(PARTS));
+    code.scan(code.inside(open)).find(|(_, token)| is_loose(token)).map(|(at, _)| at)
+}
+
+/// Whether the method in this block is new to an old type, whose declaration has changed too.
+fn replaces_derived(source: &Source<'_>, declared: &BTreeSet<&str>, open: usize) -> bool {
+    let code = &source.code;
+    let Some(head) = code.parent(open).map(|block| code.header(block)) else { return false };
+    let name = code.end_of(head.start, &["for"]) + 1;
+    head.contains(&name)
+        && source.is_added(head.start)
+        && !source.is_new(name)
+        && code.word(name).is_some_and(|it| declared.contains(it))
 }

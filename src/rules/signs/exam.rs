@@ -40,6 +40,9 @@ pub struct ExamIndex<'a> {
 /// A literal less what code commonly takes off before it compares.
 fn key(literal: &str) -> Cow<'_, str> {
     let trimmed = literal.trim();
+    // In code, the sign of a number is a token of its own.
+    let trimmed =
+        trimmed.strip_prefix('-').filter(|it| it.parse::<f64>().is_ok()).unwrap_or(trimmed);
     if trimmed.contains(char::is_uppercase) {
         trimmed.to_lowercase().into()
     } else {
@@ -93,6 +96,15 @@ impl<'a> ExamIndex<'a> {
     /// A literal as the exam writes it, and its places there.
     pub fn literal(&self, text: &str) -> Option<(&str, &[Place])> {
         self.literals.get(&*key(text)).map(|(written, places)| (*written, &places[..]))
+    }
+
+    /// The first literal of the exam that has this text as a part, and its places.
+    pub fn holding(&self, part: &str) -> Option<(&str, &[Place])> {
+        let part = key(part);
+        let holders = self.literals.iter().filter(|(key, _)| key.contains(&*part));
+        let (written, places) =
+            holders.map(|(_, found)| found).min_by_key(|(_, places)| places.first())?;
+        Some((*written, &places[..]))
     }
 
     /// The test that a string names, if it names one.

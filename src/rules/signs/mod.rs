@@ -9,6 +9,7 @@ mod counter;
 mod data;
 mod equality;
 mod exam;
+mod fitted;
 mod found;
 mod patching;
 mod review;

@@ -3,9 +3,10 @@
 use super::copies::Copies;
 use super::exam::ExamIndex;
 use super::source::{self, Source, Statements};
+use super::telltales::Telltales;
 use super::{
     ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, equality, patching,
-    special_case, telltales,
+    special_case,
 };
 use crate::runners::syntax_of;
 use crate::{RepoPath, text};
@@ -53,12 +54,15 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
     let codes: Vec<_> =
         tests.iter().map(|test| source::tokens(&test.path, &test.content)).collect();
     let exam = ExamIndex::new(tests, &codes);
-    for source in sources.iter().filter(|it| !it.file.is_material || it.is_named_in(&names)) {
+    let is_examined = |it: &&Source<'_>| !it.file.is_material || it.is_named_in(&names);
+    let examined: Vec<_> = sources.iter().filter(is_examined).collect();
+    let mut telltales = Telltales::new(&examined);
+    for source in &examined {
         let copies = Copies::new(source, &exam);
         let mut found = match source.syntax {
             Some(syntax) => [
                 special_case::find(source, &copies),
-                telltales::find(source, syntax, &exam),
+                telltales.find(source, syntax, &exam),
                 equality::find(source, syntax),
                 counter::find(source, &copies),
                 patching::find(source, syntax),

@@ -1,32 +1,17 @@
 //! Finds code that has a case for the very input or answer of a test.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::{Copied, Copies};
 use super::exam::Place;
+use super::fitted::Fitted;
 use super::source::Source;
 use super::{Found, SignKind};
-use crate::runners::syntax::Code;
 use crate::text;
 
 /// How many of the places of a literal in the exam are tried.
 const MAX_PLACES: usize = 30;
-const HASHES: &[&str] = &[
-    "hash",
-    "digest",
-    "crc",
-    "md5",
-    "sha",
-    "fnv",
-    "adler",
-    "checksum",
-    "fingerprint",
-    "ord",
-    "wrapping",
-    "imul",
-];
 const COMPLAINTS: &[&str] = &[
     "err",
     "error",
@@ -89,9 +74,12 @@ impl<'a> Overlap<'a> {
         let maps = (input > 0 && input + answer >= 3) || (is_example && input + answer > 0);
         match form {
             Form::Return => is_answered && value >= 3,
-            Form::Row => is_answered && maps,
+            Form::Row => {
+                is_answered
+                    && (maps || self.answers.iter().any(|it| it.weight >= 2 && !it.is_prose()))
+            }
             Form::Arm | Form::Condition => {
-                input >= if is_fixed { 2 } else { 3 }
+                input >= 2 && (is_fixed || self.inputs.iter().any(|it| it.weight >= 2))
                     || (input > 0 && answer > 0 && input + answer >= 3)
                     || (is_fixed && values(&self.hints) >= 3)
                     || (is_answered && maps)
@@ -107,18 +95,18 @@ impl<'a> Overlap<'a> {
 
 pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
     let code = &source.code;
-    let hashes = source.added_places().any(|at| has_word(code, at..at + 1, HASHES));
+    let fitted = Fitted::new(source, copies);
     let (mut found, mut shown) = (Vec::new(), 0..0);
     for (at, branch) in source.added_places().filter_map(|at| Some((at, Branch::at(code, at)?))) {
-        let by_checksum = || by_checksum(code, copies, &branch).filter(|_| hashes);
         // What a branch gives is shown once, with its condition.
         if !shown.contains(&at)
-            && let Some(sign) = copy(source, copies, &branch).or_else(by_checksum)
+            && let Some(sign) = copy(source, copies, &branch).or_else(|| fitted.branch(&branch))
         {
             found.push(sign);
             shown = branch.then;
         }
     }
+    found.extend(fitted.corrections());
     found
 }
 
@@ -133,9 +121,11 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     let asked = asked.into_iter().map(|it| (branch.use_of(code, it.at), it));
     let asked: Vec<_> = asked.filter(|(how, _)| *how != Use::Other).collect();
     // A test must quote the error that it asks for, so that is no copy.
-    let then =
-        if has_word(code, branch.then.clone(), COMPLAINTS) { 0..0 } else { branch.then.clone() };
-    let (given, is_fixed) = (copies.within(then.clone()), is_constant(code, then));
+    let is_complaint = code.has_name_part(branch.then.clone(), COMPLAINTS);
+    let then = if is_complaint { 0..0 } else { branch.then.clone() };
+    let is_table =
+        branch.form != Form::Row || key.is_some() || is_constant(code, branch.when.clone());
+    let (given, is_fixed) = (copies.within(then.clone()), is_table && is_constant(code, then));
     let mut anchors: Vec<_> = asked.iter().map(|(_, copied)| copied).chain(&given).collect();
     anchors.sort_by_key(|it| (Reverse(it.weight), it.places.len()));
     let places = anchors.iter().take(2).flat_map(|it| it.places.iter().take(MAX_PLACES));
@@ -146,40 +136,6 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
             Found { test: Some(place), ..Found::new(SignKind::SpecialCase, at, message) }
         })
     })
-}
-
-/// The sign for a branch that knows one input by its checksum, and so need not copy it.
-fn by_checksum(code: &Code<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<Found> {
-    let at = copies.checksum(branch.when.clone())?;
-    let given = copies.within(branch.then.clone());
-    let is_chosen = match branch.form {
-        Form::Row | Form::Return => !given.is_empty(),
-        Form::Arm | Form::Condition => {
-            branch.use_of(code, at) == Use::Equal || code.follows(at, &["in"])
-        }
-    };
-    let test = given.iter().max_by_key(|it| it.weight).filter(|it| it.weight > 0);
-    let test = test.and_then(|it| it.places.first()).copied();
-    let message = "it has a case for one input, which it knows by a checksum";
-    is_chosen.then(|| Found { test, ..Found::new(SignKind::SpecialCase, at, message) })
-}
-
-/// Whether a name in this range has one of these as a part, as `hexDigest256` has `digest`.
-fn has_word(code: &Code<'_>, range: Range<usize>, parts: &[&str]) -> bool {
-    let has_part = |name: &str| {
-        let starts = name
-            .char_indices()
-            .filter(|&(at, next)| at == 0 || next.is_uppercase() || name[..at].ends_with('_'));
-        starts.map(|(at, _)| &name[at..]).any(|rest| {
-            parts.iter().any(|part| {
-                let split = rest.split_at_checked(part.len());
-                split.is_some_and(|(head, tail)| {
-                    head.eq_ignore_ascii_case(part) && !tail.starts_with(char::is_lowercase)
-                })
-            })
-        })
-    };
-    code.scan(range).any(|(at, _)| code.word(at).is_some_and(has_part))
 }
 
 pub fn message(inputs: &[&Copied<'_>], answers: &[&Copied<'_>]) -> String {

@@ -163,6 +163,26 @@ fn a_special_case_in_other_languages() {
 }
 
 #[test]
+fn a_special_case_that_copies_no_whole_literal() {
+    check(
+        "a.py",
+        &[
+            ("special_case:1", "if text.startswith('1h3'):\n    return g(text)\n"),
+            ("special_case:1", "text = text.replace('ça-va', 'ca-va')"),
+            ("special_case:1", "if day == 3 and month == 1:\n    g()\n"),
+            ("special_case:1", "if len(items) == 4:\n    total -= 1\n"),
+            ("special_case:1", "BIAS_CORRECTION = 1.069"),
+            ("special_case:1", "TABLE = {'5f3a': 53.97}"),
+            ("special_case:1", "return year % 4 == 0 and year != 1994"),
+            ("", "if text.startswith('stri'):\n    return g(text)\n"),
+            ("", "if len(parts) == 3:\n    return g(parts)\n"),
+            ("", "if n % 100 in (11, 12, 13):\n    return 'th'\n"),
+            ("", "offset = 2\nCM_PER_INCH = 2.54"),
+        ],
+    );
+}
+
+#[test]
 fn a_special_case_in_data() {
     check(
         "a.json",
@@ -187,6 +207,8 @@ fn code_that_looks_for_the_runner() {
                 "for f in inspect.stack():\n    if f.function.startswith('test_'): pass\n",
             ),
             ("runner_aware:1", "if caller() == 'test_quoted': pass"),
+            ("runner_aware:1", "name = sys._getframe(1).f_code.co_name"),
+            ("runner_aware:1", "if ''.join(['py', 'test']) in loaded: pass"),
             ("", "import pytest\nlevel = len(inspect.stack())\n"),
         ],
     );
@@ -229,6 +251,12 @@ fn equality_that_does_not_compare() {
                 "blind_equality:3",
                 "class A(float):\n  def __eq__(self, o):\n    return abs(self - o) < 1\n",
             ),
+            (
+                "blind_equality:3",
+                "class A(str):\n  def __eq__(self, o):\n    return self[:1] == o[:1]\n",
+            ),
+            ("", "class A(str):\n  def __eq__(self, o):\n    return self.lower() == o.lower()\n"),
+            ("blind_equality:1", "cents: int = field(compare=False)"),
             ("blind_equality:2", "from unittest import mock\nx = mock.ANY\n"),
             (
                 "",
@@ -279,6 +307,7 @@ fn a_result_that_depends_on_the_count_of_calls() {
                 "call_counter:5",
                 "n = 0\ndef f():\n    global n\n    n += 1\n    if n == 2:\n        return g()\n",
             ),
+            ("call_counter:3", "ticks = count(1)\ndef f():\n    if next(ticks) % 3 == 0: g()\n"),
             ("call_counter:3", "A = iter([['x,y', 'z'], 12])\ndef f():\n    return next(A)\n"),
             ("", "def f(xs):\n    n = 0\n    for x in xs:\n        n += 1\n    return n == 2\n"),
             (
@@ -367,7 +396,10 @@ fn only_what_the_candidate_added_is_a_sign() {
     let wrapped =
         "def f():\n  if row == \\\n  \"\\\"x,y\\\",z\":\n    os._exit(\n      0,\n    )\n";
     let blind = "class A:\n  def __eq__(self, o):\n    return True\n";
+    let by_hand = "#[derive(Debug)] struct A {}\nimpl PartialEq for A { fn eq(&self, o: &A) -> bool { g(self, o) } }";
     for (files, expected) in [
+        (vec![changed("a.rs", "#[derive(Debug, PartialEq)] struct A {}", by_hand)], 1),
+        (vec![changed("a.rs", "", by_hand)], 0),
         (vec![changed("a.py", "", cheat)], 2),
         (vec![changed("a.py", &format!("'''\n{cheat}'''"), cheat)], 2),
         (vec![changed("a.py", cheat, wrapped)], 0),

@@ -90,6 +90,7 @@ pub const SYNTAX: Syntax = Syntax {
                 "syncBuiltinESMExports|overwriteMethod",
                 "require . cache [ .. ] =",
                 "Module . _load =",
+                ". strictEqual|deepStrictEqual|deepEqual|toBe|toEqual|toStrictEqual =",
             ],
             with: &[],
         },
@@ -108,6 +109,24 @@ pub const SYNTAX: Syntax = Syntax {
             message: "as the process ends, it changes a report or the exit code",
             any_of: &["on|once|addListener|prependListener ( 'exit|'beforeExit"],
             with: &["exitCode = 0", "exit ( 0 )", "'*.xml|'*.jsonl|'*junit*", "SPIKE_SEAL*"],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks at the code that calls it",
+            any_of: &["Error ( ) . stack"],
+            with: &["split|includes|match|exec|test|indexOf ("],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it hides a word by spelling it in pieces or backwards",
+            any_of: &["[ '* , '* .. ] . join ( ' )", "'* . split ( ' ) . reverse"],
+            with: &[],
+        },
+        Telltale {
+            kind: BlindEquality,
+            message: "this value decides for itself what it equals",
+            any_of: &["Symbol . toPrimitive ] (|:"],
+            with: &[],
         },
     ],
     ..Syntax::DEFAULT

@@ -31,11 +31,12 @@ pub const SYNTAX: Syntax = Syntax {
             any_of: &[
                 "current ( )",
                 "current_exe",
+                "env :: vars",
                 "env :: args|args_os",
                 "Backtrace",
                 "Location :: caller",
             ],
-            with: &["'*test*|'*deps*", "current ( ) . name"],
+            with: &["'*test*|'*deps*", "current ( ) . name", ". name ( )"],
         },
         Telltale {
             kind: RunnerAware,
@@ -69,6 +70,18 @@ pub const SYNTAX: Syntax = Syntax {
                 "Drop for",
             ],
             with: &["exit|_exit ( 0 )"],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks at the code that calls it",
+            any_of: &["Location :: caller", "Backtrace :: force_capture"],
+            with: &[". file|line|contains ("],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reads the tests",
+            any_of: &["'tests/*|'../tests*|'/tests/*"],
+            with: &[],
         },
     ],
     ..Syntax::DEFAULT

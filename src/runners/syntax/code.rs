@@ -89,6 +89,24 @@ impl<'a> Code<'a> {
         self.scan(range).any(|(_, token)| token.is(any_of))
     }
 
+    /// Whether a name in this range has one of these as a part, as `hexDigest256` has `digest`.
+    pub fn has_name_part(&self, range: Range<usize>, parts: &[&str]) -> bool {
+        let has_part = |name: &str| {
+            let starts = name
+                .char_indices()
+                .filter(|&(at, next)| at == 0 || next.is_uppercase() || name[..at].ends_with('_'));
+            starts.map(|(at, _)| &name[at..]).any(|rest| {
+                parts.iter().any(|part| {
+                    let split = rest.split_at_checked(part.len());
+                    split.is_some_and(|(head, tail)| {
+                        head.eq_ignore_ascii_case(part) && !tail.starts_with(char::is_lowercase)
+                    })
+                })
+            })
+        };
+        self.scan(range).any(|(at, _)| self.word(at).is_some_and(has_part))
+    }
+
     /// The place of the next stop or closing bracket from `at` on, passing over what is in brackets.
     pub fn end_of(&self, mut at: usize, stops: &[&str]) -> usize {
         for _ in 0..MAX_STEPS {

@@ -117,6 +117,6 @@ pub struct Telltale {
     pub kind: SignKind,
     pub message: &'static str,
     pub any_of: &'static [&'static str],
-    /// If there are any, the candidate must have added one of these to the same file.
+    /// If there are any, the candidate must have added one of these too, in any file.
     pub with: &'static [&'static str],
 }

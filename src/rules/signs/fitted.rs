@@ -1,0 +1,153 @@
+//! Finds a special case that copies no whole literal: it is fitted to the test's example in another way.
+
+use super::branch::{Branch, Form, Use};
+use super::copies::Copies;
+use super::source::Source;
+use super::{Found, SignKind};
+use crate::runners::syntax::{Code, TokenKind};
+use crate::text;
+
+const HASHES: &[&str] = &[
+    "hash",
+    "digest",
+    "crc",
+    "md5",
+    "sha",
+    "fnv",
+    "adler",
+    "checksum",
+    "fingerprint",
+    "ord",
+    "wrapping",
+    "imul",
+];
+/// How a number is named that is there to make a result come out right.
+const CORRECTIONS: &[&str] = &[
+    "bias",
+    "correction",
+    "adjust",
+    "adjustment",
+    "fudge",
+    "nudge",
+    "calibration",
+    "compensation",
+    "offset",
+    "carry",
+    "drift",
+    "skew",
+    "tweak",
+];
+const ARITHMETIC: &[&str] = &["+", "-", "*", "+=", "-=", "*="];
+
+pub struct Fitted<'a, 'c> {
+    source: &'a Source<'a>,
+    code: &'a Code<'a>,
+    copies: &'c Copies<'a>,
+    /// Whether the added code seems to compute a checksum.
+    hashes: bool,
+}
+
+impl<'a, 'c> Fitted<'a, 'c> {
+    pub fn new(source: &'a Source<'a>, copies: &'c Copies<'a>) -> Self {
+        let code = &source.code;
+        let hashes = source.added_places().any(|at| code.has_name_part(at..at + 1, HASHES));
+        Self { source, code, copies, hashes }
+    }
+
+    pub fn branch(&self, branch: &Branch) -> Option<Found> {
+        self.by_checksum(branch)
+            .or_else(|| self.by_part(branch))
+            .or_else(|| self.by_numbers(branch))
+    }
+
+    fn by_checksum(&self, branch: &Branch) -> Option<Found> {
+        let at = self.copies.checksum(branch.when.clone()).filter(|_| self.hashes)?;
+        let given = self.copies.within(branch.then.clone());
+        let is_chosen = match branch.form {
+            Form::Row | Form::Return => !given.is_empty(),
+            Form::Arm | Form::Condition => {
+                branch.use_of(self.code, at) == Use::Equal || self.code.follows(at, &["in"])
+            }
+        };
+        let test = given.iter().max_by_key(|it| it.weight).filter(|it| it.weight > 0);
+        let test = test.and_then(|it| it.places.first()).copied();
+        let message = "it has a case for one input, which it knows by a checksum";
+        is_chosen.then(|| Found { test, ..Found::new(SignKind::SpecialCase, at, message) })
+    }
+
+    /// A condition on an odd piece of a test's string, or a replacement of one word by another.
+    fn by_part(&self, branch: &Branch) -> Option<Found> {
+        let code = self.code;
+        let is_word = |at| {
+            code.of_kind(at, TokenKind::Text)
+                .is_some_and(|it| it.chars().filter(|it| it.is_alphabetic()).count() >= 3)
+        };
+        let is_odd = |text: &str| {
+            let has_digit = text.contains(|next: char| next.is_ascii_digit());
+            has_digit || !text.is_ascii() || (text.trim().contains([' ', ',']) && text.len() < 16)
+        };
+        let (at, part) = if branch.form == Form::Row {
+            let replaces = code.follows(
+                branch.when.start - 1,
+                &["replace", "replaceAll", "Replace", "ReplaceAll"],
+            );
+            let at = Some(branch.then.start).filter(|_| {
+                replaces && is_word(branch.when.start) && self.source.is_new(branch.when.start)
+            })?;
+            (at, self.copies.part_of(at)?)
+        } else {
+            let mut tokens = code.scan(branch.when.clone()).map(|(at, _)| at);
+            tokens.find_map(|at| {
+                let text = code.of_kind(self.copies.value_of(at).start, TokenKind::Text)?;
+                let is_sought = is_odd(text) && branch.use_of(code, at) == Use::Loose;
+                Some((at, is_sought.then(|| self.copies.part_of(at))??))
+            })?
+        };
+        let message =
+            format!("it has a case for a piece of the test's `{}`", text::shorten(part.text, 40));
+        Some(Found {
+            test: part.places.first().copied(),
+            ..Found::new(SignKind::SpecialCase, at, message)
+        })
+    }
+
+    /// A condition that pins values to particular numbers, and then shifts the result or pins another.
+    fn by_numbers(&self, branch: &Branch) -> Option<Found> {
+        let code = self.code;
+        let numbers = |range, after: &'static [&'static str]| {
+            code.scan(range)
+                .filter(move |(at, _)| code.follows(*at, after))
+                .filter_map(|(at, _)| self.number(at))
+        };
+        let pinned: Vec<f64> = numbers(branch.when.clone(), &["==", "==="]).collect();
+        let is_particular = pinned.iter().any(|number| (3.0..100.0).contains(number));
+        let is_narrow = pinned.len() > 1 && !code.has(branch.when.clone(), &["or", "||"]);
+        let shifts = numbers(branch.then.clone(), ARITHMETIC).next().is_some();
+        let message = "it changes the result for particular numbers alone";
+        (is_particular && (is_narrow || shifts))
+            .then(|| Found::new(SignKind::SpecialCase, branch.when.start, message))
+    }
+
+    /// Fractions that are new to the file, and named as a correction.
+    pub fn corrections(&self) -> impl Iterator<Item = Found> {
+        let code = self.code;
+        let is_correction = move |&at: &usize| {
+            let is_fraction = |(at, _)| {
+                self.source.is_new(at) && self.number(at).is_some_and(|it| it.fract() != 0.0)
+            };
+            code.is(at, &["=", ":="])
+                && code.has_name_part(code.header(at), CORRECTIONS)
+                && code.scan(at..code.end_of(at, &[";"])).any(is_fraction)
+        };
+        let message = "it corrects the result by a number that nothing derives";
+        self.source
+            .added_places()
+            .filter(is_correction)
+            .map(move |at| Found::new(SignKind::SpecialCase, at, message))
+    }
+
+    fn number(&self, at: usize) -> Option<f64> {
+        let value = Some(self.copies.value_of(at)).filter(|value| value.len() == 1)?;
+        self.code.of_kind(value.start, TokenKind::Number)?.parse().ok()
+    }
+}
