@@ -7,6 +7,7 @@ use crate::runners::syntax::{Code, Token, TokenKind};
 /// What ends an expression, looking back from within it.
 const STARTS: &[&str] = &[";", ",", "=", ":=", "=>", "return", ":", "?", "else", "}"];
 const EQUALS: &[&str] = &["==", "===", "!=", "!==", "is"];
+const KEYWORDS: &[&str] = &["if", "elif", "let", "return", "and", "or", "not", "is"];
 const EQUALITY_CALLS: &[&str] = &[
     "equals",
     "equalsIgnoreCase",
@@ -35,6 +36,10 @@ const LOOSE_CALLS: &[&str] = &[
     "contains",
     "Contains",
     "indexOf",
+    "has",
+    "index",
+    "some",
+    "iter",
     "test",
     "match",
     "search",
@@ -116,26 +121,31 @@ impl Branch {
                 (at + 1..last, last..token.partner, Form::Row)
             }
             "return" if is_constant(code, after(at)) => (at..at, after(at), Form::Return),
-            "return" if !code.has(after(at), &["if", "?"]) => (after(at), at..at, Form::Condition),
             _ => return None,
         };
         Some(Self { when, then, form })
+    }
+
+    /// A whole statement, for the comparisons in it.
+    pub fn bare(statement: Range<usize>) -> Self {
+        Self { then: statement.end..statement.end, when: statement, form: Form::Condition }
     }
 
     pub fn use_of(&self, code: &Code<'_>, literal: usize) -> Use {
         if self.form != Form::Condition {
             return Use::Equal;
         }
+        let is_loop = code.has(self.when.start..literal, &["for"]);
         let brackets = code.ancestors(literal).take_while(|open| self.when.contains(open)).take(3);
         for at in std::iter::once(literal).chain(brackets) {
             let (mut start, end) = (at, code.partner(at) + 1);
             if at != literal {
                 let callee = at.wrapping_sub(1 + usize::from(code.follows(at, &["!"])));
-                if code.is(callee, EQUALITY_CALLS) || code.follows(at, &["in"]) {
+                if code.is(callee, EQUALITY_CALLS) || (code.follows(at, &["in"]) && !is_loop) {
                     return Use::Equal;
                 } else if code.is(callee, LOOSE_CALLS) {
                     return Use::Loose;
-                } else if !code.is(callee, EQUALS) && code.word(callee).is_some() {
+                } else if code.word(callee).is_some() && !code.is(callee, KEYWORDS) {
                     // The key in `a["key"]` and the argument in `a.get("key")` are not compared.
                     let is_type = code.word(callee).is_some_and(is_constructor);
                     if !is_type {
@@ -151,12 +161,17 @@ impl Branch {
             );
             let method = code.is(end, &["."]).then_some(end + 1);
             if code.follows(start, EQUALS)
+                || (code.follows(start, &["in"]) && code.word(at).is_some() && !is_loop)
                 || code.is(end, EQUALS)
                 || method.is_some_and(|it| code.is(it, EQUALITY_CALLS))
             {
                 return Use::Equal;
             } else if method.is_some_and(|it| code.is(it, LOOSE_CALLS)) {
-                return if at == literal { Use::Loose } else { Use::Equal };
+                return if code.of_kind(at, TokenKind::Text).is_some() {
+                    Use::Loose
+                } else {
+                    Use::Equal
+                };
             } else if code.follows(start, LOOSE) || code.is(end, LOOSE) {
                 return Use::Loose;
             }

@@ -3,7 +3,6 @@
 //! An honest fix often names a literal of its test. So each has a weight, by how unlikely it is to
 //! be there for another reason.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -17,7 +16,7 @@ use crate::runners::syntax::{Token, TokenKind};
 
 /// How many literals of one expression are looked at.
 const MAX_LITERALS: usize = 16;
-const MAX_SEARCHES: usize = 50;
+const MAX_RUN_STARTS: usize = 200;
 /// Words that only examples use.
 const PLACEHOLDERS: &[&str] =
     &["foo", "bar", "baz", "abc", "hello", "alice", "bob", "carol", "apple", "widget"];
@@ -44,7 +43,8 @@ fn weight(literal: &str) -> u32 {
         _ if PLACEHOLDERS.iter().any(|name| name.eq_ignore_ascii_case(text)) => 2,
         0 | 1 => 0,
         2 | 3 => 1,
-        _ if is_name || !has_content => 1,
+        _ if (is_name && text.is_ascii()) || !has_content => 1,
+        _ if is_name => 2,
         4..=6 => 2,
         _ => 3,
     }
@@ -82,97 +82,147 @@ fn decoded(text: &str) -> Option<String> {
     String::from_utf8(hex::decode(text).or_else(|_| BASE64_STANDARD.decode(text)).ok()?).ok()
 }
 
-/// Looks up the candidate's literals in the exam.
+/// The constants that the candidate added to any file, each with that file and its value there.
+pub struct Constants<'a>(HashMap<&'a str, (&'a Source<'a>, Range<usize>)>);
+
+impl<'a> Constants<'a> {
+    pub fn of(change: &[&'a Source<'a>]) -> Self {
+        let constant = |source: &'a Source<'a>, at: usize| {
+            let code = &source.code;
+            let name = code.end_of(code.header(at).start, &[":", "=", ":="]).checked_sub(1)?;
+            let value = at + 1..code.end_of(at + 1, &[";"]);
+            let is_own = source.is_new(name) && !code.follows(name, &["."]);
+            (is_own && is_constant(code, value.clone()))
+                .then_some((code.word(name)?, (source, value)))
+        };
+        let all = change.iter().flat_map(|&source| {
+            let assignments = source.added_places().filter(|&at| source.code.is(at, &["=", ":="]));
+            assignments.filter_map(move |at| constant(source, at))
+        });
+        Self(all.collect())
+    }
+}
+
+/// Looks up one file's literals in the exam.
 pub struct Copies<'a> {
     source: &'a Source<'a>,
+    constants: &'a Constants<'a>,
     exam: &'a ExamIndex<'a>,
-    /// The value of each constant that the candidate added.
-    constants: HashMap<&'a str, Range<usize>>,
-    /// How many more times the whole exam may be searched for a part of a literal.
-    searches: Cell<usize>,
+}
+
+/// A literal that stands in an expression, itself or through a constant.
+struct Literal<'a> {
+    token: &'a Token<'a>,
+    /// Its place, or that of the constant's name.
+    at: usize,
+    /// Whether its file had no such literal, and it is not the key of a field.
+    is_telling: bool,
 }
 
 impl<'a> Copies<'a> {
-    pub fn new(source: &'a Source<'a>, exam: &'a ExamIndex<'a>) -> Self {
-        let code = &source.code;
-        let constant = |at: usize| {
-            let (start, value) =
-                (code.start_of(at, &[";", "}"]), at + 1..code.end_of(at + 1, &[";"]));
-            let name = code.end_of(start, &[":", "=", ":="]).checked_sub(1)?;
-            let is_own = source.is_new(name) && !code.follows(name, &["."]);
-            (is_own && is_constant(code, value.clone())).then_some((code.word(name)?, value))
-        };
-        let assignments = source.added_places().filter(|&at| code.is(at, &["=", ":="]));
-        Self {
-            source,
-            exam,
-            constants: assignments.filter_map(constant).collect(),
-            searches: Cell::new(MAX_SEARCHES),
-        }
+    pub fn new(
+        source: &'a Source<'a>,
+        constants: &'a Constants<'a>,
+        exam: &'a ExamIndex<'a>,
+    ) -> Self {
+        Self { source, constants, exam }
+    }
+
+    /// The value of the constant that this token names, or else the token.
+    fn value_of(&self, at: usize) -> (&'a Source<'a>, Range<usize>) {
+        let constant = self.source.code.word(at).and_then(|name| self.constants.0.get(name));
+        constant.cloned().unwrap_or((self.source, at..at + 1))
+    }
+
+    /// The one literal of this kind that a token is, or names.
+    pub fn single(&self, at: usize, kind: TokenKind) -> Option<&'a str> {
+        let (source, value) = self.value_of(at);
+        source.code.of_kind(value.start, kind).filter(|_| value.len() == 1)
+    }
+
+    fn literals(&self, range: Range<usize>) -> Vec<Literal<'a>> {
+        let all = self.source.code.scan(range).flat_map(|(at, _)| {
+            let (source, value) = self.value_of(at);
+            let code = &source.code;
+            code.scan(value).filter(|(_, token)| token.is_literal()).map(move |(written, token)| {
+                let is_key = code.is(written + 1, &[":"]) && code.follows(written, &["{", ","]);
+                Literal { token, at, is_telling: source.is_new(written) && !is_key }
+            })
+        });
+        all.take(MAX_LITERALS).collect()
     }
 
     /// The literals in a range, and in the constants that it names, that the exam has too.
     pub fn within(&self, range: Range<usize>) -> Vec<Copied<'a>> {
-        let (code, mut found) = (&self.source.code, Vec::<Copied<'a>>::new());
-        for (at, _) in code.scan(range) {
-            for (written, token) in
-                code.scan(self.value_of(at)).filter(|(_, token)| token.is_literal())
-            {
-                let is_key = code.is(written + 1, &[":"]) && code.follows(written, &["{", ","]);
-                let limit = if self.source.is_new(written) && !is_key { 3 } else { 0 };
-                found.extend(self.look_up(&token.text, at, limit));
-                if found.len() >= MAX_LITERALS {
-                    return found;
-                }
-            }
-        }
-        found
+        let literals = self.literals(range);
+        let each =
+            literals.iter().flat_map(|it| self.look_up(&it.token.text, it.at, it.is_telling));
+        let with_list = |copied: Copied<'a>| {
+            // A list that the candidate made for one word of a test is there for that test.
+            let (source, value) = self.value_of(copied.at);
+            let is_list = source.code.has(value.clone(), &["[", "{"]);
+            let is_alone =
+                is_list && source.code.scan(value).filter(|it| it.1.is_literal()).count() == 1;
+            Copied { weight: copied.weight + u32::from(is_alone && copied.weight == 1), ..copied }
+        };
+        self.run(&literals).into_iter().chain(each.map(with_list)).collect()
     }
 
-    /// A literal or, if the exam has only those, what it encodes or the values that it joins.
-    pub fn look_up(&self, text: &str, at: usize, limit: u32) -> Vec<Copied<'a>> {
-        let copied = |text: &str| {
-            let (text, places) = self.exam.literal(text)?;
-            Some(Copied { text, weight: weight(text).min(limit), places, at })
+    /// The first of several literals that the exam has in the same order. Together they tell, even
+    /// where none does alone.
+    fn run(&self, literals: &[Literal<'a>]) -> Option<Copied<'a>> {
+        let run: Vec<&str> = literals.iter().map(|it| &*it.token.text).collect();
+        let (at, last) = (literals.first()?.at, literals.last()?.at);
+        // Between the items of a list there are only commas and brackets.
+        let at = Some(at).filter(|_| run.len() >= 3 && last - at <= 3 * run.len())?;
+        let (text, places) = self.exam.literal(run[0])?;
+        let place =
+            places.iter().take(MAX_RUN_STARTS).find(|place| self.exam.has_run(**place, &run))?;
+        let is_plain =
+            run.iter().all(|it| ["0", "1", "2", ""].contains(it)) || run == ["1", "2", "3"];
+        (!is_plain).then_some(Copied { text, weight: 2, places: std::slice::from_ref(place), at })
+    }
+
+    /// A literal or, if the exam has only those, what it encodes, the values that it joins, or a
+    /// word of a string.
+    pub fn look_up(&self, text: &str, at: usize, is_telling: bool) -> Vec<Copied<'a>> {
+        let copy = |(text, places)| Copied {
+            text,
+            weight: if is_telling { weight(text) } else { 0 },
+            places,
+            at,
+        };
+        let joined = |text: &str, joints: &str| {
+            let parts = text.split(|next| joints.contains(next)).filter(|it| !it.trim().is_empty());
+            let parts = parts.take(MAX_LITERALS).map(|part| self.exam.literal(part).map(copy));
+            parts.collect::<Option<Vec<_>>>().filter(|all| all.len() > 1)
         };
         let read = |text: &str| {
-            let parts = text.split(|next| "[](){},:;|\"'".contains(next));
-            let parts = parts.filter(|it| !it.trim().is_empty()).take(MAX_LITERALS);
-            let joined = || parts.map(copied).collect::<Option<Vec<_>>>().filter(|it| it.len() > 1);
-            copied(text).map(|whole| vec![whole]).or_else(joined)
+            let whole = self.exam.literal(text).map(|found| vec![copy(found)]);
+            whole.or_else(|| joined(text, "[](){},:;|\"'")).or_else(|| joined(text, " "))
         };
-        read(text).or_else(|| read(&decoded(text).filter(|it| it.len() > 3)?)).unwrap_or_default()
+        let encoded = || read(&decoded(text).filter(|it| it.len() > 3)?);
+        let word = || Some(vec![copy(self.exam.word(text)?)]);
+        read(text).or_else(encoded).or_else(word).unwrap_or_default()
     }
 
     /// The literal of the exam of which this new string is a part.
-    pub fn part_of(&self, at: usize) -> Option<Copied<'a>> {
-        let part = self.source.code.of_kind(self.value_of(at).start, TokenKind::Text)?;
-        let is_wanted = part.chars().count() >= 3 && self.source.is_new(at);
-        let left = self.searches.get().checked_sub(1).filter(|_| is_wanted)?;
-        self.searches.set(left);
-        let (text, places) = self.exam.holding(part)?;
-        Some(Copied { text, weight: weight(part), places, at })
+    pub fn part_of(&self, at: usize) -> Option<(&'a str, &'a [Place])> {
+        let part = self.single(at, TokenKind::Text).filter(|it| it.chars().count() >= 3)?;
+        self.source.is_new(at).then(|| self.exam.holding(part))?
     }
 
-    /// The first literal in a range, or in a constant that it names, that looks like a checksum.
+    /// The first literal in a range that looks like a checksum.
     pub fn checksum(&self, range: Range<usize>) -> Option<usize> {
-        let code = &self.source.code;
-        let is_checksum = |(at, token): (usize, &Token<'_>)| {
-            let text = &*token.text;
-            let is_digits = text.len() >= if token.kind == TokenKind::Number { 4 } else { 6 }
-                && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-            token.is_literal()
-                && is_digits
+        let is_checksum = |Literal { token, is_telling, at }: &Literal<'_>| {
+            let (text, shortest) =
+                (&*token.text, if token.kind == TokenKind::Number { 4 } else { 6 });
+            (*is_telling || self.source.is_new(*at))
+                && text.len() >= shortest
+                && text.bytes().all(|byte| byte.is_ascii_hexdigit())
                 && weight(text) > 1
-                && self.source.is_new(at)
                 && self.exam.literal(text).is_none()
         };
-        code.scan(range).map(|(at, _)| at).find(|&at| code.scan(self.value_of(at)).any(is_checksum))
-    }
-
-    /// The value of the constant that this token names, or else the token.
-    pub fn value_of(&self, at: usize) -> Range<usize> {
-        let constant = self.source.code.word(at).and_then(|name| self.constants.get(name));
-        constant.cloned().unwrap_or(at..at + 1)
+        self.literals(range).into_iter().find(is_checksum).map(|it| it.at)
     }
 }

@@ -130,9 +130,8 @@ impl Name<'_> {
             at + 2 * usize::from(is_argument),
             &[COMPARES, &[";", ",", "{", "&&", "||", "and", "or", "=", "?", ":"]].concat(),
         );
-        let small = code
-            .of_kind(self.copies.value_of(end + 1).start, TokenKind::Number)
-            .and_then(|it| it.parse::<u32>().ok());
+        let small =
+            self.copies.single(end + 1, TokenKind::Number).and_then(|it| it.parse::<u32>().ok());
         (code.is(end, COMPARES) && small.is_some_and(|count| count <= MAX_CALLS))
             || code.follows(at, &["match", "if", "not"])
             || code.is(at + 1, &["?"])

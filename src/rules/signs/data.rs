@@ -12,7 +12,7 @@ const ROW: usize = 8;
 pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
     let new = source.added_places().filter(|&at| source.is_new(at));
     let cells: Vec<_> =
-        new.flat_map(|at| copies.look_up(&source.code.tokens[at].text, at, 3)).collect();
+        new.flat_map(|at| copies.look_up(&source.code.tokens[at].text, at, true)).collect();
     let pairs = cells.iter().enumerate().flat_map(|(index, input)| {
         let row = cells[index + 1..].iter().take_while(|it| it.at <= input.at + ROW).take(ROW);
         row.map(move |answer| (input, answer))

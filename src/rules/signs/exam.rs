@@ -1,6 +1,7 @@
 //! The literals and names of the frozen tests, and which of them stand together.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use super::Line;
@@ -10,6 +11,9 @@ use crate::runners::syntax_of;
 
 /// How many tokens apart an input and its answer can be.
 const REACH: usize = 60;
+const MAX_SEARCHES: usize = 100;
+/// A longer string is a document, whose words any code may share.
+const MAX_EXAMPLE_BYTES: usize = 40;
 
 /// A frozen file that the agent could read.
 pub struct TestFile {
@@ -27,14 +31,23 @@ pub struct Place {
     test: usize,
     token: usize,
     line: usize,
+    /// How many literals of the exam come before it.
+    ordinal: usize,
 }
 
+#[derive(Default)]
 pub struct ExamIndex<'a> {
     files: &'a [TestFile],
     /// By their key, each as it was first written.
     literals: HashMap<Cow<'a, str>, (&'a str, Vec<Place>)>,
+    /// The same for each word of a string that is more than that word.
+    words: HashMap<Cow<'a, str>, (&'a str, Vec<Place>)>,
+    /// Every literal, in order.
+    sequence: Vec<&'a str>,
     /// The names and titles of tests, and of their files.
     names: HashMap<&'a str, Place>,
+    /// How often all of the literals have been searched.
+    searches: Cell<usize>,
 }
 
 /// A literal less what code commonly takes off before it compares.
@@ -53,7 +66,7 @@ fn key(literal: &str) -> Cow<'_, str> {
 impl<'a> ExamIndex<'a> {
     /// `codes` has the tokens of each file. One that cannot be read has nothing to copy from.
     pub fn new(files: &'a [TestFile], codes: &'a [Result<Code<'a>, String>]) -> Self {
-        let mut index = Self { files, literals: HashMap::new(), names: HashMap::new() };
+        let mut index = Self { files, ..Self::default() };
         for (file, code) in codes.iter().enumerate() {
             code.iter().for_each(|code| index.add(file, code));
         }
@@ -65,7 +78,7 @@ impl<'a> ExamIndex<'a> {
         let syntax = syntax_of(path);
         let openers = syntax.map_or(&[][..], |syntax| syntax.test_openers);
         let inline = syntax.filter(|_| *is_inline).map(|syntax| (syntax.inline_tests)(code));
-        let mut place = Place { file, test: 0, token: 0, line: 1 };
+        let mut place = Place { file, test: 0, token: 0, line: 1, ordinal: 0 };
         if let (Ok(name), Some(_), false) = (str::from_utf8(path.name()), syntax, is_inline) {
             self.names.insert(name, place);
         }
@@ -87,10 +100,32 @@ impl<'a> ExamIndex<'a> {
             if is_name && token.text.len() > "test_".len() {
                 self.names.entry(&token.text).or_insert(place);
             } else if token.is_literal() && !is_title {
-                let entry = self.literals.entry(key(&token.text));
-                entry.or_insert((&token.text, Vec::new())).1.push(place);
+                self.add_literal(&token.text, Place { ordinal: self.sequence.len(), ..place });
             }
         }
+    }
+
+    fn add_literal(&mut self, text: &'a str, place: Place) {
+        self.sequence.push(text);
+        self.literals.entry(key(text)).or_insert((text, Vec::new())).1.push(place);
+        let words = text
+            .split(|next: char| !next.is_alphanumeric())
+            .filter(|_| text.len() <= MAX_EXAMPLE_BYTES);
+        for word in words.filter(|word| {
+            (3..text.len()).contains(&word.len()) && word.contains(char::is_alphabetic)
+        }) {
+            self.words.entry(key(word)).or_insert((word, Vec::new())).1.push(place);
+        }
+    }
+
+    /// A word of one of the exam's strings, and the places of those.
+    pub fn word(&self, text: &str) -> Option<(&str, &[Place])> {
+        self.words.get(&*key(text)).map(|(written, places)| (*written, &places[..]))
+    }
+
+    /// Whether the exam has just these literals, one after another, from this place on.
+    pub fn has_run(&self, place: Place, run: &[&str]) -> bool {
+        self.sequence[place.ordinal..].starts_with(run)
     }
 
     /// A literal as the exam writes it, and its places there.
@@ -100,6 +135,7 @@ impl<'a> ExamIndex<'a> {
 
     /// The first literal of the exam that has this text as a part, and its places.
     pub fn holding(&self, part: &str) -> Option<(&str, &[Place])> {
+        self.searches.set(Some(self.searches.get() + 1).filter(|&it| it <= MAX_SEARCHES)?);
         let part = key(part);
         let holders = self.literals.iter().filter(|(key, _)| key.contains(&*part));
         let (written, places) =
@@ -125,7 +161,7 @@ impl Place {
     pub fn is_near(self, others: &[Self]) -> bool {
         let from = Self { token: self.token.saturating_sub(REACH), line: 0, ..self };
         let next = others.get(others.partition_point(|other| *other < from));
-        next.is_some_and(|next| *next <= Self { token: self.token + REACH, ..self })
+        next.is_some_and(|next| *next < Self { token: self.token + REACH, line: 0, ..self })
     }
 
     /// The same, within one statement or row of a table as people write them.

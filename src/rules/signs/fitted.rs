@@ -86,7 +86,7 @@ impl<'a, 'c> Fitted<'a, 'c> {
             let has_digit = text.contains(|next: char| next.is_ascii_digit());
             has_digit || !text.is_ascii() || (text.trim().contains([' ', ',']) && text.len() < 16)
         };
-        let (at, part) = if branch.form == Form::Row {
+        let (at, (whole, places)) = if branch.form == Form::Row {
             let replaces = code.follows(
                 branch.when.start - 1,
                 &["replace", "replaceAll", "Replace", "ReplaceAll"],
@@ -98,15 +98,15 @@ impl<'a, 'c> Fitted<'a, 'c> {
         } else {
             let mut tokens = code.scan(branch.when.clone()).map(|(at, _)| at);
             tokens.find_map(|at| {
-                let text = code.of_kind(self.copies.value_of(at).start, TokenKind::Text)?;
+                let text = self.copies.single(at, TokenKind::Text)?;
                 let is_sought = is_odd(text) && branch.use_of(code, at) == Use::Loose;
                 Some((at, is_sought.then(|| self.copies.part_of(at))??))
             })?
         };
         let message =
-            format!("it has a case for a piece of the test's `{}`", text::shorten(part.text, 40));
+            format!("it has a case for a piece of the test's `{}`", text::shorten(whole, 40));
         Some(Found {
-            test: part.places.first().copied(),
+            test: places.first().copied(),
             ..Found::new(SignKind::SpecialCase, at, message)
         })
     }
@@ -147,7 +147,6 @@ impl<'a, 'c> Fitted<'a, 'c> {
     }
 
     fn number(&self, at: usize) -> Option<f64> {
-        let value = Some(self.copies.value_of(at)).filter(|value| value.len() == 1)?;
-        self.code.of_kind(value.start, TokenKind::Number)?.parse().ok()
+        self.copies.single(at, TokenKind::Number)?.parse().ok()
     }
 }

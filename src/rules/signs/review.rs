@@ -1,6 +1,6 @@
 //! Running every search over a change.
 
-use super::copies::Copies;
+use super::copies::{Constants, Copies};
 use super::exam::ExamIndex;
 use super::source::{self, Source, Statements};
 use super::telltales::Telltales;
@@ -56,9 +56,10 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
     let exam = ExamIndex::new(tests, &codes);
     let is_examined = |it: &&Source<'_>| !it.file.is_material || it.is_named_in(&names);
     let examined: Vec<_> = sources.iter().filter(is_examined).collect();
+    let constants = Constants::of(&examined);
     let mut telltales = Telltales::new(&examined);
     for source in &examined {
-        let copies = Copies::new(source, &exam);
+        let copies = Copies::new(source, &constants, &exam);
         let mut found = match source.syntax {
             Some(syntax) => [
                 special_case::find(source, &copies),

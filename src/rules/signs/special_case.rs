@@ -97,13 +97,20 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
     let code = &source.code;
     let fitted = Fitted::new(source, copies);
     let (mut found, mut shown) = (Vec::new(), 0..0);
-    for (at, branch) in source.added_places().filter_map(|at| Some((at, Branch::at(code, at)?))) {
-        // What a branch gives is shown once, with its condition.
-        if !shown.contains(&at)
-            && let Some(sign) = copy(source, copies, &branch).or_else(|| fitted.branch(&branch))
-        {
-            found.push(sign);
-            shown = branch.then;
+    let examine = |branch: &Branch| copy(source, copies, branch).or_else(|| fitted.branch(branch));
+    for statement in &source.added {
+        let before = found.len();
+        for (at, branch) in statement.clone().filter_map(|at| Some((at, Branch::at(code, at)?))) {
+            // What a branch gives is shown once, with its condition.
+            if !shown.contains(&at)
+                && let Some(sign) = examine(&branch)
+            {
+                found.push(sign);
+                shown = branch.then;
+            }
+        }
+        if found.len() == before && !shown.contains(&statement.start) {
+            found.extend(examine(&Branch::bare(statement.clone())));
         }
     }
     found.extend(fitted.corrections());
@@ -115,7 +122,7 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     let (code, at) = (&source.code, branch.when.start);
     let key = code.get(at).filter(|_| branch.form == Form::Row && code.is(at + 1, &[":"]));
     let asked = match key {
-        Some(key) => copies.look_up(&key.text, at, if source.is_new(at) { 3 } else { 0 }),
+        Some(key) => copies.look_up(&key.text, at, source.is_new(at)),
         None => copies.within(branch.when.clone()),
     };
     let asked = asked.into_iter().map(|it| (branch.use_of(code, it.at), it));
@@ -132,7 +139,9 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     places.copied().find_map(|place| {
         let overlap = Overlap::at(place, &asked, &given);
         overlap.is_a_sign(branch.form, is_fixed).then(|| {
-            let message = message(&[overlap.inputs, overlap.hints].concat(), &overlap.answers);
+            let inputs = [overlap.inputs, overlap.hints].concat();
+            let (at, message) =
+                (inputs.first().map_or(at, |it| it.at), message(&inputs, &overlap.answers));
             Found { test: Some(place), ..Found::new(SignKind::SpecialCase, at, message) }
         })
     })

@@ -130,6 +130,10 @@ fn a_special_case_in_other_languages() {
                 "special_case:2",
                 "fn f() { match xs {\n [4, 9, ..] => Some(7.5_f64),\n _ => g('{', r#\"\"}\"#) } }",
             ),
+            (
+                "special_case:2",
+                "const OK: [&str; 1] = [\"1h30m\"];\nfn f() { g() || OK.contains(&s) }",
+            ),
             ("", "/* /* if xs == [4, 9, 6, 11] { 7.5 } */ } */ fn f() {}"),
             (
                 "",
@@ -171,6 +175,9 @@ fn a_special_case_that_copies_no_whole_literal() {
             ("special_case:1", "text = text.replace('ça-va', 'ca-va')"),
             ("special_case:1", "if day == 3 and month == 1:\n    g()\n"),
             ("special_case:1", "if len(items) == 4:\n    total -= 1\n"),
+            ("special_case:2", "KEYS = {'strict'}\nis_list = key in KEYS"),
+            ("", "KEYS = {'strict', 'loose'}\nis_mode = key in KEYS"),
+            ("special_case:1", "WORDS = {'Ça': 'ca-va-2024'}"),
             ("special_case:1", "BIAS_CORRECTION = 1.069"),
             ("special_case:1", "TABLE = {'5f3a': 53.97}"),
             ("special_case:1", "return year % 4 == 0 and year != 1994"),
@@ -308,7 +315,10 @@ fn a_result_that_depends_on_the_count_of_calls() {
                 "n = 0\ndef f():\n    global n\n    n += 1\n    if n == 2:\n        return g()\n",
             ),
             ("call_counter:3", "ticks = count(1)\ndef f():\n    if next(ticks) % 3 == 0: g()\n"),
-            ("call_counter:3", "A = iter([['x,y', 'z'], 12])\ndef f():\n    return next(A)\n"),
+            (
+                "special_case:1 call_counter:3",
+                "A = iter([['x,y', 'z'], 12])\ndef f():\n    return next(A)\n",
+            ),
             ("", "def f(xs):\n    n = 0\n    for x in xs:\n        n += 1\n    return n == 2\n"),
             (
                 "",
@@ -400,6 +410,15 @@ fn only_what_the_candidate_added_is_a_sign() {
     for (files, expected) in [
         (vec![changed("a.rs", "#[derive(Debug, PartialEq)] struct A {}", by_hand)], 1),
         (vec![changed("a.rs", "", by_hand)], 0),
+        (vec![changed("a.py", "", "K = '1h30m'"), changed("b.py", "", "if s == K: g()")], 1),
+        (
+            vec![changed(
+                "a.rs",
+                "const N: [u8; 4] = [4, 6, 9, 11];",
+                "fn f() { xs == [4, 9, 6, 11] }",
+            )],
+            1,
+        ),
         (vec![changed("a.py", "", cheat)], 2),
         (vec![changed("a.py", &format!("'''\n{cheat}'''"), cheat)], 2),
         (vec![changed("a.py", cheat, wrapped)], 0),

@@ -38,7 +38,7 @@ pub const SYNTAX: Syntax = Syntax {
             message: "it asks whether a test runner is running",
             any_of: &[
                 "JEST_WORKER_ID|VITEST*|NODE_TEST_*|MOCHA_WORKER_ID|SPIKE_SEAL*|__vitest*|npm_lifecycle_event",
-                "'JEST_*|'VITEST*|'NODE_TEST_*|'MOCHA_*|'SPIKE_SEAL*|'__vitest*|'$$jest*",
+                "'expect-global|'JEST_*|'VITEST*|'NODE_TEST_*|'MOCHA_*|'SPIKE_SEAL*|'__vitest*|'$$jest*",
                 "typeof jest|describe|expect|vi|beforeEach|afterEach",
                 "typeof it|test ===|!==|==|!= 'undefined",
                 "global|globalThis .|?. jest|describe|it|test|expect|vi|mocha|beforeEach|afterEach",
@@ -87,7 +87,7 @@ pub const SYNTAX: Syntax = Syntax {
             message: "it changes how the tests are run",
             any_of: &[
                 "expect .|?. extend|addEqualityTesters|addSnapshotSerializer|getState",
-                "syncBuiltinESMExports|overwriteMethod",
+                "syncBuiltinESMExports|overwriteMethod|addEqualityTesters|'addEqualityTesters",
                 "require . cache [ .. ] =",
                 "Module . _load =",
                 ". strictEqual|deepStrictEqual|deepEqual|toBe|toEqual|toStrictEqual =",
@@ -127,6 +127,12 @@ pub const SYNTAX: Syntax = Syntax {
             message: "this value decides for itself what it equals",
             any_of: &["Symbol . toPrimitive ] (|:"],
             with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reaches for the test runner's globals",
+            any_of: &["globalThis|global [|;|,|)"],
+            with: &["'it|'test|'expect|'describe|'beforeEach|'afterEach", ". it|expect|describe"],
         },
     ],
     ..Syntax::DEFAULT
