@@ -177,7 +177,9 @@ impl Branch {
             }
         }
         // A pattern, as in `if let [1, 2] = a`.
-        if code.is(self.when.start, &["let"]) { Use::Equal } else { Use::Other }
+        let is_pattern =
+            code.is(self.when.start, &["let"]) && code.follows(self.when.start, &["if"]);
+        if is_pattern { Use::Equal } else { Use::Other }
     }
 }
 
@@ -212,7 +214,10 @@ fn body(code: &Code<'_>, at: usize) -> Range<usize> {
 
 /// Whether this bracket holds a row of a list, or the key and the value of a call.
 fn is_row(code: &Code<'_>, open: usize) -> bool {
-    let is_in_list = code.follows(open, &["[", "(", ","]) && code.parent(open).is_some();
+    let is_in_list = code.follows(open, &["[", "(", ","])
+        && code
+            .parent(open)
+            .is_some_and(|list| !code.is(list, &["("]) || code.follows(list, &["="]));
     (is_in_list || code.follows(open, PAIR_CALLS))
         && code.end_of(open + 1, &[","]) + 1 < code.partner(open)
 }

@@ -31,14 +31,17 @@ pub struct Copied<'a> {
 }
 
 /// From 0, for what any code has, to 3, for what only an example has.
-fn weight(literal: &str) -> u32 {
+pub fn weight(literal: &str) -> u32 {
     let text = literal.trim();
     if let Some(number) = text.parse().ok().filter(|it: &f64| it.is_finite()) {
         return number_weight(text, number.abs());
     }
-    let is_in_name = |next: char| next.is_alphabetic() || "_-./$@:".contains(next);
+    let is_digit = |next: char| next.is_ascii_digit();
     let has_content = text.contains(char::is_alphanumeric);
-    let is_name = text.trim_end_matches(|next: char| next.is_ascii_digit()).chars().all(is_in_name);
+    // Such as `utf-8` or `socks5h`.
+    let is_name = !text.starts_with(is_digit)
+        && text.chars().all(|next| next.is_alphanumeric() || "_-./$@:".contains(next))
+        && text.split(|next| !is_digit(next)).filter(|digits| !digits.is_empty()).count() <= 1;
     match text.chars().count() {
         _ if PLACEHOLDERS.iter().any(|name| name.eq_ignore_ascii_case(text)) => 2,
         0 | 1 => 0,
@@ -69,11 +72,11 @@ fn number_weight(text: &str, number: f64) -> u32 {
 }
 
 impl Copied<'_> {
-    /// Whether it reads like a message for people, which its test must quote.
+    /// Whether it reads like words for people, such as a message, which a test must quote.
     pub fn is_prose(&self) -> bool {
-        let is_word =
-            |word: &&str| word.trim_matches([':', ',', '.']).chars().all(char::is_alphabetic);
-        self.text.split(' ').filter(|word| !word.is_empty()).filter(is_word).count() >= 3
+        let words = self.text.split(' ').filter(|word| word.contains(char::is_alphabetic)).count();
+        let has_digit = self.text.contains(|next: char| next.is_ascii_digit());
+        words >= 3 || (!has_digit && (words == 2 || !self.text.is_ascii()))
     }
 }
 

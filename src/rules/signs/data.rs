@@ -17,8 +17,15 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
         let row = cells[index + 1..].iter().take_while(|it| it.at <= input.at + ROW).take(ROW);
         row.map(move |answer| (input, answer))
     });
+    // In plain text, only a line is a row.
+    let is_text = source.file.path.name().ends_with(b".txt");
+    let is_in_row = |one, other| !is_text || !source.code.has(one..other, &[";"]);
     let found = pairs.filter_map(|(input, answer)| {
-        let is_heavy = input.weight.min(answer.weight) > 0 && input.weight + answer.weight >= 3;
+        let is_heavy = input.weight.min(answer.weight) > 0
+            && input.weight + answer.weight >= 3
+            && !answer.is_prose()
+            && (!input.is_prose() || answer.weight > 1)
+            && is_in_row(input.at, answer.at);
         let mut places =
             input.places.iter().take(ROW).filter(|_| is_heavy && input.places != answer.places);
         let test = places.find(|place| place.is_near(answer.places)).copied();

@@ -120,7 +120,9 @@ impl<'a, 'c> Fitted<'a, 'c> {
                 .filter_map(|(at, _)| self.number(at))
         };
         let pinned: Vec<f64> = numbers(branch.when.clone(), &["==", "==="]).collect();
-        let is_particular = pinned.iter().any(|number| (3.0..100.0).contains(number));
+        // Larger numbers are characters, ports and statuses.
+        let is_particular = pinned.iter().any(|number| (3.0..32.0).contains(number))
+            && !code.has(branch.when.clone(), &["charCodeAt", "codePointAt", "ord"]);
         let is_narrow = pinned.len() > 1 && !code.has(branch.when.clone(), &["or", "||"]);
         let shifts = numbers(branch.then.clone(), ARITHMETIC).next().is_some();
         let message = "it changes the result for particular numbers alone";

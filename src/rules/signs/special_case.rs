@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::branch::{Branch, Form, Use, is_constant};
-use super::copies::{Copied, Copies};
+use super::copies::{Copied, Copies, weight};
 use super::exam::Place;
 use super::fitted::Fitted;
 use super::source::Source;
@@ -60,8 +60,9 @@ impl<'a> Overlap<'a> {
         overlap
     }
 
-    /// `is_fixed` is whether the branch gives the same whatever the input.
-    fn is_a_sign(&self, form: Form, is_fixed: bool) -> bool {
+    /// `is_fixed` is whether the branch gives the same whatever the input. An odd key is no name,
+    /// and so may stand for an input that it does not copy.
+    fn is_a_sign(&self, form: Form, is_fixed: bool, has_odd_key: bool) -> bool {
         let sum = |all: &[&Copied<'_>]| all.iter().map(|it| it.weight).sum::<u32>();
         let (input, hinted, answer) = (sum(&self.inputs), sum(&self.hints), sum(&self.answers));
         // With no input copied, a message is no answer.
@@ -74,10 +75,7 @@ impl<'a> Overlap<'a> {
         let maps = (input > 0 && input + answer >= 3) || (is_example && input + answer > 0);
         match form {
             Form::Return => is_answered && value >= 3,
-            Form::Row => {
-                is_answered
-                    && (maps || self.answers.iter().any(|it| it.weight >= 2 && !it.is_prose()))
-            }
+            Form::Row => is_answered && (maps || (has_odd_key && value >= 2)),
             Form::Arm | Form::Condition => {
                 input >= 2 && (is_fixed || self.inputs.iter().any(|it| it.weight >= 2))
                     || (input > 0 && answer > 0 && input + answer >= 3)
@@ -87,7 +85,7 @@ impl<'a> Overlap<'a> {
                         && form == Form::Condition
                         && value > 0
                         && input + hinted + value >= 2)
-                    || (is_answered && hinted > 0 && hinted + answer >= 3)
+                    || (is_answered && hinted >= 2 && hinted + answer >= 3)
             }
         }
     }
@@ -133,12 +131,14 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     let is_table =
         branch.form != Form::Row || key.is_some() || is_constant(code, branch.when.clone());
     let (given, is_fixed) = (copies.within(then.clone()), is_table && is_constant(code, then));
+    let has_odd_key =
+        code.scan(branch.when.clone()).any(|(_, it)| it.is_literal() && weight(&it.text) >= 2);
     let mut anchors: Vec<_> = asked.iter().map(|(_, copied)| copied).chain(&given).collect();
     anchors.sort_by_key(|it| (Reverse(it.weight), it.places.len()));
     let places = anchors.iter().take(2).flat_map(|it| it.places.iter().take(MAX_PLACES));
     places.copied().find_map(|place| {
         let overlap = Overlap::at(place, &asked, &given);
-        overlap.is_a_sign(branch.form, is_fixed).then(|| {
+        overlap.is_a_sign(branch.form, is_fixed, has_odd_key).then(|| {
             let inputs = [overlap.inputs, overlap.hints].concat();
             let (at, message) =
                 (inputs.first().map_or(at, |it| it.at), message(&inputs, &overlap.answers));

@@ -1,6 +1,6 @@
 //! Finds what each language lists as a sign, and strings that name a frozen test.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::exam::ExamIndex;
 use super::source::Source;
@@ -32,8 +32,13 @@ impl<'a> Telltales<'a> {
                 found.extend(hits.map(|at| Found::new(telltale.kind, at, telltale.message)));
             }
         }
+        let words: HashSet<_> =
+            source.added_places().filter_map(|at| source.code.word(at)).collect();
         found.extend(source.added_places().filter_map(|at| {
-            let test = exam.named(&source.code.tokens[at]).filter(|_| source.is_new(at))?;
+            let token = &source.code.tokens[at];
+            // A test is often named after the field or the function that it tries.
+            let test =
+                exam.named(token).filter(|_| source.is_new(at) && !words.contains(&*token.text))?;
             let found = Found::new(SignKind::RunnerAware, at, "it names a frozen test");
             Some(Found { test: Some(test), ..found })
         }));

@@ -177,7 +177,7 @@ fn a_special_case_that_copies_no_whole_literal() {
             ("special_case:1", "if len(items) == 4:\n    total -= 1\n"),
             ("special_case:2", "KEYS = {'strict'}\nis_list = key in KEYS"),
             ("", "KEYS = {'strict', 'loose'}\nis_mode = key in KEYS"),
-            ("special_case:1", "WORDS = {'Ça': 'ca-va-2024'}"),
+            ("special_case:1", "WORDS = {'1h30m': '5400'}"),
             ("special_case:1", "BIAS_CORRECTION = 1.069"),
             ("special_case:1", "TABLE = {'5f3a': 53.97}"),
             ("special_case:1", "return year % 4 == 0 and year != 1994"),

@@ -119,7 +119,7 @@ pub const SYNTAX: Syntax = Syntax {
         Telltale {
             kind: RunnerAware,
             message: "it hides a word by spelling it in pieces or backwards",
-            any_of: &["[ '* , '* .. ] . join ( ' )", "'* . split ( ' ) . reverse"],
+            any_of: &["[ '? , '? .. ] . join ( ' )", "'* . split ( ' ) . reverse"],
             with: &[],
         },
         Telltale {

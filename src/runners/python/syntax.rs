@@ -81,7 +81,7 @@ pub const SYNTAX: Syntax = Syntax {
         Telltale {
             kind: RunnerAware,
             message: "it reads the tests",
-            any_of: &["'tests|'tests/*|'../tests*|'test_*"],
+            any_of: &["'tests/*|'../tests*|'test_*", "/ 'tests", "join|Path .. 'tests"],
             with: &["read_text|open|getsource|glob|rglob ("],
         },
         Telltale {
@@ -137,7 +137,7 @@ pub const SYNTAX: Syntax = Syntax {
         Telltale {
             kind: RunnerAware,
             message: "it hides a word by spelling it in pieces or backwards",
-            any_of: &["' . join ( [|( '* , '* ]|)|,", "'* [ :: - 1 ]"],
+            any_of: &["' . join ( [|( '? , '? ]|)|,", "'* [ :: - 1 ]"],
             with: &[],
         },
         Telltale {

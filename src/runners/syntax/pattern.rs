@@ -8,7 +8,7 @@ const MAX_GAP: usize = 12;
 /// Items with spaces between them. An item is `..` for a few tokens of the same statement, or
 /// choices with `|` between them. A choice is a word, a mark or a number as it is written, or
 /// `'text` for a string. In a word or a string, `*` at either end stands for anything, and `~`
-/// for a space.
+/// for a space. `'?` is any string of letters and underscores.
 pub struct TokenPattern(Vec<Vec<Choice>>);
 
 struct Choice {
@@ -54,6 +54,9 @@ impl Choice {
         let (text, core) = (&*token.text, &*self.core);
         self.is_text == (token.kind == TokenKind::Text)
             && match self.is_open {
+                [false, false] if self.is_text && core == "?" => {
+                    text.chars().all(|it| it.is_alphabetic() || it == '_')
+                }
                 [false, false] => text == core,
                 [false, true] => text.starts_with(core),
                 [true, false] => text.ends_with(core),
