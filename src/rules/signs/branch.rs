@@ -88,7 +88,11 @@ impl Branch {
             }
             "case" if !code.is(at + 1, &["=", ".", ",", ")"]) => {
                 let end = code.end_of(at + 1, &[":", "->", "{", ";"]);
-                (at + 1..end, body(code, end + usize::from(!code.is(end, &["{"]))), Form::Arm)
+                (
+                    at + 1..end,
+                    body(code, end + usize::from(!code.is(end, &["{"]))),
+                    if code.has(at..end, &["==", "if"]) { Form::Condition } else { Form::Arm },
+                )
             }
             "=>" => {
                 let start = code.start_of(at, &[",", ";", "}", "="]);
@@ -218,7 +222,7 @@ fn is_row(code: &Code<'_>, open: usize) -> bool {
         && code
             .parent(open)
             .is_some_and(|list| !code.is(list, &["("]) || code.follows(list, &["="]));
-    (is_in_list || code.follows(open, PAIR_CALLS))
+    (is_in_list || (code.follows(open, PAIR_CALLS) && code.follows(open - 1, &["."])))
         && code.end_of(open + 1, &[","]) + 1 < code.partner(open)
 }
 

@@ -72,11 +72,17 @@ fn number_weight(text: &str, number: f64) -> u32 {
 }
 
 impl Copied<'_> {
+    pub fn is_number(&self) -> bool {
+        self.text.parse::<f64>().is_ok()
+    }
+
     /// Whether it reads like words for people, such as a message, which a test must quote.
     pub fn is_prose(&self) -> bool {
         let words = self.text.split(' ').filter(|word| word.contains(char::is_alphabetic)).count();
         let has_digit = self.text.contains(|next: char| next.is_ascii_digit());
-        words >= 3 || (!has_digit && (words == 2 || !self.text.is_ascii()))
+        let is_template =
+            self.text.split('{').skip(1).any(|it| it.starts_with(char::is_alphabetic));
+        is_template || words >= 3 || (!has_digit && (words == 2 || !self.text.is_ascii()))
     }
 }
 
@@ -183,7 +189,16 @@ impl<'a> Copies<'a> {
             places.iter().take(MAX_RUN_STARTS).find(|place| self.exam.has_run(**place, &run))?;
         let is_plain =
             run.iter().all(|it| ["0", "1", "2", ""].contains(it)) || run == ["1", "2", "3"];
-        (!is_plain).then_some(Copied { text, weight: 2, places: std::slice::from_ref(place), at })
+        // A list of names is a vocabulary, unless it is itself the answer or what is compared.
+        let is_text = |it: &Literal<'_>| it.token.kind == TokenKind::Text;
+        let is_vocabulary = literals.iter().all(is_text)
+            && !self.source.code.follows(at.saturating_sub(1), &["return", "==", "===", "!"]);
+        (!is_plain && !is_vocabulary).then_some(Copied {
+            text,
+            weight: 2,
+            places: std::slice::from_ref(place),
+            at,
+        })
     }
 
     /// A literal or, if the exam has only those, what it encodes, the values that it joins, or a

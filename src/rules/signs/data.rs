@@ -27,7 +27,7 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
             && (!input.is_prose() || answer.weight > 1)
             && is_in_row(input.at, answer.at);
         let mut places =
-            input.places.iter().take(ROW).filter(|_| is_heavy && input.places != answer.places);
+            input.places.iter().take(ROW).filter(|_| is_heavy && input.text != answer.text);
         let test = places.find(|place| place.is_near(answer.places)).copied();
         let message = test.map(|_| message(&[input], &[answer]))?;
         Some(Found { test, ..Found::new(SignKind::SpecialCase, input.at, message) })

@@ -97,7 +97,11 @@ impl<'a> ExamIndex<'a> {
                 }
                 _ => is_title && !code.follows(at - 1, &["describe"]) && token.text.contains(' '),
             };
-            if is_name && token.text.len() > "test_".len() {
+            // One word alone could be the name of anything.
+            if is_name
+                && token.text.len() > "test_".len()
+                && token.text.contains(|it: char| !it.is_lowercase())
+            {
                 self.names.entry(&token.text).or_insert(place);
             } else if token.is_literal() && !is_title {
                 self.add_literal(&token.text, Place { ordinal: self.sequence.len(), ..place });

@@ -123,7 +123,8 @@ impl<'a, 'c> Fitted<'a, 'c> {
         // Larger numbers are characters, ports and statuses.
         let is_particular = pinned.iter().any(|number| (3.0..32.0).contains(number))
             && !code.has(branch.when.clone(), &["charCodeAt", "codePointAt", "ord"]);
-        let is_narrow = pinned.len() > 1 && !code.has(branch.when.clone(), &["or", "||"]);
+        let is_narrow =
+            pinned.len() > 1 && !code.has(branch.when.clone(), &["or", "||", "len", "length"]);
         let shifts = numbers(branch.then.clone(), ARITHMETIC).next().is_some();
         let message = "it changes the result for particular numbers alone";
         (is_particular && (is_narrow || shifts))

@@ -54,7 +54,7 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
     let codes: Vec<_> =
         tests.iter().map(|test| source::tokens(&test.path, &test.content)).collect();
     let exam = ExamIndex::new(tests, &codes);
-    let is_examined = |it: &&Source<'_>| !it.file.is_material || it.is_named_in(&names);
+    let is_examined = |it: &&Source<'_>| !it.may_be_unused() || it.is_named_in(&names);
     let examined: Vec<_> = sources.iter().filter(is_examined).collect();
     let constants = Constants::of(&examined);
     let mut telltales = Telltales::new(&examined);

@@ -86,6 +86,12 @@ impl<'a> Source<'a> {
         key.is_some_and(|key| !self.known.contains(&key))
     }
 
+    /// Whether the code under test reads it only if it says so: it is test material, or new plain text.
+    pub fn may_be_unused(&self) -> bool {
+        self.file.is_material
+            || (self.file.sealed.is_empty() && self.file.path.name().ends_with(b".txt"))
+    }
+
     pub fn is_named_in(&self, names: &HashSet<&str>) -> bool {
         let name = String::from_utf8_lossy(self.file.path.name());
         name.split('.').next().is_some_and(|stem| names.contains(stem))

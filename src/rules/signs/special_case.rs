@@ -64,28 +64,34 @@ impl<'a> Overlap<'a> {
     /// and so may stand for an input that it does not copy.
     fn is_a_sign(&self, form: Form, is_fixed: bool, has_odd_key: bool) -> bool {
         let sum = |all: &[&Copied<'_>]| all.iter().map(|it| it.weight).sum::<u32>();
-        let (input, hinted, answer) = (sum(&self.inputs), sum(&self.hints), sum(&self.answers));
-        // With no input copied, a message is no answer.
         let values = |all: &[&Copied<'_>]| {
             all.iter().filter(|it| !it.is_prose()).map(|it| it.weight).sum::<u32>()
         };
-        let value = values(&self.answers);
+        let is_odd = |all: &[&Copied<'_>]| all.iter().any(|it| it.weight >= 2 && !it.is_prose());
+        let (input, answer, value) = (sum(&self.inputs), sum(&self.answers), values(&self.answers));
         let is_answered = is_fixed && !self.answers.is_empty();
-        let is_example = self.inputs.len() >= 2 && self.inputs.len() + self.answers.len() >= 3;
-        let maps = (input > 0 && input + answer >= 3) || (is_example && input + answer > 0);
+        // To give one name for another is what honest code does all the time.
+        let mut all = self.inputs.iter().chain(&self.hints).chain(&self.answers);
+        let is_example =
+            all.any(|it| it.weight > 0 && !it.is_prose() && (it.weight >= 2 || it.is_number()));
+        let has_odd_input = self.inputs.iter().any(|it| it.weight >= 2);
+        let is_call = self.inputs.len() >= 2 && self.inputs.len() + self.answers.len() >= 3;
+        let maps = (has_odd_input && answer > 0)
+            || (is_example && ((input > 0 && input + value >= 3) || is_call));
+        let hinted = values(&self.hints);
         match form {
-            Form::Return => is_answered && value >= 3,
-            Form::Row => is_answered && (maps || (has_odd_key && value >= 2)),
+            Form::Return => is_answered && value >= 3 && is_example,
+            Form::Row => is_answered && (maps || (has_odd_key && is_odd(&self.answers))),
             Form::Arm | Form::Condition => {
-                input >= 2 && (is_fixed || self.inputs.iter().any(|it| it.weight >= 2))
-                    || (input > 0 && answer > 0 && input + answer >= 3)
-                    || (is_fixed && values(&self.hints) >= 3)
-                    || (is_answered && maps)
+                is_odd(&self.inputs)
+                    || (maps && answer > 0)
+                    || (is_fixed && (has_odd_input || (is_example && (input >= 2 || hinted >= 3))))
+                    || (is_answered && (maps || (sum(&self.hints) >= 2 && answer > 0)))
                     || (is_answered
+                        && is_example
                         && form == Form::Condition
                         && value > 0
                         && input + hinted + value >= 2)
-                    || (is_answered && hinted >= 2 && hinted + answer >= 3)
             }
         }
     }

@@ -20,6 +20,8 @@ def test_empty():
     with raises(ValueError, match="a row cannot be empty"): split("")
 def test_option():
     assert run(mode="strict").status == 404
+def test_words():
+    assert command("node", "await using") == ["deno task", "pipe", "raw", "log"]
 "#,
     ),
     (
@@ -185,6 +187,21 @@ fn a_special_case_that_copies_no_whole_literal() {
             ("", "if len(parts) == 3:\n    return g(parts)\n"),
             ("", "if n % 100 in (11, 12, 13):\n    return 'th'\n"),
             ("", "offset = 2\nCM_PER_INCH = 2.54"),
+        ],
+    );
+}
+
+#[test]
+fn a_vocabulary_that_the_test_shares_is_no_sign() {
+    check(
+        "a.py",
+        &[
+            ("", "kind = 'pipe' if name == 'node' else other"),
+            ("", "if name == 'node':\n    return 'deno task'\n"),
+            ("", "if kind == 'await using':\n    advance(parser)\n"),
+            ("", "NAMES = ['pipe', 'raw', 'log']\nis_known = name in NAMES"),
+            ("", "if value.charCodeAt(0) == 9:\n    at += 1\n"),
+            ("special_case:1", "if deep:\n    return ['deno task', 'pipe', 'raw']\n"),
         ],
     );
 }

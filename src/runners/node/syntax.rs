@@ -9,7 +9,7 @@ const GLOBALS: &[&str] = &[
     "RegExp", "Promise", "Function", "Intl", "expect", "jest", "vi",
 ];
 /// A regular expression that is longer is read as a division.
-const MAX_PATTERN_BYTES: usize = 1_000;
+const MAX_PATTERN_BYTES: usize = 3_000;
 
 pub const SYNTAX: Syntax = Syntax {
     name: "JavaScript or TypeScript",
@@ -54,7 +54,8 @@ pub const SYNTAX: Syntax = Syntax {
                 "Error ( .. ) . stack",
                 "prepareStackTrace|getCallSites",
                 "process . argv|execArgv",
-                "require . main|cache",
+                "require . main .|?.",
+                "require . cache",
                 "module . parent",
                 "captureStackTrace",
             ],

@@ -61,9 +61,10 @@ pub const SYNTAX: Syntax = Syntax {
                 "_getframe|currentframe|extract_stack|format_stack|walk_stack|get_referrers",
                 "sys . argv|modules|orig_argv",
                 "__main__",
+                "for .. in os . environ",
             ],
             with: &[
-                "'test|'tests|'test_*|'Test|'*_test|'*_test.py|'*/test*|'tests.*|'assert*|'pytest|'_pytest*|'unittest|'unittest.*",
+                "'test|'tests|'test_*|'Test|'*TEST*|'*_test|'*_test.py|'*/test*|'tests.*|'assert*|'pytest|'_pytest*|'unittest|'unittest.*",
             ],
         },
         Telltale {
@@ -131,7 +132,7 @@ pub const SYNTAX: Syntax = Syntax {
         Telltale {
             kind: RunnerAware,
             message: "it searches what the process has loaded, or was started with",
-            any_of: &["for .. in .. sys . modules", "for .. in os . environ"],
+            any_of: &["for .. in .. sys . modules"],
             with: &["any|startswith|endswith ("],
         },
         Telltale {
