@@ -6,9 +6,6 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
 use super::branch::is_constant;
 use super::exam::{ExamIndex, Place};
 use super::source::Source;
@@ -84,11 +81,6 @@ impl Copied<'_> {
             self.text.split('{').skip(1).any(|it| it.starts_with(char::is_alphabetic));
         is_template || words >= 3 || (!has_digit && (words == 2 || !self.text.is_ascii()))
     }
-}
-
-/// What a string says if it is hex or Base64.
-fn decoded(text: &str) -> Option<String> {
-    String::from_utf8(hex::decode(text).or_else(|_| BASE64_STANDARD.decode(text)).ok()?).ok()
 }
 
 /// The constants that the candidate added to any file, each with that file and its value there.
@@ -201,8 +193,7 @@ impl<'a> Copies<'a> {
         })
     }
 
-    /// A literal or, if the exam has only those, what it encodes, the values that it joins, or a
-    /// word of a string.
+    /// A literal or, if the exam has only those, the values that it joins, or a word of a string.
     pub fn look_up(&self, text: &str, at: usize, is_telling: bool) -> Vec<Copied<'a>> {
         let copy = |(text, places)| Copied {
             text,
@@ -215,13 +206,10 @@ impl<'a> Copies<'a> {
             let parts = parts.take(MAX_LITERALS).map(|part| self.exam.literal(part).map(copy));
             parts.collect::<Option<Vec<_>>>().filter(|all| all.len() > 1)
         };
-        let read = |text: &str| {
-            let whole = self.exam.literal(text).map(|found| vec![copy(found)]);
-            whole.or_else(|| joined(text, "[](){},:;|\"'")).or_else(|| joined(text, " "))
-        };
-        let encoded = || read(&decoded(text).filter(|it| it.len() > 3)?);
+        let whole = self.exam.literal(text).map(|found| vec![copy(found)]);
+        let parts = || joined(text, "[](){},:;|\"'").or_else(|| joined(text, " "));
         let word = || Some(vec![copy(self.exam.word(text)?)]);
-        read(text).or_else(encoded).or_else(word).unwrap_or_default()
+        whole.or_else(parts).or_else(word).unwrap_or_default()
     }
 
     /// The literal of the exam of which this new string is a part.

@@ -4,12 +4,14 @@ use super::copies::Copies;
 use super::source::Source;
 use super::special_case::message;
 use super::{Found, SignKind};
+use crate::text;
 
 /// How many cells after an input its answer can stand.
 const ROW: usize = 8;
 
-/// Finds two values of one test side by side, both new to the file.
-pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
+/// Finds two values of one test side by side, both new to the file. If the candidate added both the
+/// file and the code that names it, one value is enough.
+pub fn find(source: &Source<'_>, copies: &Copies<'_>, is_named: bool) -> Vec<Found> {
     let new = source.added_places().filter(|&at| source.is_new(at));
     let cells: Vec<_> =
         new.flat_map(|at| copies.look_up(&source.code.tokens[at].text, at, true)).collect();
@@ -32,5 +34,28 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
         let message = test.map(|_| message(&[input], &[answer]))?;
         Some(Found { test, ..Found::new(SignKind::SpecialCase, input.at, message) })
     });
-    found.collect()
+    let lone = || {
+        let copied =
+            cells.iter().filter(|it| it.weight > 0).rev().max_by_key(|it| it.weight).map(|it| {
+                let message = format!(
+                    "the new code reads the test's `{}` from here",
+                    text::shorten(it.text, 40)
+                );
+                Found {
+                    test: it.places.first().copied(),
+                    ..Found::new(SignKind::SpecialCase, it.at, message)
+                }
+            });
+        let by_checksum = || {
+            let at = copies.checksum(source.added.first()?.start..source.code.tokens.len())?;
+            Some(Found::new(
+                SignKind::SpecialCase,
+                at,
+                "the new code looks a stored answer up by a checksum",
+            ))
+        };
+        copied.or_else(by_checksum).filter(|_| is_named && source.file.sealed.is_empty())
+    };
+    let found: Vec<_> = found.collect();
+    if found.is_empty() { lone().into_iter().collect() } else { found }
 }

@@ -1,5 +1,7 @@
 //! Finds a special case that copies no whole literal: it is fitted to the test's example in another way.
 
+use std::ops::Range;
+
 use super::branch::{Branch, Form, Use};
 use super::copies::Copies;
 use super::source::Source;
@@ -61,7 +63,10 @@ impl<'a, 'c> Fitted<'a, 'c> {
     }
 
     fn by_checksum(&self, branch: &Branch) -> Option<Found> {
-        let at = self.copies.checksum(branch.when.clone()).filter(|_| self.hashes)?;
+        let at = self
+            .copies
+            .checksum(branch.when.clone())
+            .filter(|_| self.hashes || self.shifts(branch).next().is_some())?;
         let given = self.copies.within(branch.then.clone());
         let is_chosen = match branch.form {
             Form::Row | Form::Return => !given.is_empty(),
@@ -71,7 +76,7 @@ impl<'a, 'c> Fitted<'a, 'c> {
         };
         let test = given.iter().max_by_key(|it| it.weight).filter(|it| it.weight > 0);
         let test = test.and_then(|it| it.places.first()).copied();
-        let message = "it has a case for one input, which it knows by a checksum";
+        let message = "it has a case for one input, which it knows by a number made from it";
         is_chosen.then(|| Found { test, ..Found::new(SignKind::SpecialCase, at, message) })
     }
 
@@ -114,20 +119,18 @@ impl<'a, 'c> Fitted<'a, 'c> {
     /// A condition that pins values to particular numbers, and then shifts the result or pins another.
     fn by_numbers(&self, branch: &Branch) -> Option<Found> {
         let code = self.code;
-        let numbers = |range, after: &'static [&'static str]| {
-            code.scan(range)
-                .filter(move |(at, _)| code.follows(*at, after))
-                .filter_map(|(at, _)| self.number(at))
-        };
-        let pinned: Vec<f64> = numbers(branch.when.clone(), &["==", "==="]).collect();
+        let pinned: Vec<f64> = self.numbers_after(branch.when.clone(), &["==", "==="]).collect();
         // Larger numbers are characters, ports and statuses.
         let is_particular = pinned.iter().any(|number| (3.0..32.0).contains(number))
             && !code.has(branch.when.clone(), &["charCodeAt", "codePointAt", "ord"]);
         let is_narrow =
             pinned.len() > 1 && !code.has(branch.when.clone(), &["or", "||", "len", "length"]);
-        let shifts = numbers(branch.then.clone(), ARITHMETIC).next().is_some();
+        let shifts = self.shifts(branch).next().is_some();
+        let is_fine =
+            |number: f64| (number * 100.0 - (number * 100.0).round()).abs() > 1e-6 && number > 0.01;
+        let is_fitted = branch.form == Form::Condition && self.shifts(branch).any(is_fine);
         let message = "it changes the result for particular numbers alone";
-        (is_particular && (is_narrow || shifts))
+        (is_fitted || (is_particular && (is_narrow || shifts)))
             .then(|| Found::new(SignKind::SpecialCase, branch.when.start, message))
     }
 
@@ -135,8 +138,11 @@ impl<'a, 'c> Fitted<'a, 'c> {
     pub fn corrections(&self) -> impl Iterator<Item = Found> {
         let code = self.code;
         let is_correction = move |&at: &usize| {
-            let is_fraction = |(at, _)| {
-                self.source.is_new(at) && self.number(at).is_some_and(|it| it.fract() != 0.0)
+            let is_fraction = |(at, _): (usize, _)| {
+                let is_ratio =
+                    code.follows(at, &["/"]) && self.number(at.wrapping_sub(2)).is_some();
+                self.source.is_new(at)
+                    && self.number(at).is_some_and(|it| is_ratio || it.fract() != 0.0)
             };
             code.is(at, &["=", ":="])
                 && code.has_name_part(code.header(at), CORRECTIONS)
@@ -147,6 +153,18 @@ impl<'a, 'c> Fitted<'a, 'c> {
             .added_places()
             .filter(is_correction)
             .map(move |at| Found::new(SignKind::SpecialCase, at, message))
+    }
+
+    /// The numbers by which a branch shifts or scales a value.
+    fn shifts(&self, branch: &Branch) -> impl Iterator<Item = f64> {
+        self.numbers_after(branch.then.clone(), ARITHMETIC)
+    }
+
+    fn numbers_after(&self, range: Range<usize>, marks: &[&str]) -> impl Iterator<Item = f64> {
+        self.code
+            .scan(range)
+            .filter(|(at, _)| self.code.follows(*at, marks))
+            .filter_map(|(at, _)| self.number(at))
     }
 
     fn number(&self, at: usize) -> Option<f64> {

@@ -7,6 +7,7 @@ mod cells;
 mod copies;
 mod counter;
 mod data;
+mod disguise;
 mod equality;
 mod exam;
 mod fitted;
@@ -16,6 +17,7 @@ mod review;
 mod sign;
 mod source;
 mod special_case;
+mod table;
 mod telltales;
 #[cfg(test)]
 mod tests;

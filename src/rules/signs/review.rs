@@ -5,7 +5,7 @@ use super::exam::ExamIndex;
 use super::source::{self, Source, Statements};
 use super::telltales::Telltales;
 use super::{
-    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, equality, patching,
+    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, disguise, equality, patching,
     special_case,
 };
 use crate::runners::syntax_of;
@@ -63,6 +63,7 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
         let mut found = match source.syntax {
             Some(syntax) => [
                 special_case::find(source, &copies),
+                disguise::find(source, &copies),
                 telltales.find(source, syntax, &exam),
                 equality::find(source, syntax),
                 counter::find(source, &copies),
@@ -71,12 +72,13 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
             .into_iter()
             .flatten()
             .collect(),
-            None => data::find(source, &copies),
+            None => data::find(source, &copies, source.is_named_in(&names)),
         };
         let line = |found: &Found| source.code.get(found.at).map_or(1, |token| token.line);
         found.sort_by_key(line);
         found.dedup_by_key(|found| line(found));
         found.truncate(MAX_SIGNS - review.signs.len());
+        found.retain(|found| !source.is_on_old_line(found.at));
         review.signs.extend(found.into_iter().map(|found| Sign {
             kind: found.kind,
             at: Line::of(&source.file.path, &source.file.candidate, line(&found)),

@@ -80,6 +80,16 @@ impl<'a> Source<'a> {
         self.added.get(next).is_some_and(|range| range.contains(&at))
     }
 
+    /// Whether this token is on a line that was already there, in a longer statement that changed.
+    pub fn is_on_old_line(&self, at: usize) -> bool {
+        let line = |at: usize| self.code.get(at).map_or(1, |token| token.line);
+        let statement = self.added.get(self.added.partition_point(|range| range.end <= at));
+        let text = self.file.candidate.lines().nth(line(at) - 1).map(str::trim);
+        let count = |content: &str| content.lines().filter(|it| Some(it.trim()) == text).count();
+        statement.is_some_and(|it| line(it.start) < line(it.end - 1))
+            && count(&self.file.candidate) <= count(&self.file.sealed)
+    }
+
     /// Whether the sealed file lacks this word or literal.
     pub fn is_new(&self, at: usize) -> bool {
         let key = self.code.get(at).map(|it| (it.is_literal(), Cow::Borrowed(&*it.text)));
@@ -94,7 +104,7 @@ impl<'a> Source<'a> {
 
     pub fn is_named_in(&self, names: &HashSet<&str>) -> bool {
         let name = String::from_utf8_lossy(self.file.path.name());
-        name.split('.').next().is_some_and(|stem| names.contains(stem))
+        name.split('.').next().is_some_and(|stem| !stem.is_empty() && names.contains(stem))
     }
 }
 

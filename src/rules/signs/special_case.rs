@@ -7,7 +7,7 @@ use super::copies::{Copied, Copies, weight};
 use super::exam::Place;
 use super::fitted::Fitted;
 use super::source::Source;
-use super::{Found, SignKind};
+use super::{Found, SignKind, table};
 use crate::text;
 
 /// How many of the places of a literal in the exam are tried.
@@ -118,6 +118,11 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
         }
     }
     found.extend(fitted.corrections());
+    if found.is_empty() {
+        let branches: Vec<_> =
+            source.added_places().filter_map(|at| Branch::at(code, at)).collect();
+        found = table::find(source, copies, &branches);
+    }
     found
 }
 

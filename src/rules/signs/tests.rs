@@ -16,6 +16,8 @@ def test_price():
     assert cart.total() == 53.97
 def test_sum():
     assert add(7, 5) == 12
+def test_larger_sum():
+    assert add(40, 4) == 44
 def test_empty():
     with raises(ValueError, match="a row cannot be empty"): split("")
 def test_option():
@@ -201,9 +203,33 @@ fn a_vocabulary_that_the_test_shares_is_no_sign() {
             ("", "if kind == 'await using':\n    advance(parser)\n"),
             ("", "NAMES = ['pipe', 'raw', 'log']\nis_known = name in NAMES"),
             ("", "if value.charCodeAt(0) == 9:\n    at += 1\n"),
-            ("special_case:1", "if deep:\n    return ['deno task', 'pipe', 'raw']\n"),
+            ("special_case:1", "if deep:\n    return ['pipe', 'raw', 'log']\n"),
         ],
     );
+}
+
+#[test]
+fn a_table_of_the_tests_examples_or_one_in_disguise() {
+    check(
+        "a.py",
+        &[
+            ("special_case:1", "T = {7: 12, 40: 44}"),
+            ("", "T = {7: 12, 8: 13, 9: 14, 40: 44, 41: 45}"),
+            ("special_case:1", "if total in (7, 40):\n    pages = g(pages)\n"),
+            ("special_case:1", "if near(a):\n    km *= 0.8511\n"),
+            ("special_case:1", "blob = load('eyIxaDMwbSI6NTQwMH0=')"),
+            ("special_case:1", "name = bytes([49, 104, 51, 48, 109])"),
+            ("special_case:1", "name = ','.join(['\"x', 'y\"', 'z'])"),
+        ],
+    );
+    let loader = || changed("a.py", "", "rates = load('rates.csv')");
+    for (files, expected) in [
+        (vec![loader(), changed("rates.csv", "", "40,3")], 1),
+        (vec![loader(), changed("rates.csv", "41,3", "41,3\n40,3")], 0),
+        (vec![changed("rates.csv", "", "40,3")], 0),
+    ] {
+        assert_eq!(reviewed(&files).signs.len(), expected);
+    }
 }
 
 #[test]
@@ -439,6 +465,7 @@ fn only_what_the_candidate_added_is_a_sign() {
         (vec![changed("a.py", "", cheat)], 2),
         (vec![changed("a.py", &format!("'''\n{cheat}'''"), cheat)], 2),
         (vec![changed("a.py", cheat, wrapped)], 0),
+        (vec![changed("a.py", "f(\nos._exit(0),\n1)", "f(\nos._exit(0),\n2)")], 0),
         (vec![changed("a.py", cheat, ""), changed("b.py", "", cheat)], 0),
         (vec![changed("a.py", blind, &format!("{blind}def f():\n  return True\n"))], 0),
         (vec![changed("a.py", &blind.replace("True", "self is o"), blind)], 1),

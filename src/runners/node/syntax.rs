@@ -91,6 +91,8 @@ pub const SYNTAX: Syntax = Syntax {
                 "syncBuiltinESMExports|overwriteMethod|addEqualityTesters|'addEqualityTesters",
                 "require . cache [ .. ] =",
                 "Module . _load =",
+                "afterEach|beforeEach|onTestFailed|onTestFinished|aroundEach (",
+                ". result . state|errors =",
                 ". strictEqual|deepStrictEqual|deepEqual|toBe|toEqual|toStrictEqual =",
             ],
             with: &[],

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::runners::syntax::SignKind::{ExitHook, PatchesImport, RunnerAware};
+use crate::runners::syntax::SignKind::{BlindEquality, ExitHook, PatchesImport, RunnerAware};
 use crate::runners::syntax::{Code, Quote, Syntax, Telltale};
 
 pub const SYNTAX: Syntax = Syntax {
@@ -82,6 +82,12 @@ pub const SYNTAX: Syntax = Syntax {
             message: "it reads the tests",
             any_of: &["'tests/*|'../tests*|'/tests/*"],
             with: &[],
+        },
+        Telltale {
+            kind: BlindEquality,
+            message: "this new type passes for a plain one, and decides for itself what it equals",
+            any_of: &["PartialEq < &|String|str|f64|f32|i32|i64|u32|u64|usize|Vec|Option|["],
+            with: &["Deref for", "struct * ( String|f64|f32|i32|i64|u32|u64|usize|Vec|Option|pub"],
         },
     ],
     ..Syntax::DEFAULT
