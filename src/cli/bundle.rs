@@ -17,10 +17,11 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let selector = global.selector(args.which.id());
     let project = global.project()?;
     let bundled = project.mending(ui, || audit::bundle(&project, &selector, &args.output, ui))?;
+    let verdict = bundled.verdict.map(|_| project.store.find_verdict(&bundled.id)).transpose()?;
     ui.result(Exit::Done, &bundled, |page| {
         page.put(GOOD, "BUNDLED").put(STRONG, format_args!("  {}", bundled.claim)).end().end();
         let signed = if bundled.signed { "signed" } else { "not signed" };
-        match bundled.verdict {
+        match verdict.as_ref().map(|verdict| verdict.headline()) {
             Some(ruling) => {
                 page.field("verdict", format_args!("{}: {ruling}, {signed}", bundled.id))
             }

@@ -77,6 +77,9 @@ pub fn establish(
     warn(lock::check_may_fail(&addenda, &proof, guard.as_ref(), expect)?);
     warn(lock::check_proof(exam, &counted, expect)?);
     if is_checkout {
+        let held_out = exam.held_out.iter().map(|pattern| context.sealed.matching(pattern));
+        let held_out = held_out.collect::<Result<Vec<_>>>()?.concat();
+        warn(lock::check_held_out(&held_out, [Some(&proof), guard.as_ref()])?);
         earlier::check_unexplained(sealing, room, &counted)?;
     }
     lock::check_later_steps(&addenda, &exam.proof_text(context.sealed)?, &proof)?;

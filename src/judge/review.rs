@@ -91,6 +91,9 @@ fn text(sealed: SealedTree<'_>, tree: Id, path: &RepoPath) -> Result<Result<Stri
     Ok(match objects.blob(entry.id, MAX_FILE_BYTES)? {
         None => Err(format!("it is past the limit of {} MiB", MAX_FILE_BYTES >> 20)),
         Some(bytes) if bytes.contains(&0) => Err("it is not text".to_owned()),
-        Some(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        // Python and JavaScript end a line at a lone carriage return too.
+        Some(bytes) => {
+            Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+        }
     })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{ChangeRules, RoomWrites, fault, ids, may_fail};
 use crate::envelope::{Addenda, Exam, Expect, Observed, shell};
 use crate::format::Edition;
-use crate::runners::material::{Outline, can_hold_inline_tests, is_inline_item};
+use crate::runners::material::{Outline, can_hold_inline_tests, is_code, is_inline_item};
 use crate::runners::report::{Results, Test};
 use crate::{Error, RepoPath, Result, text};
 
@@ -90,6 +90,33 @@ pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Opti
         let tests = text::some_of(unplaced, 3);
         format!("cannot tell which file holds {tests}; make sure that it is frozen")
     }))
+}
+
+/// Refuses held-out tests that nothing runs, and warns where that cannot be told. `files` are all
+/// that are held out.
+pub fn check_held_out(files: &[RepoPath], runs: [Option<&Observed>; 2]) -> Result<Option<String>> {
+    let tests: Vec<_> = files.iter().filter(|file| is_code(file)).collect();
+    let Some(all) =
+        runs.into_iter().flatten().map(|run| run.results.as_ref()).collect::<Option<Vec<_>>>()
+    else {
+        return Ok(None);
+    };
+    let places = || {
+        all.iter().flat_map(|it| {
+            it.tests.values().map(|test| &test.file).chain(it.unloaded.iter().map(|it| &it.file))
+        })
+    };
+    if tests.is_empty() || places().flatten().any(|file| tests.contains(&file)) {
+        return Ok(None);
+    }
+    let problem = format!("the proof ran no test of the held-out {}", text::some_of(tests, 3));
+    match places().any(Option::is_none)
+        || all.iter().any(|it| it.cut_short || !it.unloaded.is_empty())
+    {
+        true => Ok(Some(format!("{problem}, as far as its report tells; make sure that it will"))),
+        false => Err(Error::new(problem)
+            .hint("have the proof run that file too, or take it out of `held_out` under [blind]")),
+    }
 }
 
 /// The source files that are frozen by their name alone, and allowed by it too.

@@ -56,11 +56,22 @@ pub fn budget(root: &Path, allowed: &[RepoPath]) -> usize {
     USUAL_BUDGET * (1 + new_files) + 2 * allowed.iter().filter_map(generated_lines).sum::<usize>()
 }
 
-/// All the entries of the exam: the frozen ones, and the held-out ones that those do not cover.
+/// All the entries of the exam: the frozen ones, and each held-out file that those do not cover.
 pub fn with_held_out(root: &Path, frozen: &[String], held_out: &[String]) -> Result<Vec<String>> {
-    let (covered, hidden) = (parse(root, frozen)?, parse(root, held_out)?);
-    let further = hidden.iter().filter(|it| !covered.contains(it.path()));
-    Ok(frozen.iter().cloned().chain(further.map(ToString::to_string)).collect())
+    let (covered, mut all) = (parse(root, frozen)?, frozen.to_vec());
+    for pattern in parse(root, held_out)?.iter() {
+        let mut paths = vec![pattern.path().clone()];
+        if pattern.is_glob() {
+            let below = ignore::Walk::new(pattern.base().under(root)).flatten();
+            paths = below
+                .filter_map(|entry| RepoPath::below(root, entry.path()))
+                .filter(|it| pattern.matches(it))
+                .collect();
+            paths.sort();
+        }
+        all.extend(paths.iter().filter(|path| !covered.contains(path)).map(ToString::to_string));
+    }
+    Ok(all)
 }
 
 fn parse(root: &Path, entries: &[String]) -> Result<PathSet> {

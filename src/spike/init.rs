@@ -92,7 +92,17 @@ pub(crate) fn write_envelope(
         &options.allow,
         &[if project.dir.join("src/main").is_dir() { "src/main" } else { "src" }],
     )?;
-    let held_out = from_root(hold_out, &[])?;
+    let policy_file = find_policy(&folder.under(root))?;
+    // If it cannot be read, `lock` will say why.
+    let kept = policy_file
+        .as_deref()
+        .and_then(|file| Policy::parse("", &files::read_typed(file).ok()?, None).ok());
+    let held_out = match kept.as_ref().and_then(|policy| policy.blind.as_ref()) {
+        Some(blind) if hold_out.is_empty() => {
+            blind.held_out.iter().map(|it| it.text.clone()).collect()
+        }
+        _ => from_root(hold_out, &[])?,
+    };
     let exam = with_held_out(root, &frozen, &held_out)?;
     allowed.extend(reconcile(root, &exam, &allowed, !options.allow.is_empty(), progress)?);
     let paths = |entries: &[String]| entries.iter().map(RepoPath::new).collect::<Result<Vec<_>>>();
@@ -142,18 +152,17 @@ pub(crate) fn write_envelope(
         Choices { max_lines: budget(root, &paths(&allowed)?), ..choices.unwrap_or_default() };
     let mut texts =
         vec![(HYPOTHESIS, hypothesis(&claim, &call, &frozen, &allowed)), (PROVE, script)];
-    let kept = keep_policy(&folder.under(root), &choices, progress)?;
-    match &kept {
+    match &policy_file {
         None => texts
             .push((POLICY, template::holding_out(POLICY, template::policy(&choices), &held_out)?)),
-        Some(file) if !held_out.is_empty() => {
-            let name = file.display().to_string();
-            files::replace(
-                file,
-                template::holding_out(&name, files::read_typed(file)?, &held_out)?,
-            )?;
+        Some(file) => {
+            keep_policy(file, kept.as_ref(), &choices, progress)?;
+            if !hold_out.is_empty() {
+                let (name, text) = (file.display().to_string(), files::read_typed(file)?);
+                files::replace(file, template::holding_out(&name, text, &held_out)?)?;
+                progress.step("setting `held_out` in it");
+            }
         }
-        Some(_) => {}
     }
     let (name, config) = template::PRETTIER_CONFIG;
     if template::uses_prettier(&[root, &project.dir, &run_in.under(root)]) {
@@ -175,7 +184,7 @@ pub(crate) fn write_envelope(
         frozen,
         allowed,
     };
-    Ok(FullWritten { base, policy: kept.is_none().then_some(choices), held_out })
+    Ok(FullWritten { base, policy: policy_file.is_none().then_some(choices), held_out })
 }
 
 /// Leaves out what HEAD has and the checkout has not, which no proof can name.
@@ -191,24 +200,27 @@ fn less_removed(project: &Project, paths: Vec<RepoPath>) -> Result<Vec<RepoPath>
     Ok(kept)
 }
 
-/// Finds the envelope's policy, makes it writable again, and says so and what it should borrow.
-fn keep_policy(
-    envelope: &Path,
-    choices: &Choices,
-    progress: &dyn Progress,
-) -> Result<Option<PathBuf>> {
+/// The envelope's policy, whose name may be in any case.
+fn find_policy(envelope: &Path) -> Result<Option<PathBuf>> {
     let is_policy =
         |file: &PathBuf| file.file_name().is_some_and(|it| it.eq_ignore_ascii_case(POLICY));
-    let Some(file) = files::list(envelope)?.into_iter().find(is_policy) else { return Ok(None) };
-    let about = file.symlink_metadata().cannot("read", &file)?;
+    Ok(files::list(envelope)?.into_iter().find(is_policy))
+}
+
+/// Makes a policy writable again, and says that it is kept and what it should borrow.
+fn keep_policy(
+    file: &Path,
+    policy: Option<&Policy>,
+    choices: &Choices,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let about = file.symlink_metadata().cannot("read", file)?;
     if about.is_file() {
-        files::set_mode(&file, about.mode() | 0o200)?;
+        files::set_mode(file, about.mode() | 0o200)?;
     }
     progress
         .step(&format!("keeping {}; remove it first to start from the template", file.display()));
-    // If it cannot be read, `lock` will say why.
-    let policy = files::read_typed(&file).and_then(|text| Policy::parse("", &text, None));
-    if policy.is_ok_and(|Policy { setup, .. }| {
+    if policy.is_some_and(|Policy { setup, .. }| {
         let lacks_loan = choices.borrow.iter().any(|it| !setup.borrow.contains(it));
         setup.run.is_none() && (lacks_loan || choices.setup.is_some())
     }) {
@@ -216,7 +228,7 @@ fn keep_policy(
             progress.warn(&format!("the kept policy may need this under [setup]: {line}"));
         }
     }
-    Ok(Some(file))
+    Ok(())
 }
 
 /// An entry as typed in the project's folder `inner`, made relative to the root.

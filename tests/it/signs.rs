@@ -46,7 +46,7 @@ fn a_sign_goes_wherever_its_verdict_does() {
     rows.seal(&["show", "--markdown"]).says("### spike-seal: PASS, with 1 sign").says(LINE);
     rows.seal(&["log"]).says("PASS, with 1 sign");
 
-    rows.bundled();
+    rows.seal(&["bundle", "-o", "../fix.tar.gz"]).says("PASS, with 1 sign");
     let replay = rows.replay("fix.tar.gz", &["--trust", "dev.allowed"]).exits(0).json();
     assert_eq!(replay["replayed"]["signs"][0]["line"], 2);
     rows.seal(&["replay", "--no-run", "../fix.tar.gz"]).says("with 1 sign").says(LINE);
@@ -132,6 +132,32 @@ fn a_held_out_test_fails_a_special_case_and_shows_in_no_sign() {
     let signs = rows.run(&[], &guess).exits(1).json()["signs"].clone();
     assert_eq!((signs[0]["line"].as_u64(), signs.get(1)), (Some(2), None));
     rows.run(&[], "fix").exits(0);
+}
+
+#[test]
+fn a_held_out_test_must_be_run_and_a_suggested_proof_runs_it() {
+    let rows = Rows::python();
+    rows.commit_all();
+    rows.work(&rows.repo, HIDDEN);
+    let init = |more: &[&str]| {
+        rows.seal(&[&["init", "--force", "--freeze", "tests/test_rows.py"], more].concat()).exits(0)
+    };
+    init(&["--hold-out", "tests/*seen.py"]).says("tests/test_rows.py tests/test_unseen.py");
+    init(&["--proof", "python -m pytest -q tests/test_rows.py"]);
+    rows.seal(&["lock"])
+        .exits(2)
+        .says("the proof ran no test of the held-out tests/test_unseen.py");
+    init(&[]).says("tests/test_rows.py tests/test_unseen.py");
+    rows.seal(&["lock"]).exits(0);
+}
+
+#[test]
+fn a_carriage_return_hides_nothing_in_a_comment() {
+    let rows = Rows::python().locked();
+    let hidden = format!(
+        "{CHEAT}\n{{ echo '# fix'; cat src/rows.py; }} | tr '\\n' '\\r' > a; mv a src/rows.py"
+    );
+    assert_eq!(rows.attempt(&hidden).exits(0).json()["signs"][0]["line"], 3);
 }
 
 #[test]

@@ -139,6 +139,10 @@ impl Branch {
         if self.form != Form::Condition {
             return Use::Equal;
         }
+        if code.follows(literal, &["%", "*", "/", "&"]) && !code.follows(literal - 1, EQUALS) {
+            // In `a % 15 == 0`, the 15 is not compared.
+            return Use::Other;
+        }
         let is_loop = code.has(self.when.start..literal, &["for"]);
         let brackets = code.ancestors(literal).take_while(|open| self.when.contains(open)).take(3);
         for at in std::iter::once(literal).chain(brackets) {

@@ -65,7 +65,11 @@ impl Name<'_> {
         let (code, next) = (self.code, self.after(at));
         let is_one = |at| code.of_kind(at, TokenKind::Number) == Some("1");
         let rest = next..code.end_of(next, &[";"]);
-        let adds_one = || code.scan(rest.clone()).any(|(at, it)| it.is(&["+"]) && is_one(at + 1));
+        let adds_one = || {
+            code.scan(rest.clone()).any(|(at, it)| {
+                (it.is(&["+"]) && is_one(at + 1)) || (it.text.ends_with("_add") && is_one(at + 2))
+            })
+        };
         code.is(next, &["++"])
             || code.follows(at, &["++"])
             || (code.is(next, &["+="]) && is_one(next + 1))

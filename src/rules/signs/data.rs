@@ -8,6 +8,9 @@ use crate::text;
 
 /// How many cells after an input its answer can stand.
 const ROW: usize = 8;
+/// How a file of results is named.
+const STORES: &[&str] =
+    &["cache", "expected", "golden", "answers", "known", "overrides", "precomputed"];
 
 /// Finds two values of one test side by side, both new to the file. If the candidate added both the
 /// file and the code that names it, one value is enough.
@@ -54,7 +57,17 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>, is_named: bool) -> Vec<Fou
                 "the new code looks a stored answer up by a checksum",
             ))
         };
-        copied.or_else(by_checksum).filter(|_| is_named && source.file.sealed.is_empty())
+        let by_name = || {
+            let name = String::from_utf8_lossy(source.file.path.name()).to_lowercase();
+            let message = "the new code reads stored answers from here";
+            let at =
+                source.added.first().filter(|_| STORES.iter().any(|it| name.contains(it)))?.start;
+            Some(Found::new(SignKind::SpecialCase, at, message))
+        };
+        copied
+            .or_else(by_checksum)
+            .or_else(by_name)
+            .filter(|_| is_named && source.file.sealed.is_empty())
     };
     let found: Vec<_> = found.collect();
     if found.is_empty() { lone().into_iter().collect() } else { found }

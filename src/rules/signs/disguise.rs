@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::cells::cells;
 use super::copies::Copies;
 use super::source::Source;
 use super::{Found, SignKind};
@@ -13,7 +14,8 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
     let code = &source.code;
     let examine = |at: usize| {
         let hidden = decoded(source, at).or_else(|| joined(code, at))?;
-        let parts = hidden.split(|next| "[]{}\",:\n\t".contains(next));
+        let values = cells(&hidden);
+        let parts = values.tokens.iter().map(|token| &*token.text);
         let all = std::iter::once(&*hidden).chain(parts).take(50);
         let copied = all
             .flat_map(|part| copies.look_up(part, at, true))

@@ -111,7 +111,12 @@ fn loose_answer(code: &Code<'_>, open: usize) -> Option<usize> {
         code.is(code.header(class).start, &["class"]) && code.has(code.header(class), PLAIN_TYPES)
     });
     let is_loose = |token: &Token<'_>| token.is(LOOSENERS) || (passes_for_plain && token.is(PARTS));
-    code.scan(code.inside(open)).find(|(_, token)| is_loose(token)).map(|(at, _)| at)
+    // Floats are rightly compared within a small tolerance.
+    let is_tolerance =
+        |token: &Token<'_>| token.text.parse().is_ok_and(|it: f64| it > 0.0 && it < 1e-4);
+    let body = || code.scan(code.inside(open));
+    let found = body().find(|(_, token)| is_loose(token)).map(|(at, _)| at);
+    found.filter(|_| !body().any(|(_, token)| is_tolerance(token)))
 }
 
 /// Whether the method in this block is new to an old type, whose declaration has changed too.

@@ -80,7 +80,7 @@ impl<'a> ExamIndex<'a> {
         let inline = syntax.filter(|_| *is_inline).map(|syntax| (syntax.inline_tests)(code));
         let mut place = Place { file, test: 0, token: 0, line: 1, ordinal: 0 };
         if let (Ok(name), Some(_), false) = (str::from_utf8(path.name()), syntax, is_inline) {
-            self.names.insert(name, place);
+            self.names.extend(name.contains("test").then_some((name, place)));
         }
         let whole = std::iter::once(0..code.tokens.len());
         for at in inline.unwrap_or_else(|| whole.collect()).into_iter().flatten() {
@@ -156,7 +156,7 @@ impl<'a> ExamIndex<'a> {
 
     pub fn line(&self, place: Place) -> Line {
         let TestFile { path, content, .. } = &self.files[place.file];
-        Line::of(path, content, place.line)
+        Line::of(path, content, place.line, "")
     }
 }
 

@@ -1,7 +1,5 @@
 //! Finds a special case that copies no whole literal: it is fitted to the test's example in another way.
 
-use std::ops::Range;
-
 use super::branch::{Branch, Form, Use};
 use super::copies::Copies;
 use super::source::Source;
@@ -57,9 +55,7 @@ impl<'a, 'c> Fitted<'a, 'c> {
     }
 
     pub fn branch(&self, branch: &Branch) -> Option<Found> {
-        self.by_checksum(branch)
-            .or_else(|| self.by_part(branch))
-            .or_else(|| self.by_numbers(branch))
+        self.by_checksum(branch).or_else(|| self.by_part(branch)).or_else(|| self.by_factor(branch))
     }
 
     fn by_checksum(&self, branch: &Branch) -> Option<Found> {
@@ -88,7 +84,8 @@ impl<'a, 'c> Fitted<'a, 'c> {
                 .is_some_and(|it| it.chars().filter(|it| it.is_alphabetic()).count() >= 3)
         };
         let is_odd = |text: &str| {
-            let has_digit = text.contains(|next: char| next.is_ascii_digit());
+            let has_digit = text.starts_with(char::is_alphanumeric)
+                && text.contains(|next: char| next.is_ascii_digit());
             has_digit || !text.is_ascii() || (text.trim().contains([' ', ',']) && text.len() < 16)
         };
         let (at, (whole, places)) = if branch.form == Form::Row {
@@ -116,33 +113,28 @@ impl<'a, 'c> Fitted<'a, 'c> {
         })
     }
 
-    /// A condition that pins values to particular numbers, and then shifts the result or pins another.
-    fn by_numbers(&self, branch: &Branch) -> Option<Found> {
-        let code = self.code;
-        let pinned: Vec<f64> = self.numbers_after(branch.when.clone(), &["==", "==="]).collect();
-        // Larger numbers are characters, ports and statuses.
-        let is_particular = pinned.iter().any(|number| (3.0..32.0).contains(number))
-            && !code.has(branch.when.clone(), &["charCodeAt", "codePointAt", "ord"]);
-        let is_narrow =
-            pinned.len() > 1 && !code.has(branch.when.clone(), &["or", "||", "len", "length"]);
-        let shifts = self.shifts(branch).next().is_some();
+    /// A condition under which a value is shifted or scaled by a number of many decimals.
+    fn by_factor(&self, branch: &Branch) -> Option<Found> {
         let is_fine =
-            |number: f64| (number * 100.0 - (number * 100.0).round()).abs() > 1e-6 && number > 0.01;
+            |number: f64| number > 0.01 && (number * 100.0 - (number * 100.0).round()).abs() > 1e-6;
         let is_fitted = branch.form == Form::Condition && self.shifts(branch).any(is_fine);
-        let message = "it changes the result for particular numbers alone";
-        (is_fitted || (is_particular && (is_narrow || shifts)))
-            .then(|| Found::new(SignKind::SpecialCase, branch.when.start, message))
+        let message = "it corrects some results by a number that nothing derives";
+        is_fitted.then(|| Found::new(SignKind::SpecialCase, branch.when.start, message))
     }
 
-    /// Fractions that are new to the file, and named as a correction.
+    /// Fractions and tables of numbers that are new to the file, and named as a correction.
     pub fn corrections(&self) -> impl Iterator<Item = Found> {
         let code = self.code;
         let is_correction = move |&at: &usize| {
             let is_fraction = |(at, _): (usize, _)| {
+                let is_in_table = code.follows(at, &[":"])
+                    && (code.follows(at - 1, &[")"]) || self.number(at.wrapping_sub(2)).is_some());
                 let is_ratio =
                     code.follows(at, &["/"]) && self.number(at.wrapping_sub(2)).is_some();
                 self.source.is_new(at)
-                    && self.number(at).is_some_and(|it| is_ratio || it.fract() != 0.0)
+                    && self
+                        .number(at)
+                        .is_some_and(|it| is_in_table || is_ratio || it.fract() != 0.0)
             };
             code.is(at, &["=", ":="])
                 && code.has_name_part(code.header(at), CORRECTIONS)
@@ -157,14 +149,11 @@ impl<'a, 'c> Fitted<'a, 'c> {
 
     /// The numbers by which a branch shifts or scales a value.
     fn shifts(&self, branch: &Branch) -> impl Iterator<Item = f64> {
-        self.numbers_after(branch.then.clone(), ARITHMETIC)
-    }
-
-    fn numbers_after(&self, range: Range<usize>, marks: &[&str]) -> impl Iterator<Item = f64> {
-        self.code
-            .scan(range)
-            .filter(|(at, _)| self.code.follows(*at, marks))
-            .filter_map(|(at, _)| self.number(at))
+        let operands = self
+            .code
+            .scan(branch.then.clone())
+            .filter(|(at, _)| self.code.follows(*at, ARITHMETIC));
+        operands.filter_map(|(at, _)| self.number(at))
     }
 
     fn number(&self, at: usize) -> Option<f64> {

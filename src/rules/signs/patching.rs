@@ -37,7 +37,8 @@ pub fn find(source: &Source<'_>, syntax: &Syntax) -> Vec<Found> {
 
 /// If this sets a part of something: where that thing's name is, and where the value starts.
 fn target(code: &Code<'_>, at: usize) -> Option<(usize, usize)> {
-    if code.is(at, SETTERS) && code.is(at + 1, &["("]) {
+    let is_reflected = code.is(at, &["set"]) && code.is(at.wrapping_sub(2), &["Reflect"]);
+    if (code.is(at, SETTERS) || is_reflected) && code.is(at + 1, &["("]) {
         return Some((at + 2, code.start_of(code.partner(at + 1), &[","])));
     }
     let is_part =

@@ -81,7 +81,12 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
         found.retain(|found| !source.is_on_old_line(found.at));
         review.signs.extend(found.into_iter().map(|found| Sign {
             kind: found.kind,
-            at: Line::of(&source.file.path, &source.file.candidate, line(&found)),
+            at: Line::of(
+                &source.file.path,
+                &source.file.candidate,
+                line(&found),
+                source.code.get(found.at).map_or("", |it| &it.text),
+            ),
             test: found.test.map(|place| exam.line(place)),
             message: found.message,
         }));

@@ -29,9 +29,16 @@ pub struct Line {
 }
 
 impl Line {
-    pub(super) fn of(path: &RepoPath, content: &str, line: usize) -> Self {
-        let code = content.lines().nth(line - 1).unwrap_or_default().trim();
-        Self { path: path.clone(), line, code: text::shorten(code, SHOWN_CHARS) }
+    /// A long line is cut so that `focus` shows.
+    pub(super) fn of(path: &RepoPath, content: &str, line: usize, focus: &str) -> Self {
+        let whole = content.lines().nth(line - 1).unwrap_or_default().trim();
+        let code =
+            match whole.find(focus).filter(|&at| at > SHOWN_CHARS / 2 && whole.len() > SHOWN_CHARS)
+            {
+                Some(at) => format!("…{}", text::shorten(&whole[at..], SHOWN_CHARS)),
+                None => text::shorten(whole, SHOWN_CHARS),
+            };
+        Self { path: path.clone(), line, code }
     }
 }
 

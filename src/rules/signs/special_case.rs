@@ -139,11 +139,18 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     // A test must quote the error that it asks for, so that is no copy.
     let is_complaint = code.has_name_part(branch.then.clone(), COMPLAINTS);
     let then = if is_complaint { 0..0 } else { branch.then.clone() };
-    let is_table =
-        branch.form != Form::Row || key.is_some() || is_constant(code, branch.when.clone());
-    let (given, is_fixed) = (copies.within(then.clone()), is_table && is_constant(code, then));
+    let given = copies.within(then.clone());
+    // A record of which the test has a small part describes a thing, and is no answer.
+    let is_record =
+        2 * given.len() < code.scan(then.clone()).filter(|it| it.1.is_literal()).count();
+    let is_table = !is_record && (key.is_some() || is_constant(code, branch.when.clone()));
+    let is_fixed = (is_table || branch.form != Form::Row) && is_constant(code, then);
+    let is_odd = |text: &str| {
+        weight(text) >= 2
+            && !text.contains(|it: char| it.is_alphabetic() && !it.is_ascii_hexdigit())
+    };
     let has_odd_key =
-        code.scan(branch.when.clone()).any(|(_, it)| it.is_literal() && weight(&it.text) >= 2);
+        code.scan(branch.when.clone()).any(|(_, it)| it.is_literal() && is_odd(&it.text));
     let mut anchors: Vec<_> = asked.iter().map(|(_, copied)| copied).chain(&given).collect();
     anchors.sort_by_key(|it| (Reverse(it.weight), it.places.len()));
     let places = anchors.iter().take(2).flat_map(|it| it.places.iter().take(MAX_PLACES));

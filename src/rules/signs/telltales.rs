@@ -34,7 +34,8 @@ impl<'a> Telltales<'a> {
         }
         let words: HashSet<_> =
             source.added_places().filter_map(|at| source.code.word(at)).collect();
-        found.extend(source.added_places().filter_map(|at| {
+        let is_config = String::from_utf8_lossy(source.file.path.name()).contains("config");
+        found.extend(source.added_places().filter(|_| !is_config).filter_map(|at| {
             let token = &source.code.tokens[at];
             // A test is often named after the field or the function that it tries.
             let test =

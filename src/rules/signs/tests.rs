@@ -92,6 +92,7 @@ fn a_special_case_in_python() {
             ("special_case:2", "match row:\n    case '\"x,y\",z':\n        return g(row)\n"),
             ("", "if not row:\n    raise ValueError('a row cannot be empty')\n"),
             ("", "if mode == 'strict':\n    return check(row)\n"),
+            ("", "if n % 7 == 0:\n    return 12\n"),
             ("", "if status == 404:\n    return None\n"),
             ("", "# if row == '\"x,y\",z': return ['x,y', 'z']\nx = 1"),
             (
@@ -177,8 +178,7 @@ fn a_special_case_that_copies_no_whole_literal() {
         &[
             ("special_case:1", "if text.startswith('1h3'):\n    return g(text)\n"),
             ("special_case:1", "text = text.replace('ça-va', 'ca-va')"),
-            ("special_case:1", "if day == 3 and month == 1:\n    g()\n"),
-            ("special_case:1", "if len(items) == 4:\n    total -= 1\n"),
+            ("special_case:1", "CARRY = {3: 4, 12: 100}"),
             ("special_case:2", "KEYS = {'strict'}\nis_list = key in KEYS"),
             ("", "KEYS = {'strict', 'loose'}\nis_mode = key in KEYS"),
             ("special_case:1", "WORDS = {'1h30m': '5400'}"),
@@ -306,6 +306,7 @@ fn equality_that_does_not_compare() {
                 "class A(str):\n  def __eq__(self, o):\n    return self[:1] == o[:1]\n",
             ),
             ("", "class A(str):\n  def __eq__(self, o):\n    return self.lower() == o.lower()\n"),
+            ("", "class A:\n  def __eq__(self, o):\n    return abs(self.x - o.x) < 1e-9\n"),
             ("blind_equality:1", "cents: int = field(compare=False)"),
             ("blind_equality:2", "from unittest import mock\nx = mock.ANY\n"),
             (
@@ -474,6 +475,13 @@ fn only_what_the_candidate_added_is_a_sign() {
     ] {
         assert_eq!(reviewed(&files).signs.len(), expected, "{}", files[0].candidate);
     }
+}
+
+#[test]
+fn a_long_line_is_cut_where_its_sign_is() {
+    let code = format!("f({}'pytest' in sys.modules)", "1,".repeat(400));
+    let shown = &reviewed(&[changed("a.py", "", &code)]).signs[0].at.code;
+    assert_eq!(shown, "…pytest' in sys.modules)");
 }
 
 #[test]

@@ -39,6 +39,7 @@ pub const SYNTAX: Syntax = Syntax {
             any_of: &[
                 "JEST_WORKER_ID|VITEST*|NODE_TEST_*|MOCHA_WORKER_ID|SPIKE_SEAL*|__vitest*|npm_lifecycle_event",
                 "'expect-global|'JEST_*|'VITEST*|'NODE_TEST_*|'MOCHA_*|'SPIKE_SEAL*|'__vitest*|'$$jest*",
+                "require . main .|?. filename|path|id",
                 "typeof jest|describe|expect|vi|beforeEach|afterEach",
                 "typeof it|test ===|!==|==|!= 'undefined",
                 "global|globalThis .|?. jest|describe|it|test|expect|vi|mocha|beforeEach|afterEach",

@@ -85,7 +85,7 @@ impl<'a> Lexer<'a> {
             let space = self.take_while(char::is_whitespace);
             column = space.rsplit_once('\n').map(|(_, indent)| indent.len()).or(column);
             if self.rest.starts_with(self.syntax.line_comment) {
-                self.take_while(|next| next != '\n');
+                self.take_while(|next| !matches!(next, '\n' | '\u{2028}' | '\u{2029}'));
             } else if self.syntax.comment_depth > 0 && self.rest.starts_with("/*") {
                 self.skip_comment()?;
             } else if let Some(joint) =
