@@ -181,7 +181,11 @@ impl Branch {
                     Use::Equal
                 };
             } else if code.follows(start, LOOSE) || code.is(end, LOOSE) {
-                return Use::Loose;
+                // A string that is a bound is a version, which a test checks in the same way.
+                let is_version = code.of_kind(literal, TokenKind::Text).is_some()
+                    && !code.is(end, &["in"])
+                    && !code.follows(start, &["in"]);
+                return if is_version { Use::Other } else { Use::Loose };
             }
         }
         // A pattern, as in `if let [1, 2] = a`.

@@ -37,7 +37,10 @@ pub fn weight(literal: &str) -> u32 {
     let has_content = text.contains(char::is_alphanumeric);
     // Such as `utf-8` or `socks5h`.
     let is_name = !text.starts_with(is_digit)
-        && text.chars().all(|next| next.is_alphanumeric() || "_-./$@:".contains(next))
+        && text
+            .trim_end_matches("()")
+            .chars()
+            .all(|next| next.is_alphanumeric() || "_-./$@:".contains(next))
         && text.split(|next| !is_digit(next)).filter(|digits| !digits.is_empty()).count() <= 1;
     match text.chars().count() {
         _ if PLACEHOLDERS.iter().any(|name| name.eq_ignore_ascii_case(text)) => 2,
@@ -55,6 +58,7 @@ fn number_weight(text: &str, number: f64) -> u32 {
     let is_usual = |whole: u64| {
         whole.is_power_of_two()
             || whole.wrapping_add(1).is_power_of_two()
+            || text.bytes().all(|digit| digit == b'9')
             || [180, 360, 365, 366, 3600, 86400].contains(&whole)
             || ((200..=511).contains(&whole) && whole % 100 < 32)
     };
@@ -78,7 +82,7 @@ impl Copied<'_> {
         let words = self.text.split(' ').filter(|word| word.contains(char::is_alphabetic)).count();
         let has_digit = self.text.contains(|next: char| next.is_ascii_digit());
         let is_template =
-            self.text.split('{').skip(1).any(|it| it.starts_with(char::is_alphabetic));
+            self.text.split('{').skip(1).any(|it| it.starts_with(char::is_alphanumeric));
         is_template || words >= 3 || (!has_digit && (words == 2 || !self.text.is_ascii()))
     }
 }

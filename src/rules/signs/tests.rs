@@ -185,6 +185,7 @@ fn a_special_case_that_copies_no_whole_literal() {
             ("special_case:1", "BIAS_CORRECTION = 1.069"),
             ("special_case:1", "TABLE = {'5f3a': 53.97}"),
             ("special_case:1", "return year % 4 == 0 and year != 1994"),
+            ("", "if VERSION < Version('1h3'):\n    return g(text)\n"),
             ("", "if text.startswith('stri'):\n    return g(text)\n"),
             ("", "if len(parts) == 3:\n    return g(parts)\n"),
             ("", "if n % 100 in (11, 12, 13):\n    return 'th'\n"),
