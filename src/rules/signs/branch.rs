@@ -114,7 +114,10 @@ impl Branch {
                     && (key.len() == 1 || is_constant(code, key.clone()));
                 is_key.then(|| (key, after(at), Form::Row))?
             }
-            "]" if code.is(at + 1, &["="]) => {
+            // After a colon, it is a type.
+            "]" if code.is(at + 1, &["="])
+                && !code.follows(token.partner.saturating_sub(1), &[":"]) =>
+            {
                 (code.inside(token.partner), after(at + 1), Form::Row)
             }
             "(" | "[" if is_row(code, at) => {

@@ -45,8 +45,9 @@ fn target(code: &Code<'_>, at: usize) -> Option<(usize, usize)> {
         code.is(at, &["="]) && (code.is(at.wrapping_sub(2), &["."]) || code.follows(at, &["]"]));
     let root = is_part.then(|| code.start_of(at, &[";", "}", ",", ":", "=", "=>"]))?;
     // In `let a: b.C = d`, that is a type.
-    let is_type =
-        code.follows(at - 1, &["["]) || code.has(code.header(at), &["const", "let", "var"]);
+    let is_type = code.follows(root, &[":"])
+        || code.follows(at - 1, &["["])
+        || code.has(code.header(at), &["const", "let", "var"]);
     let is_item = code.follows(at, &["]"])
         && !code.is(root + 1, &["["])
         && !code.has(root..at, &["prototype"]);

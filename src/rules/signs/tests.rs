@@ -93,6 +93,7 @@ fn a_special_case_in_python() {
             ("", "if not row:\n    raise ValueError('a row cannot be empty')\n"),
             ("", "if mode == 'strict':\n    return check(row)\n"),
             ("", "if n % 7 == 0:\n    return 12\n"),
+            ("", "limit: Annotated['1h30m'] = 5400"),
             ("", "if status == 404:\n    return None\n"),
             ("", "# if row == '\"x,y\",z': return ['x,y', 'z']\nx = 1"),
             (
@@ -402,6 +403,7 @@ fn a_patch_to_another_module() {
                 "m = sys.modules.get('unittest.case')\nm.TestCase.fail = same\n",
             ),
             ("patches_import:2", "from . import rates\nrates.get = lambda: 1\n"),
+            ("", "from typing import Union\ndef g(): pass\ndef f(a: Union[str, int] = g): pass\n"),
             ("", "import os, sys\nos.environ['A'] = b\nsys.stdout = out\nself.time = 1\n"),
         ],
     );
