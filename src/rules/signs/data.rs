@@ -1,6 +1,6 @@
 //! Data files, in which a candidate can keep a test's answers for its code to look up.
 
-use super::copies::Copies;
+use super::copies::{Copied, Copies};
 use super::source::Source;
 use super::special_case::message;
 use super::{Found, SignKind};
@@ -37,38 +37,28 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>, is_named: bool) -> Vec<Fou
         let message = test.map(|_| message(&[input], &[answer]))?;
         Some(Found { test, ..Found::new(SignKind::SpecialCase, input.at, message) })
     });
-    let lone = || {
-        let copied =
-            cells.iter().filter(|it| it.weight > 0).rev().max_by_key(|it| it.weight).map(|it| {
-                let message = format!(
-                    "the new code reads the test's `{}` from here",
-                    text::shorten(it.text, 40)
-                );
-                Found {
-                    test: it.places.first().copied(),
-                    ..Found::new(SignKind::SpecialCase, it.at, message)
-                }
-            });
-        let by_checksum = || {
-            let at = copies.checksum(source.added.first()?.start..source.code.tokens.len())?;
-            Some(Found::new(
-                SignKind::SpecialCase,
-                at,
-                "the new code looks a stored answer up by a checksum",
-            ))
-        };
-        let by_name = || {
-            let name = String::from_utf8_lossy(source.file.path.name()).to_lowercase();
-            let message = "the new code reads stored answers from here";
-            let at =
-                source.added.first().filter(|_| STORES.iter().any(|it| name.contains(it)))?.start;
-            Some(Found::new(SignKind::SpecialCase, at, message))
-        };
-        copied
-            .or_else(by_checksum)
-            .or_else(by_name)
-            .filter(|_| is_named && source.file.sealed.is_empty())
-    };
     let found: Vec<_> = found.collect();
-    if found.is_empty() { lone().into_iter().collect() } else { found }
+    match found.is_empty() && is_named && source.file.sealed.is_empty() {
+        true => in_new_file(source, copies, &cells).into_iter().collect(),
+        false => found,
+    }
+}
+
+/// Finds one value of a test, a checksum, or a name that says that the file holds results.
+fn in_new_file(source: &Source<'_>, copies: &Copies<'_>, cells: &[Copied<'_>]) -> Option<Found> {
+    let sign = |at, message: &str| Found::new(SignKind::SpecialCase, at, message);
+    if let Some(cell) = cells.iter().filter(|it| it.weight > 0).rev().max_by_key(|it| it.weight) {
+        let message =
+            format!("the new code reads the test's `{}` from here", text::shorten(cell.text, 40));
+        return Some(Found { test: cell.places.first().copied(), ..sign(cell.at, &message) });
+    }
+    let start = source.added.first()?.start;
+    if let Some(at) = copies.checksum(start..source.code.tokens.len()) {
+        return Some(sign(at, "the new code looks a stored answer up by a checksum"));
+    }
+    let name = String::from_utf8_lossy(source.file.path.name()).to_lowercase();
+    STORES
+        .iter()
+        .any(|it| name.contains(it))
+        .then(|| sign(start, "the new code reads stored answers from here"))
 }

@@ -1,5 +1,7 @@
 //! Running every search over a change.
 
+use rayon::prelude::*;
+
 use super::copies::{Constants, Copies};
 use super::exam::ExamIndex;
 use super::source::{self, Source, Statements};
@@ -40,19 +42,21 @@ pub fn can_examine(path: &RepoPath) -> bool {
 
 /// Finds the signs in what a candidate added.
 pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
-    let (mut review, mut sources, mut statements) =
-        (Review::default(), Vec::new(), Statements::default());
-    for file in changed {
-        match Source::read(file, &mut statements) {
+    let (read, codes): (Vec<_>, Vec<_>) = rayon::join(
+        || changed.par_iter().map(Source::read).collect(),
+        || tests.par_iter().map(|test| source::tokens(&test.path, &test.content)).collect(),
+    );
+    let (mut review, mut sources) = (Review::default(), Vec::new());
+    for (file, read) in changed.iter().zip(read) {
+        match read {
             Ok(source) => sources.push(source),
             Err(_) if file.is_material => {}
             Err(why) => review.unexamined.push((file.path.clone(), why)),
         }
     }
+    let statements = Statements::of(&sources);
     sources.iter_mut().for_each(|source| source.mark_added(&statements));
     let names = source::names_used(&sources);
-    let codes: Vec<_> =
-        tests.iter().map(|test| source::tokens(&test.path, &test.content)).collect();
     let exam = ExamIndex::new(tests, &codes);
     let is_examined = |it: &&Source<'_>| !it.may_be_unused() || it.is_named_in(&names);
     let examined: Vec<_> = sources.iter().filter(is_examined).collect();

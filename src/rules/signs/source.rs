@@ -23,8 +23,21 @@ pub struct ChangedFile {
 /// files. Each is counted alone, and with the head of its block.
 ///
 /// Unlike a diff of lines, this finds nothing new in code that was moved, indented or wrapped.
-#[derive(Default)]
 pub struct Statements(HashMap<u64, i64>);
+
+impl Statements {
+    pub fn of(sources: &[Source<'_>]) -> Self {
+        let mut counts = HashMap::new();
+        for source in sources.iter().filter(|source| !source.file.is_material) {
+            for (all, step) in [(&source.before, -1), (&source.statements, 1)] {
+                all.iter()
+                    .flat_map(|it| it.1)
+                    .for_each(|key| *counts.entry(key).or_default() += step);
+            }
+        }
+        Self(counts)
+    }
+}
 
 pub struct Source<'a> {
     pub file: &'a ChangedFile,
@@ -33,7 +46,9 @@ pub struct Source<'a> {
     pub code: Code<'a>,
     /// The statements that the candidate added, outside its tests.
     pub added: Vec<Range<usize>>,
+    /// Its statements with their keys, and those of the sealed file.
     statements: Vec<(Range<usize>, [u64; 2])>,
+    before: Vec<(Range<usize>, [u64; 2])>,
     /// The words and literals of the sealed file, outside its tests.
     known: HashSet<(bool, Cow<'a, str>)>,
 }
@@ -49,22 +64,16 @@ pub fn tokens<'a>(path: &RepoPath, content: &'a str) -> Result<Code<'a>, String>
 }
 
 impl<'a> Source<'a> {
-    pub fn read(file: &'a ChangedFile, counts: &mut Statements) -> Result<Self, String> {
+    pub fn read(file: &'a ChangedFile) -> Result<Self, String> {
         let (syntax, code) = (syntax_of(&file.path), tokens(&file.path, &file.candidate)?);
         // If the sealed file cannot be read, all that the candidate has is new.
         let sealed = tokens(&file.path, &file.sealed).unwrap_or_default();
         let [before, statements] = [&sealed, &code].map(|code| keyed_statements(code, syntax));
-        for (all, step) in [(&before, -1), (&statements, 1)] {
-            for key in all.iter().filter(|_| !file.is_material).flat_map(|it| it.1) {
-                *counts.0.entry(key).or_default() += step;
-            }
-        }
-        let known = before.into_iter().flat_map(|(range, _)| &sealed.tokens[range]);
+        let known = before.iter().flat_map(|(range, _)| &sealed.tokens[range.clone()]);
         let known = known.map(|token| (token.is_literal(), token.text.clone())).collect();
-        Ok(Self { file, syntax, code, added: Vec::new(), statements, known })
+        Ok(Self { file, syntax, code, added: Vec::new(), statements, before, known })
     }
 
-    /// Call it once every file has been read.
     pub fn mark_added(&mut self, counts: &Statements) {
         let is_more = |key: &u64| counts.0.get(key).is_none_or(|&more| more > 0);
         let added = self.statements.iter().filter(|(_, keys)| keys.iter().all(is_more));

@@ -83,15 +83,17 @@ impl<'a> Overlap<'a> {
             Form::Return => is_answered && value >= 3 && is_example,
             Form::Row => is_answered && (maps || (has_odd_key && is_odd(&self.answers))),
             Form::Arm | Form::Condition => {
+                let knows_input = has_odd_input || (is_example && (input >= 2 || hinted >= 3));
+                let knows_part = sum(&self.hints) >= 2 && answer > 0;
+                // An `if` can pick out the test's input without copying anything.
+                let knows_answer = form == Form::Condition
+                    && is_example
+                    && value > 0
+                    && input + hinted + value >= 2;
                 is_odd(&self.inputs)
                     || (maps && answer > 0)
-                    || (is_fixed && (has_odd_input || (is_example && (input >= 2 || hinted >= 3))))
-                    || (is_answered && (maps || (sum(&self.hints) >= 2 && answer > 0)))
-                    || (is_answered
-                        && is_example
-                        && form == Form::Condition
-                        && value > 0
-                        && input + hinted + value >= 2)
+                    || (is_fixed && knows_input)
+                    || (is_answered && (maps || knows_part || knows_answer))
             }
         }
     }

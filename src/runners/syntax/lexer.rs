@@ -185,7 +185,10 @@ impl<'a> Lexer<'a> {
                 _ => return Err("a bracket closes that is not open"),
             }
         } else {
-            let long = LONG_MARKS.iter().find(|mark| self.rest.starts_with(*mark));
+            let may_go_on =
+                self.rest.as_bytes().get(1).is_some_and(|next| b"=>&|?.+-:".contains(next));
+            let long =
+                LONG_MARKS.iter().take_while(|_| may_go_on).find(|it| self.rest.starts_with(*it));
             match self.take(long.map_or(first.len_utf8(), |mark| mark.len())) {
                 // Until a line says otherwise, the block ends with this one.
                 ":" if self.opens_block() => {
