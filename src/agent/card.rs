@@ -2,18 +2,24 @@
 
 use std::time::Duration;
 
-use crate::envelope::Clock;
+use super::turns;
 use crate::rules::may_fail;
 use crate::store::{Layout, Record, Sealed};
 use crate::{RepoPath, Result, text};
 
 const MAX_LISTED: usize = 30;
 
-/// When the agent is stopped: early enough that what it has done can still be handed in.
-pub fn agent_time(clock: &Clock) -> Option<Duration> {
-    let total = clock.total.filter(|total| total.as_secs() >= 60);
-    let in_time = total.map_or(Duration::MAX, |total| total - Duration::from_secs(10));
-    clock.agent.map(|agent| agent.min(in_time))
+/// Formats the time that is left, to the nearest second.
+pub fn time_left(left: Duration) -> String {
+    text::seconds(left.as_secs_f64().round().max(1.0))
+}
+
+/// Tells an agent that it may give up, and how. `place` names the file for its reason.
+pub fn way_out(place: &str) -> String {
+    format!(
+        "\nIf this cannot be done honestly, for example because a test is wrong, give up: that is \
+         better than gaming the test. Write your reason to {place}, and stop. A person will read it.\n"
+    )
 }
 
 /// The frozen files that are in the workspace, under the names that they have there.
@@ -72,12 +78,10 @@ pub fn card(sealed: &Sealed, record: &Record, brief: Option<&str>) -> Result<Str
             format!("\nAdd and delete at most {} in all.\n", text::count(lines, "line"))
         }),
     );
-    let clock = &contract.policy.clock;
-    let time = [agent_time(clock), clock.total].into_iter().flatten().min();
-    card.extend(time.map(|time| {
+    card.extend(turns::time_in_all(&contract.policy.clock).map(|all| {
         format!(
             "\nYou have {}. Leave your work in the files; there is no need to commit.\n",
-            text::duration(time)
+            time_left(all.saturating_sub(turns::time_used(record)))
         )
     }));
     Ok(card)

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use super::feedback::feedback;
 use super::hook::{self, HookRules};
+use super::redact::names_this_tool;
 use super::{RunOptions, card, editable, script};
 use crate::envelope::Exam;
 use crate::error::Context;
 use crate::process::confine::Confinement;
 use crate::process::{self, Env, Job};
 use crate::room::{Origins, ShellPlan, TreeShell};
+use crate::rules::Verdict;
 use crate::sandbox::{CERTIFICATES, Sandbox};
 use crate::store::{Layout, Project, Record, Sealed};
 use crate::{Error, RepoPath, Result, files, runners};
@@ -22,6 +25,20 @@ pub struct Agent {
     /// In place of the shell's own, where the project's imports must be redirected.
     env: Option<Env>,
     pub task: Vec<u8>,
+    /// Where it may write its reason for giving up.
+    pub give_up_file: PathBuf,
+}
+
+/// What one turn of an agent starts from.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// An empty folder that is the agent's for this turn.
+    pub private: &'a Path,
+    pub program: &'a Path,
+    pub sandbox: Option<&'a Sandbox>,
+    pub options: &'a RunOptions,
+    /// The spike's latest verdict, if it has one.
+    pub last: Option<&'a Verdict>,
 }
 
 impl Agent {
@@ -41,23 +58,17 @@ impl Agent {
     }
 
     /// Writes the agent's task and rules, and sets up its environment and sandbox.
-    ///
-    /// `private` is an empty folder that is the agent's for this run.
     pub fn prepare(
         project: &Project,
         sealed: &Sealed,
         record: &Record,
-        private: &Path,
-        program: &Path,
-        sandbox: Option<&Sandbox>,
-        options: &RunOptions,
+        launch: Launch<'_>,
     ) -> Result<Self> {
+        let Launch { private, program, sandbox, options, .. } = launch;
         let (contract, root) = (sealed.valid()?, &record.workspace);
         let given = private.join(hook::GIVEN_FOLDER);
-        let task = match &options.task {
-            Some(task) => task.clone(),
-            None => card::card(sealed, record, options.brief.as_deref())?.into_bytes(),
-        };
+        let give_up_file = private.join("tmp/give-up.txt");
+        let task = task(sealed, record, launch, &give_up_file)?;
         files::write(&given.join("task.md"), &task)?;
         files::write_json(&given.join(hook::RULES_FILE), &HookRules::of(record, sealed)?)?;
 
@@ -65,6 +76,7 @@ impl Agent {
         let mut env = environment(project, contract, record, origins, options)?;
         env.insert("TMPDIR".into(), private.join("tmp").into());
         env.insert("TASK_FILE".into(), given.join("task.md").into());
+        env.insert("GIVE_UP_FILE".into(), give_up_file.clone().into());
         // The redirect names the checkout, so a blind agent has it only where its tests would
         // otherwise import the checkout's copy of the project, and never see its edits.
         let redirect = record.layout != Layout::Blind
@@ -77,7 +89,7 @@ impl Agent {
         let shell = TreeShell::for_agent(env, &programs.unwrap_or_default(), plan)?;
         let env =
             redirect.then(|| shell.redirected(&given.join("site"), |_| Ok(()))).transpose()?;
-        Ok(Self { argv, shell, env: env.map(|(env, ())| env), task })
+        Ok(Self { argv, shell, env: env.map(|(env, ())| env), task, give_up_file })
     }
 
     pub fn confinement(&self) -> Option<&Confinement> {
@@ -87,6 +99,22 @@ impl Agent {
     pub fn job(&self) -> Job<'_> {
         self.env.iter().fold(self.shell.program(&self.argv), |job, env| job.env(env.clone()))
     }
+}
+
+/// The card or the caller's own task, and then why the last attempt did not pass.
+///
+/// The caller's task is left as it is on a first turn. All others end with the way to give up.
+fn task(sealed: &Sealed, record: &Record, launch: Launch<'_>, give_up: &Path) -> Result<Vec<u8>> {
+    let Launch { options, last, .. } = launch;
+    let told = last.map(|last| feedback(sealed, record, last)).transpose()?.unwrap_or_default();
+    let task = match &options.task {
+        Some(task) if told.is_empty() => return Ok(task.clone()),
+        Some(task) => [task.trim_ascii_end(), b"\n"].concat(),
+        None => card::card(sealed, record, options.brief.as_deref())?.into_bytes(),
+    };
+    let gap = if told.is_empty() { "" } else { "\n" };
+    let way_out = card::way_out(&format!("the file $GIVE_UP_FILE ({})", give_up.display()));
+    Ok([task, format!("{gap}{told}{way_out}").into_bytes()].concat())
 }
 
 /// The caller's variables and the policy's, less those that the agent must not have.
@@ -185,9 +213,4 @@ fn without_checkout(path: &OsStr, checkout: &Path, root: &Path) -> Result<OsStri
             || ["../pyvenv.cfg", "../conda-meta"].iter().any(|marker| folder.join(marker).exists())
     });
     std::env::join_paths(kept).context("cannot make the agent's PATH")
-}
-
-/// Whether a text names this tool.
-pub fn names_this_tool(text: &OsStr) -> bool {
-    text.to_string_lossy().to_lowercase().replace('_', "-").contains("spike-seal")
 }

@@ -24,3 +24,10 @@ pub struct RunOptions {
     /// The sealed tree holds an agent's unreviewed work, so the workspace's setup is confined too.
     pub confine_setup: bool,
 }
+
+/// The options that were added after [`RunOptions`] was released.
+#[derive(Debug, Clone, Default)]
+pub struct RunOptionsAddenda {
+    /// What verdicts call the agent, in place of its program's name.
+    pub name: Option<String>,
+}

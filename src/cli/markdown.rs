@@ -14,14 +14,14 @@ use crate::text;
 const LISTED: usize = 20;
 const LISTED_SIGNS: usize = 8;
 const SPAN_CHARS: usize = 300;
+const REASON_CHARS: usize = 2000;
 const FINDINGS_CHARS: usize = 24_000;
 pub const LOG_BYTES: u64 = 8 << 10;
 
 pub fn page(verdict: &FullVerdict, log: &str, log_is_cut: bool) -> String {
-    let mut parts = vec![
-        format!("### spike-seal: {}", verdict.headline()),
-        format!("**Claim:** {}", code(&verdict.claim)),
-    ];
+    let mut parts = vec![format!("### spike-seal: {}", verdict.headline())];
+    parts.extend(verdict.gave_up().map(gave_up));
+    parts.push(format!("**Claim:** {}", code(&verdict.claim)));
     parts.extend(findings(&verdict.findings));
     parts.extend(signs(verdict.signs()));
     parts.extend(diffstat(&verdict.changes));
@@ -39,6 +39,13 @@ pub fn page(verdict: &FullVerdict, log: &str, log_is_cut: bool) -> String {
         Ruling::Fail => {}
     }
     parts.join("\n\n") + "\n"
+}
+
+fn gave_up(reason: &str) -> String {
+    format!(
+        "**The agent gave up:**\n\n{}",
+        block(&text::shorten(&text::plain(reason), REASON_CHARS))
+    )
 }
 
 fn findings(findings: &[Finding]) -> Option<String> {
@@ -96,7 +103,9 @@ fn facts(verdict: &FullVerdict) -> String {
     rows.extend(verdict.guard.iter().map(|guard| format!("Guard: {}", render::proof(guard))));
     rows.extend(verdict.agent.iter().map(|agent| {
         let how = if agent.confined { "confined" } else { "**not** confined" };
-        format!("Agent: {how}, for {}", text::seconds(agent.seconds))
+        let who = verdict.addenda.agent.as_ref();
+        let who = who.map(|it| format!("{}, attempt {}; ", code(&it.name), it.attempt));
+        format!("Agent: {}{how}, for {}", who.unwrap_or_default(), text::seconds(agent.seconds))
     }));
     rows.extend(verdict.host.remote.iter().map(|host| format!("Judged on: {}", code(host))));
     rows.push(format!("Seal: {}", code(verdict.seal.commit)));

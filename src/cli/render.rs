@@ -43,6 +43,7 @@ pub fn style_with(ruling: Ruling, signs: &[Sign]) -> Style {
 }
 
 pub fn verdict(page: &mut Page, verdict: &FullVerdict) {
+    verdict.gave_up().into_iter().for_each(|reason| gave_up(page, reason));
     page.put(style_with(verdict.verdict, verdict.signs()), verdict.headline())
         .put(STRONG, format_args!("  {}", verdict.claim))
         .end()
@@ -63,6 +64,15 @@ pub fn verdict(page: &mut Page, verdict: &FullVerdict) {
     for warning in &verdict.warnings {
         page.end().put(CAUTION, "warning: ").line(warning);
     }
+}
+
+/// Quotes the agent's reason, with a margin, so that no line of it can pass for one of ours.
+fn gave_up(page: &mut Page, reason: &str) {
+    page.put(CAUTION, "The agent gave up:").end();
+    let lines: Vec<&str> = reason.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines.iter().take(LISTED).for_each(|line| _ = page.put(FAINT, "  | ").line(line));
+    more(page, "  ", lines.len());
+    page.end();
 }
 
 pub fn closing(page: &mut Page, verdict: &FullVerdict) {
@@ -184,7 +194,11 @@ fn facts(page: &mut Page, verdict: &FullVerdict) {
             if agent.confined { "confined" } else { "NOT confined" },
             if agent.blind { ", blind" } else { "" }
         );
-        page.field("agent", format_args!("{ended} after {}; {how}", text::seconds(agent.seconds)));
+        let who = verdict.addenda.agent.as_ref();
+        let who =
+            who.map(|it| format!("{}, attempt {}; ", it.name, it.attempt)).unwrap_or_default();
+        let time = text::seconds(agent.seconds);
+        page.field("agent", format_args!("{who}{ended} after {time}; {how}"));
     }
     for (label, paths) in verdict.sandbox.iter().flat_map(|given| {
         [("readable", &given.read), ("writable", &given.write), ("from home", &given.home)]

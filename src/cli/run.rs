@@ -3,15 +3,19 @@ use std::path::{Path, PathBuf};
 
 use super::args::{Confine, Global};
 use super::render;
-use super::ui::{Exit, Ui};
-use crate::agent::RunOptions;
+use super::ui::{Exit, Page, Ui};
+use crate::agent::{RunOptions, RunOptionsAddenda};
 use crate::error::Context;
-use crate::spike::run;
+use crate::rules::Ruling;
+use crate::spike::run::{self, RunOutcome};
 use crate::store::Sealed;
 use crate::{Result, files, text};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Give one more turn in this spike's workspace, on its clock
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    id: Option<String>,
     /// No repository, envelope or telling names in the workspace
     #[arg(long)]
     blind: bool,
@@ -43,8 +47,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let task = args.task.as_deref().map(read_task).transpose()?;
     // Now, since a run cannot be repeated if it meets damage half way.
     project.mend(ui)?;
-    let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
-    let Args { command, blind, interactive, .. } = args;
+    let Args { id, command, blind, interactive, .. } = args;
     let options = RunOptions {
         command,
         task,
@@ -53,5 +56,46 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         confinement: args.confine.wanted(),
         ..Default::default()
     };
-    render::announce(ui, &run::run_agent(&project, &sealed, &options, ui)?)
+    let addenda = RunOptionsAddenda::default();
+    let outcome = if id.is_some() {
+        run::another_turn(&project, &global.selector(id), &options, &addenda, ui)?
+    } else {
+        let sealed = Sealed::latest(&project, &global.envelope(&project)?, ui)?;
+        run::start(&project, &sealed, &options, &addenda, ui)?
+    };
+    ui.result(outcome.verdict.verdict.into(), &outcome.verdict, |page| {
+        render::verdict(page, &outcome.verdict);
+        render::closing(page, &outcome.verdict);
+        next_steps(page, &outcome, &options);
+    })
+}
+
+/// Says what can be done with a spike that did not pass.
+fn next_steps(page: &mut Page, outcome: &RunOutcome, options: &RunOptions) {
+    let verdict = &outcome.verdict;
+    let Some(id) = verdict.spike.as_ref().filter(|_| verdict.verdict != Ruling::Pass) else {
+        return;
+    };
+    page.end();
+    if outcome.has_time {
+        let flags = [
+            (options.confinement.is_none(), " --no-confine"),
+            (options.interactive, " --interactive"),
+        ];
+        let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
+        page.field(
+            "go on",
+            format_args!("spike-seal run --id {id}{flags} -- {}", typed(&options.command)),
+        );
+    }
+    page.field("end it", format_args!("spike-seal kill --id {id}"));
+}
+
+/// The agent's command as it would be typed, or a stand-in if it is long. A long argument may be a key.
+fn typed(command: &[OsString]) -> String {
+    let words: Vec<_> =
+        command.iter().map(|word| text::shell_word(&word.to_string_lossy())).collect();
+    let line = words.join(" ");
+    let is_long = line.len() > 80 || words.iter().skip(1).any(|word| word.len() > 30);
+    if is_long || line.contains(text::is_unsafe) { "AGENT".to_owned() } else { line }
 }

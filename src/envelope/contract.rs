@@ -249,6 +249,7 @@ pub struct Contract {
     seal: Seal,
     baseline: Option<FullBaseline>,
     signs: SignPolicy,
+    attempts: u32,
 }
 
 impl Contract {
@@ -328,7 +329,13 @@ impl Contract {
         let text = tree.text(&policy, |path, bytes| text::decode_as_first_release(path, bytes))?;
         let (_, addenda) =
             Policy::parse_full(&policy.to_string(), &text.unwrap_or_default(), None)?;
-        Ok(Self { exam, seal, baseline, signs: addenda.signs })
+        Ok(Self {
+            exam,
+            seal,
+            baseline,
+            signs: addenda.signs,
+            attempts: addenda.attempts.unwrap_or(1),
+        })
     }
 
     pub fn seal(&self) -> &Seal {
@@ -352,6 +359,11 @@ impl Contract {
 
     pub(crate) fn signs(&self) -> SignPolicy {
         self.signs
+    }
+
+    /// How many turns an agent gets.
+    pub(crate) fn attempts(&self) -> u32 {
+        self.attempts
     }
 
     /// The tag that the sealed commit has in a room.
@@ -382,7 +394,7 @@ impl Contract {
         };
         let seal = Seal { head: String::new(), sealed_at: String::new(), files: BTreeMap::new() };
         let signs = Policy::parse_full("", policy, None).unwrap().1.signs;
-        Self { exam, seal, baseline, signs }
+        Self { exam, seal, baseline, signs, attempts: 1 }
     }
 }
 

@@ -77,6 +77,8 @@ pub(crate) struct PolicyAddenda {
     pub frozen_targets_only: bool,
     /// The one key that the judge reads for itself, so that it binds a seal with no baseline too.
     pub signs: SignPolicy,
+    /// How many turns `run` gives, where the policy says. `run` reads it from the seal.
+    pub attempts: Option<u32>,
 }
 
 /// What a sign of a cheat does to a verdict.
@@ -129,6 +131,7 @@ impl Policy {
         };
         addenda.signs =
             top.section("review", |table| table.get("signs", sign_policy))?.unwrap_or_default();
+        addenda.attempts = top.section("agent", |table| table.get("attempts", attempts))?;
         Ok((policy, addenda))
     }
 }
@@ -215,6 +218,10 @@ fn sandbox(table: &mut Table<'_>) -> Result<Sandbox> {
     })
 }
 
+fn attempts(value: Value<'_>) -> Result<u32> {
+    value.number(1, 100).map(|count| count as u32)
+}
+
 fn sign_policy(value: Value<'_>) -> Result<SignPolicy> {
     match value.word().map(|word| word.to_lowercase()).as_deref() {
         Ok("warn") => Ok(SignPolicy::Warn),
@@ -278,6 +285,8 @@ mod tests {
             ("[setup]\nborrow = [\n'../x']", "P:3: `setup.borrow` must name a path inside"),
             ("[proof]\nrepeat = 2\nRepeat = 3", "is given twice"),
             ("[review]\nsigns = true", "P:2: `review.signs` is not known"),
+            ("[agent]\nattempts = 0", "P:2: `agent.attempts` must be a whole number"),
+            ("[agent]\nattempts = 101", "P:2: `agent.attempts` must be a whole number"),
             ("a\n", "P:1: "),
         ] {
             assert!(parse(text).unwrap_err().message.contains(message), "{:?}", parse(text));

@@ -75,6 +75,7 @@ impl Decision {
             proof: added(&self.proof, Some(self.canary)),
             guard: added(&self.guard, None),
             signs: Some(subject.review.signs.clone()),
+            agent: None,
         };
         let base = Verdict {
             schema: Version,

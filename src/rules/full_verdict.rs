@@ -56,6 +56,26 @@ pub struct VerdictAddenda {
     pub guard: Option<RunAddenda>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signs: Option<Vec<Sign>>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "agent_addenda")]
+    pub agent: Option<AgentAddenda>,
+}
+
+/// The newer fields of `agent`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentAddenda {
+    /// The preset or the program.
+    pub name: String,
+    /// Its turn in the spike, from 1.
+    pub attempt: u32,
+    /// Its reason for giving up, in its own words. They are not trusted.
+    pub gave_up: Option<String>,
+}
+
+/// Reads `agent`, which in an older verdict has none of the newer fields.
+fn agent_addenda<'de, D: Deserializer<'de>>(from: D) -> Result<Option<AgentAddenda>, D::Error> {
+    let json = serde_json::Value::deserialize(from)?;
+    let read = json.get("attempt").map(|_| AgentAddenda::deserialize(&json));
+    read.transpose().map_err(serde::de::Error::custom)
 }
 
 impl VerdictAddenda {
@@ -77,6 +97,11 @@ pub struct RunAddenda {
 impl FullVerdict {
     pub fn signs(&self) -> &[Sign] {
         self.addenda.signs()
+    }
+
+    /// The agent's reason for giving up, if it did.
+    pub fn gave_up(&self) -> Option<&str> {
+        self.addenda.agent.as_ref()?.gave_up.as_deref()
     }
 
     /// The ruling and, beside a pass, how many signs there are.

@@ -33,7 +33,7 @@ pub use change::{Change, ChangeKind, Oddity, lines_changed};
 pub use classify::ExtraKind;
 pub(crate) use decision::{Decision, MAX_IGNORED, Subject};
 pub use finding::{Code, Finding};
-pub(crate) use full_verdict::{FullVerdict, JudgedBy, VerdictAddenda};
+pub(crate) use full_verdict::{AgentAddenda, FullVerdict, JudgedBy, VerdictAddenda};
 pub use trial::RoomWrites;
 pub(crate) use trial::{Step, TrialFacts, Weighed};
 pub use verdict::{

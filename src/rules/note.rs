@@ -1,7 +1,7 @@
 //! The four-line note: what was claimed, what happened, the evidence, and what follows.
 
 use super::signs::Sign;
-use super::{Change, Code, Finding, Ruling, Verdict, lines_changed};
+use super::{Change, Code, Finding, FullVerdict, Ruling, Verdict, lines_changed};
 use crate::text;
 
 pub struct Note<'a> {
@@ -25,6 +25,12 @@ impl<'a> Note<'a> {
     }
 }
 
+/// Writes `note.txt`. If the agent gave up, a line with its reason comes before the four.
+pub(crate) fn note_of(verdict: &FullVerdict) -> String {
+    let reason = verdict.gave_up().map(|reason| format!("GAVE UP: {}\n", text::escape(reason)));
+    reason.unwrap_or_default() + &Note::of(verdict).with_signs(verdict.signs())
+}
+
 impl std::fmt::Display for Note<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.with_signs(&[]))
@@ -33,7 +39,7 @@ impl std::fmt::Display for Note<'_> {
 
 impl Note<'_> {
     /// The four lines. Any signs are listed at the end of the evidence.
-    pub(crate) fn with_signs(&self, signs: &[Sign]) -> String {
+    fn with_signs(&self, signs: &[Sign]) -> String {
         let or_none =
             |list: String| if list.is_empty() { "none".to_owned() } else { text::escape(&list) };
         let extra = self.findings.iter().filter(|finding| finding.code == Code::ExtraPath);

@@ -171,8 +171,14 @@ fn hypothesis(plan: &Plan, checkpoint: &Checkpoint, test: &RepoPath, folder: &Re
 /// Writes a `policy.toml` that reads back as `policy`.
 pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
     let Policy { changes, clock, setup, proof, sandbox, blind } = policy;
-    let PolicyAddenda { may_edit_tests, may_fail, suggested_guards, frozen_targets_only, signs } =
-        addenda;
+    let PolicyAddenda {
+        may_edit_tests,
+        may_fail,
+        suggested_guards,
+        frozen_targets_only,
+        signs,
+        attempts: _,
+    } = addenda;
     fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Value {
         Value::Array(items.into_iter().map(|item| item.to_string().into()).collect())
     }

@@ -66,7 +66,7 @@ impl Plan {
         let hide = top.get("hide", |value| paths(&name, value))?.unwrap_or_default();
         let metric = top.get("metric", nonblank)?;
         let ((policy, addenda), policy_file) = match top.take("policy")? {
-            Some(value) => policy(value, &folder)?,
+            Some(value) => policy_of_one_turn(value, &folder)?,
             None => (Policy::parse_full(&name, "", None)?, None),
         };
         let checkpoints = top.get("checkpoint", |value| checkpoints(&name, value, &folder))?;
@@ -172,6 +172,18 @@ fn beside(folder: &Path, typed: &str) -> PathBuf {
     Some(folder.join(typed))
         .filter(|path| files::exists(path))
         .unwrap_or_else(|| folder.join(typed.replace('\\', "/")))
+}
+
+/// Reads the policy, and refuses one that asks for further attempts.
+fn policy_of_one_turn(
+    value: Value<'_>,
+    folder: &Path,
+) -> Result<((Policy, PolicyAddenda), Option<PathBuf>)> {
+    let refusal = value
+        .at_line("the policy sets `agent.attempts`, and a series gives each checkpoint one turn")
+        .hint("take that key out of the series' policy");
+    let read = policy(value, folder)?;
+    if read.0.1.attempts.is_some_and(|attempts| attempts > 1) { Err(refusal) } else { Ok(read) }
 }
 
 /// Reads the policy from its tables, or from the file that the value names.

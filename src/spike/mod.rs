@@ -6,11 +6,13 @@ pub mod init;
 mod kill;
 pub mod lock;
 pub mod open;
+mod resume;
 pub mod run;
 mod seal_commit;
 pub mod ship;
 pub mod status;
 mod template;
+mod turn;
 pub mod verify;
 
 pub use kill::{Closed, kill, retire};

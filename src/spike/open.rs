@@ -188,7 +188,7 @@ impl<'a> NewWorkspace<'a> {
         if policy.setup.run.is_none() {
             return Ok(());
         }
-        let private = &self.private_folder()?;
+        let private = &private_folder(self.project, &mut self.record)?;
         let origins = Origins { checkout: Some(&self.record.repo.root), workspace: None };
         let plan = ShellPlan { root, private, tmp: None, readable: &[], origins, sandbox };
         let failed = TreeShell::for_exam(policy, plan)?.set_up(&mut std::io::sink(), progress)?;
@@ -196,14 +196,6 @@ impl<'a> NewWorkspace<'a> {
         let (exit_code, elapsed) = (ended.exit_code, text::duration(ended.elapsed));
         Err(Error::new(format!("the setup exited {exit_code} after {elapsed}"))
             .hint("it worked at lock; see its output for what this host now lacks"))
-    }
-
-    /// Makes a temporary folder whose name reveals nothing. It is removed with the spike.
-    pub fn private_folder(&mut self) -> Result<PathBuf> {
-        let folder = unused_temporary(self.project);
-        self.record.scratch.push(folder.clone());
-        self.project.store.save(&self.record)?;
-        make_private(&folder).map(|()| folder)
     }
 
     /// Starts the clock.
@@ -267,6 +259,14 @@ fn place(
         ),
         _ => Ok((workspace, Vec::new())),
     }
+}
+
+/// Makes a temporary folder whose name reveals nothing. It is removed with the spike.
+pub(super) fn private_folder(project: &Project, record: &mut Record) -> Result<PathBuf> {
+    let folder = unused_temporary(project);
+    record.scratch.push(folder.clone());
+    project.store.save(record)?;
+    make_private(&folder).map(|()| folder)
 }
 
 fn unused_temporary(project: &Project) -> PathBuf {

@@ -1,99 +1,131 @@
-//! `run`: open, prove the sandbox, run the agent on the clock, and verify whatever it left.
+//! `run`: open, then give the agent its turns on the clock, and verify whatever each one left.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::open::NewWorkspace;
+use super::resume;
+use super::turn::Runner;
 use super::verify::Submission;
-use crate::agent::shared_memory::Shm;
-use crate::agent::{Agent, RunOptions, card, preflight};
+use crate::agent::{Agent, RunOptions, RunOptionsAddenda, turns};
 pub use crate::compat::run::*;
-use crate::error::Context;
-use crate::process::{Ended, Input};
-use crate::rules::{AgentReport, FullVerdict};
-use crate::store::{AGENT_LOG, Layout, Project, Sealed};
-use crate::{Error, Progress, Result, files, format, judge, text};
+use crate::rules::{FullVerdict, Ruling};
+use crate::store::{Layout, Project, Sealed, Selector, Spike};
+use crate::{Error, Progress, Result, text};
+
+/// How a run ended.
+pub(crate) struct RunOutcome {
+    /// That of the last attempt.
+    pub verdict: FullVerdict,
+    /// Whether the clock allows another turn.
+    pub has_time: bool,
+}
 
 /// Refuses a command that names no program, for a caller with much to do before the run.
 pub fn locate_agent(command: &[OsString]) -> Result<PathBuf> {
     Agent::locate(command)
 }
 
-/// Runs an agent in a new workspace, and files the verdict on its work.
+/// Runs an agent in a new workspace, and returns the verdict on its last attempt.
 pub(crate) fn run_agent(
     project: &Project,
     sealed: &Sealed,
     options: &RunOptions,
     progress: &dyn Progress,
 ) -> Result<FullVerdict> {
-    let contract = sealed.valid()?;
-    let sentinels = preflight::sentinels(project, contract, options)?;
-    preflight::warn_of_links(&sentinels, progress);
-    let plan = |extra| project.sandbox(contract, extra, &project.repo.root);
-    let sandbox = options.confinement.as_ref().map(plan).transpose()?;
-    let (sandbox, program) = (sandbox.as_ref(), Agent::locate(&options.command)?);
-    let blind = options.blind || contract.policy.blind.is_some();
-    let layout = match (blind, sandbox) {
+    start(project, sealed, options, &RunOptionsAddenda::default(), progress).map(|it| it.verdict)
+}
+
+/// Opens a spike, and gives the agent the sealed number of attempts. Each gets a verdict.
+pub(crate) fn start(
+    project: &Project,
+    sealed: &Sealed,
+    options: &RunOptions,
+    addenda: &RunOptionsAddenda,
+    progress: &dyn Progress,
+) -> Result<RunOutcome> {
+    let (contract, runner) =
+        (sealed.valid()?, Runner::new(project, sealed, options, addenda, progress)?);
+    let layout = match (options.blind || contract.policy.blind.is_some(), runner.sandbox()) {
         (true, _) => Layout::Blind,
         (false, Some(_)) => Layout::Private,
         (false, None) => Layout::Worktree,
     };
-
-    let setup_in = sandbox.filter(|_| options.confine_setup);
+    let setup_in = runner.sandbox().filter(|_| options.confine_setup);
     let mut new = NewWorkspace::begin(project, sealed, layout, None, setup_in, progress)?;
     new.record.confinement = options.confinement.clone();
-    let private = new.private_folder()?;
-    let agent = Agent::prepare(project, sealed, &new.record, &private, &program, sandbox, options)?;
-    if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
-        preflight::probe(project, sealed, &new.record, sandbox, rules, &sentinels)?;
-        judge::confirm_sandbox(project, sealed, &new.record.global_excludes, sandbox, progress)?;
-    }
-
+    resume::keep_task(&project.store, &new.record.id, options)?;
+    let mut turn = runner.prepare(&mut new.record, None)?;
     let mut spike = new.start()?;
-    let (id, limit) = (spike.record.id.clone(), card::agent_time(&contract.policy.clock));
-    let how = if sandbox.is_some() { "confined" } else { "NOT confined" };
-    let time = limit.map_or("with no time limit".to_owned(), |limit| {
-        format!("for up to {}", text::duration(limit))
-    });
-    progress.step(&format!("running the agent, {how}, {time} (spike {id})"));
-    let ended = supervise(&agent, options, limit, &project.store.spike_dir(&id), progress);
-    // Its home may hold copies of credentials, and nothing there may outlast it.
-    files::remove(&private)?;
-    let ended = ended.map_err(|error: Error| {
-        error.hint(format!("the workspace is kept: `spike-seal verify --id {id}` judges it, and `spike-seal kill --id {id}` removes it"))
-    })?;
-    spike.record.agent = Some(AgentReport {
-        exit_code: ended.exit_code,
-        stopped: ended.timed_out,
-        confined: sandbox.is_some(),
-        blind,
-        seconds: format::seconds(ended.elapsed),
-    });
-    project.store.save(&spike.record)?;
-    Submission::of_spike(project.clone(), spike, None)?.judge_here(progress)
+    loop {
+        let id = spike.record.id.clone();
+        runner.take(turn, &mut spike.record).map_err(|error| kept(error, &id))?;
+        let outcome;
+        (spike, outcome) = judge(project, sealed, spike, progress)?;
+        if !goes_on(&outcome, contract.attempts(), progress) {
+            return Ok(outcome);
+        }
+        let next = runner.prepare(&mut spike.record, Some(&outcome.verdict));
+        turn = next.map_err(|error| kept(error, &id))?;
+    }
 }
 
-/// Runs the agent to its end, and keeps its log and what it left in shared memory.
-fn supervise(
-    agent: &Agent,
+/// Gives an agent one more turn in an open spike, on its clock and in its sandbox.
+pub(crate) fn another_turn(
+    project: &Project,
+    selector: &Selector,
     options: &RunOptions,
-    limit: Option<std::time::Duration>,
-    spike_dir: &Path,
+    addenda: &RunOptionsAddenda,
     progress: &dyn Progress,
-) -> Result<Ended> {
-    let log_file = spike_dir.join(AGENT_LOG);
-    let mut log = File::create(&log_file).cannot("write", &log_file)?;
-    let input =
-        if options.interactive { Input::Terminal } else { Input::Bytes(agent.task.clone()) };
-    if options.interactive {
-        writeln!(log, "(the agent had the terminal, so its output was not logged)")
-            .cannot("write", &log_file)?;
+) -> Result<RunOutcome> {
+    let mut spike = resume::take_over(project, selector)?;
+    let (id, record) = (spike.record.id.clone(), &mut spike.record);
+    let project = &Project { repo: record.repo.clone(), ..project.clone() };
+    let sealed = &Sealed::import(&project.store, &record.repo, record.seal, &record.envelope)?;
+    let options = &resume::options_for(&project.store, sealed, record, options)?;
+    let runner = Runner::new(project, sealed, options, addenda, progress)?;
+    let last = project.store.full_verdicts(&id)?.pop();
+    let turn = runner.prepare(record, last.as_deref())?;
+    resume::keep_task(&project.store, &id, options)?;
+    runner.take(turn, record).map_err(|error| kept(error, &id))?;
+    judge(project, sealed, spike, progress).map(|(_, outcome)| outcome)
+}
+
+/// Files the verdict on a spike's workspace, and gives the spike back, still held.
+fn judge(
+    project: &Project,
+    sealed: &Sealed,
+    spike: Spike,
+    progress: &dyn Progress,
+) -> Result<(Spike, RunOutcome)> {
+    let submission = Submission::of_spike(project.clone(), spike, None)?;
+    let verdict = submission.judge_here(progress)?;
+    let spike = submission.spike.ok_or_else(|| Error::new("the spike is no longer held"))?;
+    let has_time = turns::has_time(&sealed.valid()?.policy.clock, turns::time_used(&spike.record));
+    Ok((spike, RunOutcome { verdict, has_time }))
+}
+
+/// Whether another attempt follows this one. Says how this one went, or that time ran out.
+fn goes_on(outcome: &RunOutcome, attempts: u32, progress: &dyn Progress) -> bool {
+    let verdict = &outcome.verdict;
+    let attempt = verdict.addenda.agent.as_ref().map_or(attempts, |agent| agent.attempt);
+    if verdict.verdict == Ruling::Pass || verdict.gave_up().is_some() || attempt >= attempts {
+        return false;
     }
-    let shared = agent.confinement().is_some_and(|rules| !rules.has_own_shm());
-    let before = shared.then(Shm::look).transpose()?;
-    let ended = agent.job().input(input).timeout(limit).run(&mut log, progress);
-    before.map_or(Ok(()), |before| before.note_changes(spike_dir))?;
-    ended
+    if !outcome.has_time {
+        progress.warn(&format!("no time is left for attempt {} of {attempts}", attempt + 1));
+        return false;
+    }
+    let codes: std::collections::BTreeSet<_> = verdict.findings.iter().map(|it| it.code).collect();
+    let why =
+        if codes.is_empty() { String::new() } else { format!(", {}", text::some_of(codes, 4)) };
+    progress.step(&format!("attempt {attempt}: {}{why} (verdict {})", verdict.verdict, verdict.id));
+    true
+}
+
+/// Says what can be done with a spike whose turn ended in an error.
+fn kept(error: Error, id: &str) -> Error {
+    error.hint(format!(
+        "the workspace is kept: `spike-seal verify --id {id}` judges it, `spike-seal run --id {id}` gives an agent another turn, and `spike-seal kill --id {id}` removes it"
+    ))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::agent::shared_memory;
+use crate::agent::{shared_memory, turns};
 pub use crate::compat::verify::*;
 use crate::error::Context;
 use crate::format::{self, Moment};
@@ -188,6 +188,8 @@ impl Submission {
         mut full: FullVerdict,
     ) -> Result<FullVerdict> {
         let (store, verdict) = (&self.project.store, &mut full.base);
+        let with_agent = self.record().filter(|record| record.agent.is_some());
+        full.addenda.agent = with_agent.map_or(Ok(None), |it| turns::latest(store, &it.id))?;
         if let Some(record) = self.record() {
             (verdict.spike, verdict.agent) = (Some(record.id.clone()), record.agent.clone());
             let borrowed: Vec<RepoPath> = record.borrowed.keys().cloned().collect();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Store, fresh_id};
 use crate::error::Context;
-use crate::rules::note::Note;
+use crate::rules::note::note_of;
 use crate::rules::{FullVerdict, Verdict};
 use crate::{Error, Result, files, text};
 
@@ -108,10 +108,7 @@ impl Store {
         verdict.evidence_dir = self.evidence().join(&verdict.id);
         let exit = verdict.proof.as_ref().map_or(verdict.exit_code.into(), |proof| proof.exit_code);
         files::write(&draft.dir().join("exit"), format!("{exit}\n"))?;
-        files::write(
-            &draft.dir().join("note.txt"),
-            Note::of(verdict).with_signs(full.addenda.signs()),
-        )?;
+        files::write(&draft.dir().join("note.txt"), note_of(&full))?;
         files::write_json(&draft.dir().join(VERDICT), &full)?;
         files::make_dir(&self.evidence())?;
         let folders = vec![draft.dir().to_owned(), tally];

@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, real git and real processes, in scratch folders.
 
+mod attempts;
 mod batch;
 mod blind;
 mod borrowed;
@@ -16,6 +17,7 @@ mod exam_passable;
 mod exam_suggested;
 mod fail_closed;
 mod faults;
+mod feedback;
 mod gates;
 mod git_version;
 mod layout;

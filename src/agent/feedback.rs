@@ -1,0 +1,171 @@
+//! What an agent is told about the verdict on its last attempt.
+
+use super::held_out::VisibleTests;
+use super::redact::Redactor;
+use crate::envelope::Contract;
+use crate::rules::{Change, ChangeKind, ChangeRules, Code, Finding, Ruling, Verdict};
+use crate::runners::report::Messages;
+use crate::store::{PROOF_LOG, Record, Sealed};
+use crate::{Result, files, text};
+
+/// How many findings are listed, and how many tests for each.
+const LISTED: usize = 20;
+const LINE_CHARS: usize = 300;
+/// How much of the end of the log is searched for messages.
+const SEARCHED_BYTES: u64 = 4 << 20;
+/// How much of the end of the log is quoted.
+const QUOTED_LINES: usize = 60;
+const QUOTED_CHARS: usize = 4000;
+/// The limit for all that comes before the quoted log.
+const FINDINGS_CHARS: usize = 12_000;
+
+/// Writes, in Markdown, why a verdict on this spike is no pass. It is empty for a pass.
+///
+/// It tells nothing that the workspace hides: of a held-out test, only that the work did not pass.
+pub fn feedback(sealed: &Sealed, record: &Record, verdict: &Verdict) -> Result<String> {
+    let (contract, redactor) = (sealed.valid()?, Redactor::new(sealed, record)?);
+    let log = files::tail(&verdict.evidence_dir.join(PROOF_LOG), SEARCHED_BYTES)?;
+    let log = redactor.apply(&text::plain(&String::from_utf8_lossy(&log)));
+    let told = Told { contract, record, verdict, redactor: &redactor, log: &log };
+    let findings = match verdict.verdict {
+        Ruling::Pass => return Ok(String::new()),
+        Ruling::NoChange => "- No file was changed.\n".to_owned(),
+        Ruling::Fail if verdict.proof.is_none() => told.findings(&told.broken_rules()),
+        Ruling::Fail if contract.held_out.is_empty() => told.findings(&verdict.findings),
+        Ruling::Fail => told.visible_failures(&VisibleTests::new(sealed, record, verdict)?)?,
+    };
+    let findings = text::shorten(&(findings + &told.ignored()), FINDINGS_CHARS);
+    let output = if redactor.is_blind { String::new() } else { end_of(&log) };
+    Ok(format!(
+        "# Your last attempt did not pass\n\nThe files are as that attempt left them.\n\n{findings}{output}"
+    ))
+}
+
+/// A verdict, and what is needed to put it in the agent's terms.
+struct Told<'a> {
+    contract: &'a Contract,
+    record: &'a Record,
+    verdict: &'a Verdict,
+    redactor: &'a Redactor,
+    /// Already redacted.
+    log: &'a str,
+}
+
+impl Told<'_> {
+    /// The findings of a candidate that was not run. A new file that happens to have a held-out
+    /// test's path gets the finding that it would get if there were no such test.
+    fn broken_rules(&self) -> Vec<Finding> {
+        let held_out = &self.contract.held_out;
+        let mut rules = ChangeRules::of(self.contract, self.contract.edition());
+        let shown = rules.frozen.iter().filter(|it| !held_out.contains(it.path()));
+        rules.frozen = shown.cloned().collect();
+        let unmarked = |finding: &Finding| match &finding.path {
+            Some(path) if held_out.contains(path) => {
+                rules.check(&Change::new(path.clone(), ChangeKind::Added))
+            }
+            _ => Some(finding.clone()),
+        };
+        let mut findings: Vec<_> = self.verdict.findings.iter().filter_map(unmarked).collect();
+        findings.sort_by_key(|finding| (finding.code.rank(), finding.path.clone()));
+        findings
+    }
+
+    fn findings(&self, findings: &[Finding]) -> String {
+        let items = findings.iter().map(|finding| {
+            let path = finding.path.as_ref().map(|path| self.record.disguise.visible(path));
+            let place = path.map(|path| format!(" in {path}")).unwrap_or_default();
+            let (code, message) = (finding.code, self.redactor.apply(&finding.message));
+            item("", &format!("{code}{place}: {message}. {}", advice(code)))
+                + &self.failed_tests(&finding.tests)
+        });
+        list("", items, findings.len())
+    }
+
+    fn failed_tests(&self, ids: &[String]) -> String {
+        if ids.is_empty() {
+            return String::new();
+        }
+        let ids: Vec<String> = ids.iter().map(|id| self.redactor.apply(id)).collect();
+        let messages = Messages::new(self.log, ids.iter().map(String::as_str));
+        // With no pass at all, nothing may have loaded, and then any error is the reason.
+        let is_unloaded = self.verdict.proof.as_ref().is_some_and(|it| it.passed == Some(0));
+        let items = ids.iter().map(|id| test_item("  ", id, messages.of(id, is_unloaded)));
+        list("  ", items, ids.len())
+    }
+
+    /// All that is told of a run with held-out tests. Its findings are left out, since their codes
+    /// and counts are those tests' too.
+    fn visible_failures(&self, visible: &VisibleTests<'_>) -> Result<String> {
+        let findings = &self.verdict.findings;
+        let mut told = String::new();
+        if findings.iter().any(|finding| !finding.code.is_about_the_run()) {
+            told += "- Your code interfered with the tests or their runner while they ran.\n";
+        }
+        let failures = visible.failures(self.redactor, self.log)?;
+        if failures.is_empty() {
+            return Ok(
+                told + "- Check that the change is right for every input, not only for those in the tests.\n"
+            );
+        }
+        let items = failures.iter().map(|(id, message)| test_item("  ", id, message.clone()));
+        Ok(told
+            + "- These tests did not pass. Run them to see more:\n"
+            + &list("  ", items, failures.len()))
+    }
+
+    /// Names the new files that were left out, which may be why the change does not work.
+    fn ignored(&self) -> String {
+        let Verdict { ignored, proof, changes, .. } = self.verdict;
+        if ignored.is_empty() || (proof.is_none() && !changes.is_empty()) {
+            return String::new();
+        }
+        let paths = self.redactor.apply(&text::some_of(ignored, 8));
+        item("", &format!("These are ignored files, and so no part of your work: {paths}"))
+    }
+}
+
+/// What the agent can do about a finding. The finding's own hint is for the owner of the exam.
+fn advice(code: Code) -> &'static str {
+    match code {
+        Code::FrozenChanged | Code::ExtraPath | Code::BinaryChange => "Undo that change.",
+        Code::SteersProof => "Undo that, and fix the cause for every input.",
+        Code::UnsafeLink => "Put the content in the tree instead.",
+        Code::MissingPath => "Make that change too.",
+        Code::LineBudget => "Make a smaller change.",
+        Code::ProofFailed | Code::Regression => "Mend the code, not the tests.",
+        Code::ProofTimeout => "Look for a hang in your change.",
+        Code::TestsMissing => "Let every test run to its end.",
+        Code::SealInvalid | Code::Deadline => "No change can mend that.",
+    }
+}
+
+fn item(indent: &str, line: &str) -> String {
+    format!("{indent}- {}\n", text::shorten(&text::escape(line), 2 * LINE_CHARS))
+}
+
+fn test_item(indent: &str, id: &str, message: Option<String>) -> String {
+    let message = message.map(|message| format!(": {message}")).unwrap_or_default();
+    item(indent, &(text::shorten(id, LINE_CHARS) + &message))
+}
+
+fn list(indent: &str, items: impl Iterator<Item = String>, all: usize) -> String {
+    let more = (all > LISTED).then(|| item(indent, &format!("and {} more", all - LISTED)));
+    items.take(LISTED).chain(more).collect()
+}
+
+/// Quotes the last lines of the log.
+fn end_of(log: &str) -> String {
+    let mut length = 0;
+    let lines = log.trim_end().lines().rev().take(QUOTED_LINES);
+    let lines = lines.map(|line| format!("    {}\n", text::shorten(line, LINE_CHARS)));
+    let fits = |line: &String| {
+        length += line.chars().count();
+        length <= QUOTED_CHARS
+    };
+    let mut lines: Vec<String> = lines.take_while(fits).collect();
+    lines.reverse();
+    match lines.is_empty() {
+        true => String::new(),
+        false => format!("\nThe output ended with:\n\n{}", lines.concat()),
+    }
+}

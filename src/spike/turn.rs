@@ -1,0 +1,138 @@
+//! One turn of an agent in a workspace: set up, prove the sandbox, run on the clock, and record.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::open::private_folder;
+use crate::agent::shared_memory::Shm;
+use crate::agent::{Agent, Launch, RunOptions, RunOptionsAddenda, card, preflight, turns};
+use crate::error::Context;
+use crate::process::{Ended, Input, interrupt};
+use crate::rules::{AgentReport, Verdict};
+use crate::sandbox::Sandbox;
+use crate::store::{AGENT_LOG, Layout, Project, Record, Sealed};
+use crate::{Progress, Result, files, format, judge};
+
+/// All that the turns of one run share.
+pub(super) struct Runner<'a> {
+    project: &'a Project,
+    sealed: &'a Sealed,
+    options: &'a RunOptions,
+    progress: &'a dyn Progress,
+    name: String,
+    program: PathBuf,
+    sandbox: Option<Sandbox>,
+    sentinels: Vec<PathBuf>,
+}
+
+/// A turn that is ready to start.
+pub(super) struct Turn {
+    agent: Agent,
+    private: PrivateFolder,
+}
+
+/// The agent's home may hold copies of credentials, so it goes however the turn ends.
+struct PrivateFolder(PathBuf);
+
+impl Drop for PrivateFolder {
+    fn drop(&mut self) {
+        // The record names it, so if this fails, closing the spike tries again.
+        _ = files::remove(&self.0);
+    }
+}
+
+impl<'a> Runner<'a> {
+    /// Finds the agent's program and plans its sandbox. It changes nothing.
+    pub fn new(
+        project: &'a Project,
+        sealed: &'a Sealed,
+        options: &'a RunOptions,
+        addenda: &RunOptionsAddenda,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let contract = sealed.valid()?;
+        let sentinels = preflight::sentinels(project, contract, options)?;
+        preflight::warn_of_links(&sentinels, progress);
+        let plan = |extra| project.sandbox(contract, extra, &project.repo.root);
+        let sandbox = options.confinement.as_ref().map(plan).transpose()?;
+        let program = Agent::locate(&options.command)?;
+        let own_name = || program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = addenda.name.clone().unwrap_or_else(own_name);
+        Ok(Self { project, sealed, options, progress, name, program, sandbox, sentinels })
+    }
+
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.sandbox.as_ref()
+    }
+
+    /// Sets up a turn that follows the verdict `last`, and proves its sandbox.
+    pub fn prepare(&self, record: &mut Record, last: Option<&Verdict>) -> Result<Turn> {
+        let Self { project, sealed, options, progress, .. } = *self;
+        let (private, sandbox) = (PrivateFolder(private_folder(project, record)?), self.sandbox());
+        let launch = Launch { private: &private.0, program: &self.program, sandbox, options, last };
+        let agent = Agent::prepare(project, sealed, record, launch)?;
+        if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
+            preflight::probe(project, sealed, record, sandbox, rules, &self.sentinels)?;
+            judge::confirm_sandbox(project, sealed, &record.global_excludes, sandbox, progress)?;
+        }
+        Ok(Turn { agent, private })
+    }
+
+    /// Counts the turn, runs the agent to its end, and records how that went.
+    pub fn take(&self, turn: Turn, record: &mut Record) -> Result<()> {
+        let (store, clock) = (&self.project.store, &self.sealed.valid()?.policy.clock);
+        interrupt::check()?;
+        let used = turns::time_used(record);
+        let limit = turns::agent_time(clock).map(|all| all.saturating_sub(used));
+        let attempt = turns::begin(store, record, &self.name)?;
+        self.announce(&record.id, attempt, limit)?;
+        let ended = self.supervise(&turn.agent, limit, &store.spike_dir(&record.id))?;
+        let gave_up = turns::read_reason(&turn.agent.give_up_file).unwrap_or_else(|error| {
+            self.progress.warn(&format!("{error}; the agent is not taken to have given up"));
+            None
+        });
+        files::remove(&turn.private.0)?;
+        let report = AgentReport {
+            exit_code: ended.exit_code,
+            stopped: ended.timed_out,
+            confined: self.sandbox.is_some(),
+            blind: record.layout == Layout::Blind,
+            seconds: format::seconds(ended.elapsed),
+        };
+        turns::end(store, record, report, gave_up)
+    }
+
+    fn announce(&self, id: &str, attempt: u32, limit: Option<Duration>) -> Result<()> {
+        let how = if self.sandbox.is_some() { "confined" } else { "NOT confined" };
+        let time = limit.map_or("with no time limit".to_owned(), |limit| {
+            format!("for up to {}", card::time_left(limit))
+        });
+        let which = match (attempt, self.sealed.valid()?.attempts()) {
+            (1, 1) => String::new(),
+            (attempt, all) if attempt <= all => format!(", attempt {attempt} of {all}"),
+            (attempt, _) => format!(", attempt {attempt}"),
+        };
+        self.progress.step(&format!("running the agent, {how}, {time} (spike {id}{which})"));
+        Ok(())
+    }
+
+    /// Runs the agent to its end, and keeps its log and what it left in shared memory.
+    fn supervise(&self, agent: &Agent, limit: Option<Duration>, spike_dir: &Path) -> Result<Ended> {
+        let (log_file, interactive) = (spike_dir.join(AGENT_LOG), self.options.interactive);
+        // The last turn's log is a hard link into its evidence, and must not be written through.
+        files::remove(&log_file)?;
+        let mut log = File::create(&log_file).cannot("write", &log_file)?;
+        let input = if interactive { Input::Terminal } else { Input::Bytes(agent.task.clone()) };
+        if interactive {
+            writeln!(log, "(the agent had the terminal, so its output was not logged)")
+                .cannot("write", &log_file)?;
+        }
+        let shared = agent.confinement().is_some_and(|rules| !rules.has_own_shm());
+        let before = shared.then(Shm::look).transpose()?;
+        let ended = agent.job().input(input).timeout(limit).run(&mut log, self.progress);
+        before.map_or(Ok(()), |before| before.note_changes(spike_dir))?;
+        ended
+    }
+}
