@@ -1,15 +1,19 @@
 use std::path::Path;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::args::{Global, Which};
 use super::ui::{CAUTION, Exit, Page, STRONG, Ui};
-use crate::spike::{self, Closed, Remains};
+use crate::spike::{self, Closed, KilledAll, Remains};
 use crate::store::Project;
-use crate::{Result, text};
+use crate::{Error, Progress, Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Every open spike of the repository, or of the envelope that --envelope names
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
     /// Save nothing, and drop the stored candidates too
     #[arg(long)]
     purge: bool,
@@ -32,20 +36,55 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         true => spike::project_to_purge(Path::new("."), &mut selector)?,
         false => global.project()?,
     };
+    if args.all {
+        let done = spike::kill_all(&project, &selector, args.purge, ui)?;
+        return report_all(&project, &done, args.purge, ui);
+    }
     let closed = project.mending(ui, || spike::kill(&project, &selector, args.purge))?;
     let remains = &Remains::of(&project.store, &closed)?;
     ui.result(Exit::Done, &WithRemains { base: &closed, remains }, |page| {
-        page.put(CAUTION, "KILLED").put(STRONG, format_args!("  {}", closed.claim)).end().end();
-        page.field("spike", &closed.id).field(
-            "kept",
-            if args.purge {
-                "its verdicts and logs, and no candidate"
-            } else {
-                "its verdicts, logs and candidates"
-            },
-        );
-        closing_notes(page, &project, &closed, remains);
+        draw(page, &project, &closed, remains, args.purge);
     })
+}
+
+/// Prints each spike that was killed. Any that is left makes the command an error.
+fn report_all(project: &Project, done: &KilledAll, purge: bool, ui: &Ui) -> Result<Exit> {
+    let killed: Vec<_> =
+        done.killed.iter().map(|(base, remains)| WithRemains { base, remains }).collect();
+    let why = |(id, error): &(String, Error)| json!({"id": id, "message": error.message, "hint": error.hint});
+    let result = json!({"killed": killed, "left": done.left.iter().map(why).collect::<Vec<_>>()});
+    let draw_all = |page: &mut Page| {
+        for (at, (closed, remains)) in done.killed.iter().enumerate() {
+            draw(if at > 0 { page.end() } else { page }, project, closed, remains, purge);
+        }
+    };
+    if done.left.is_empty() {
+        return ui.result(Exit::Done, &result, |page| match killed.is_empty() {
+            true => _ = page.line("No spike is open."),
+            false => draw_all(page),
+        });
+    }
+    if !ui.json {
+        ui.print(draw_all)?;
+    }
+    for (id, error) in &done.left {
+        let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+        ui.warn(&format!("{id} is not killed: {error}{hint}"));
+    }
+    let (left, all) = (done.left.len(), text::count(done.left.len() + killed.len(), "spike"));
+    let error = Error::new(format!("{left} of {all} could not be killed"))
+        .hint("see to what is said of each, and run this again");
+    Ok(ui.error_with(&error, &result))
+}
+
+fn draw(page: &mut Page, project: &Project, closed: &Closed, remains: &Remains, purge: bool) {
+    let kept = match purge {
+        true => "its verdicts and logs, and no candidate",
+        false => "its verdicts, logs and candidates",
+    };
+    page.put(CAUTION, "KILLED").put(STRONG, format_args!("  {}", closed.claim)).end().end();
+    page.field("spike", &closed.id).field("kept", kept);
+    closing_notes(page, project, closed, remains);
 }
 
 /// Says what became of a closed workspace, for both `ship` and `kill`.

@@ -3,6 +3,7 @@
 mod args;
 mod bundle;
 mod clean_room;
+mod compare;
 mod completions;
 mod demo;
 mod doctor;

@@ -1,14 +1,15 @@
+use anstyle::Style;
 use serde_json::json;
 
 use super::args::{Global, Which};
-use super::render;
 use super::ui::{BAD, Exit, Page, STRONG, Ui};
-use crate::spike::status::{self, Status};
+use super::{compare, render};
+use crate::spike::status::{self, FullStatus};
 use crate::{Result, text};
 
 pub fn run(which: Which, global: &Global, ui: &Ui) -> Result<Exit> {
-    let spikes = status::status(&global.project()?, &global.selector(which.id), ui)?;
-    let findings: Vec<_> = spikes.iter().flat_map(|spike| &spike.findings).collect();
+    let spikes = status::full_status(&global.project()?, &global.selector(which.id), ui)?;
+    let findings: Vec<_> = spikes.iter().flat_map(|spike| &spike.base.findings).collect();
     ui.result(Exit::Done, &json!({"spikes": spikes, "findings": findings}), |page| {
         if spikes.is_empty() {
             page.line(
@@ -18,10 +19,27 @@ pub fn run(which: Which, global: &Global, ui: &Ui) -> Result<Exit> {
         for (at, spike) in spikes.iter().enumerate() {
             draw(if at > 0 { page.end() } else { page }, spike);
         }
+        side_by_side(page, &spikes);
     })
 }
 
-fn draw(page: &mut Page, spike: &Status) {
+/// Adds a table for each seal that has several spikes.
+fn side_by_side(page: &mut Page, spikes: &[FullStatus]) {
+    let mut by_seal: Vec<&FullStatus> = spikes.iter().collect();
+    by_seal.sort_by_key(|spike| spike.base.seal);
+    for group in by_seal.chunk_by(|a, b| a.base.seal == b.base.seal).filter(|it| it.len() > 1) {
+        let row = |FullStatus { base, summary }: &&FullStatus| -> Vec<_> {
+            let id = (Style::new(), base.id.clone());
+            [id].into_iter().chain(compare::cells(base.last_verdict, summary)).collect()
+        };
+        let (count, seal) = (group.len(), group[0].base.seal.short());
+        page.end().put(STRONG, format_args!("{count} spikes on the seal {seal}")).end();
+        let heading = [&["ID"][..], &compare::HEADING].concat();
+        page.table(&heading, &group.iter().map(row).collect::<Vec<_>>());
+    }
+}
+
+fn draw(page: &mut Page, FullStatus { base: spike, summary }: &FullStatus) {
     page.put(STRONG, format_args!("{}  {}", spike.id, spike.claim)).end();
     page.field("clock", render::time_left(spike.seconds_left))
         .field("workspace", spike.workspace.display());
@@ -32,6 +50,10 @@ fn draw(page: &mut Page, spike: &Status) {
             page.field("changed", text::some_of(spike.changes.iter().map(|change| &change.path), 8))
         }
     };
+    if let Some(agent) = &summary.agent {
+        page.field("agent", format_args!("{}, attempt {}", agent.name, agent.attempt));
+        agent.gave_up.iter().for_each(|why| _ = page.field("gave up", text::shorten(why, 200)));
+    }
     page.field(
         "verdict",
         spike.last_verdict.map_or("none yet".to_owned(), |ruling| ruling.to_string()),

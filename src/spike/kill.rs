@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::process::interrupt;
 use crate::store::{Ending, Project, Record, Selector, Spike, State, Store, UNVERIFIED};
-use crate::{Error, Result, files};
+use crate::{Error, Progress, Result, files};
 
 #[derive(Debug, Serialize)]
 pub struct Closed {
@@ -70,6 +71,53 @@ pub fn kill(project: &Project, selector: &Selector, purge: bool) -> Result<Close
     close(project, spike, if purge { Ending::Purged } else { Ending::Killed })
 }
 
+/// What `kill --all` did.
+#[derive(Default)]
+pub(crate) struct KilledAll {
+    pub killed: Vec<(Closed, Remains)>,
+    /// Each spike that is still there, and why.
+    pub left: Vec<(String, Error)>,
+}
+
+/// Ends every open spike, or every one of the selector's envelope. One that fails stops no other.
+pub(crate) fn kill_all(
+    project: &Project,
+    selector: &Selector,
+    purge: bool,
+    progress: &dyn Progress,
+) -> Result<KilledAll> {
+    let (store, mut done) = (&project.store, KilledAll::default());
+    project.recover_aloud(progress)?;
+    let open = project.spikes(&Selector { id: None, ..selector.clone() })?.0;
+    // A damaged record does not say which envelope it is of.
+    let is_damaged = |id: &String| selector.envelope.is_none() && store.record(id).is_err();
+    let damaged: Vec<String> = store.spike_ids()?.into_iter().filter(is_damaged).collect();
+    for id in open.into_iter().map(|record| record.id).chain(damaged) {
+        let one = Selector { envelope: None, id: Some(id.clone()) };
+        let killed = interrupt::check()
+            .and_then(|()| require_free(store, &id))
+            .and_then(|()| project.mending(progress, || kill(project, &one, purge)))
+            .and_then(|closed| Remains::of(store, &closed).map(|remains| (closed, remains)));
+        match killed {
+            Ok(killed) => done.killed.push(killed),
+            Err(error) => done.left.push((id, error)),
+        }
+    }
+    Ok(done)
+}
+
+/// Refuses, without waiting, a spike that another command is using.
+pub(super) fn require_free(store: &Store, id: &str) -> Result<()> {
+    store.spike_dir(id).exists().then(|| lock_at_once(store, id)).transpose().map(drop)
+}
+
+fn lock_at_once(store: &Store, id: &str) -> Result<files::Lock> {
+    files::Lock::if_free(&store.spike_dir(id).join("lock"))?.ok_or_else(|| {
+        Error::new(format!("the spike {id} is in use by another command"))
+            .hint("wait for it to end, or stop it")
+    })
+}
+
 /// Finds the project at `dir` for a purge, which must work in the workspace of a damaged spike too.
 pub(crate) fn project_to_purge(dir: &Path, selector: &mut Selector) -> Result<Project> {
     Project::find(dir).or_else(|error| {
@@ -81,12 +129,7 @@ pub(crate) fn project_to_purge(dir: &Path, selector: &mut Selector) -> Result<Pr
 
 fn purge_damaged(project: &Project, id: &str) -> Result<Closed> {
     let store = &project.store;
-    let lock = store.spike_dir(id).join("lock");
-    let in_use = || {
-        Error::new(format!("the spike {id} is in use by another command"))
-            .hint("wait for it to end, or stop it")
-    };
-    let _alone = files::Lock::if_free(&lock)?.ok_or_else(in_use)?;
+    let _alone = lock_at_once(store, id)?;
     Ok(Closed {
         workspace: store.purge_damaged(id, &project.repo)?.unwrap_or_default(),
         id: id.to_owned(),

@@ -16,6 +16,6 @@ mod turn;
 pub mod verify;
 
 pub use kill::{Closed, kill, retire};
-pub(crate) use kill::{Remains, project_to_purge};
+pub(crate) use kill::{KilledAll, Remains, kill_all, project_to_purge};
 
 pub use crate::compat::spike::*;

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::kill::require_free;
 use crate::agent::{RunOptions, turns};
-use crate::files::{self, Lock};
 use crate::sandbox::ExtraPaths;
 use crate::store::{Layout, Project, Record, Sealed, Selector, Spike, State, Store};
-use crate::{Error, Result, text};
+use crate::{Error, Result, files, text};
 
 const START_ANOTHER: &str = "start a new spike with `spike-seal run`, without --id";
 
@@ -20,16 +20,6 @@ pub(super) fn keep_task(store: &Store, id: &str, options: &RunOptions) -> Result
     options.task.iter().try_for_each(|task| files::replace(&task_file(store, id), task))
 }
 
-/// Holds a spike alone, or refuses at once if another command has it.
-pub(super) fn hold_if_free(project: &Project, id: &str) -> Result<Spike> {
-    let dir = project.store.spike_dir(id);
-    if dir.exists() && Lock::if_free(&dir.join("lock"))?.is_none() {
-        return Err(Error::new(format!("the spike {id} is in use by another command"))
-            .hint("wait for it to end, or stop it"));
-    }
-    project.hold(id, true)
-}
-
 /// Holds the open spike that is meant, once no other command is using it.
 pub(super) fn take_over(project: &Project, selector: &Selector) -> Result<Spike> {
     let closed = |id: &str| Error::new(format!("the spike {id} is closed")).hint(START_ANOTHER);
@@ -38,7 +28,8 @@ pub(super) fn take_over(project: &Project, selector: &Selector) -> Result<Spike>
         let found = project.store.closed_ids()?.into_iter().find(|id| id.starts_with(named));
         return Err(found.map_or_else(|| selector.none_open(), |id| closed(&id)));
     };
-    let spike = hold_if_free(project, &id)?;
+    require_free(&project.store, &id)?;
+    let spike = project.hold(&id, true)?;
     let Record { state, workspace, repo, .. } = &spike.record;
     if *state != State::Open {
         return Err(closed(&id));

@@ -45,6 +45,7 @@ mod series;
 mod series_blind;
 mod series_carry;
 mod series_resume;
+mod side_by_side;
 mod sign;
 mod signs;
 mod support;
