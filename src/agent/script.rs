@@ -12,7 +12,9 @@ pub(super) fn outside(argv: &mut [OsString], workspace: &Path) -> Option<PathBuf
     if twin.starts_with(workspace) && twin.exists() {
         return None;
     }
-    let script = std::path::absolute(&*argument).ok().filter(|file| file.is_file())?;
+    // A link in the workspace may be the agent's own, and must open nothing to it.
+    let is_outside = |file: &PathBuf| file.is_file() && !file.starts_with(workspace);
+    let script = std::path::absolute(&*argument).ok().filter(is_outside)?;
     *argument = script.clone().into();
     Some(files::resolve(&script))
 }

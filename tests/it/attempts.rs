@@ -126,6 +126,22 @@ fn another_turn_keeps_the_sandbox_that_the_spike_had() {
 }
 
 #[test]
+fn a_link_that_one_turn_left_opens_nothing_to_the_next() {
+    let rows =
+        Rows::shell().with("echo lent > .gitignore; mkdir lent; echo 'echo LEAKED' > ../secret");
+    let rows = rows.policy("setup.borrow = 'lent'").locked();
+    let links =
+        r#"ln -s "$OUTSIDE/secret" lent/.modules.yaml; ln -s "$OUTSIDE/secret" lent/agent.sh"#;
+    let id = &spike(&rows.run(&[], links).exits(3));
+    let status = rows.seal(&["status", "--json"]).json();
+    let workspace = std::path::Path::new(status["spikes"][0]["workspace"].as_str().unwrap());
+    for script in ["lent/.modules.yaml", "lent/agent.sh"] {
+        let ran = rows.seal_in(workspace, &["run", "--id", id, "--", "sh", script]);
+        assert!(!ran.exits(3).says("Permission denied").stderr.contains("LEAKED"));
+    }
+}
+
+#[test]
 fn a_spike_has_one_turn_at_a_time() {
     let rows = Rows::shell().locked();
     let id = &spike(&rows.attempt("true"));

@@ -21,7 +21,8 @@ pub fn names_its_place(file: &Path) -> Option<Quoting> {
 /// write to the user's. So it gets a store in `home`, and the copy is said to be from there.
 pub fn use_private_store(lent: &Path, home: &Path, env: &mut Env) -> Result<()> {
     let (file, store) = (lent.join(STATE), home.join(".pnpm-store"));
-    if lent.is_symlink() || !file.is_file() {
+    // An earlier turn of the agent may have left a link, to have its target copied in.
+    if lent.is_symlink() || file.is_symlink() || !file.is_file() {
         return Ok(());
     }
     let state = files::read(&file, files::MAX_RECORD_BYTES)?;
