@@ -19,4 +19,5 @@ mod series;
 mod slurm;
 mod slurm_cluster;
 mod user;
+mod wheel;
 mod workflows;
