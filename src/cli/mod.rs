@@ -26,6 +26,7 @@ mod run;
 mod series;
 mod ship;
 mod show;
+mod spinner;
 mod status;
 mod ui;
 mod verify;

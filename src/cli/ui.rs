@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::spinner::Spinner;
 use crate::error::Context;
 use crate::{Error, Progress, Result, text};
 
@@ -98,11 +100,13 @@ pub struct Ui {
     /// The start of a character that a child has not finished writing.
     partial: Mutex<Vec<u8>>,
     mid_line: AtomicBool,
+    spinner: Option<Mutex<Spinner>>,
 }
 
 impl Ui {
     pub fn new(json: bool, quiet: bool) -> Self {
-        Self { json, quiet, partial: Mutex::default(), mid_line: AtomicBool::new(false) }
+        let spinner = Spinner::on_stderr().filter(|_| !json && !quiet).map(Mutex::new);
+        Self { json, quiet, partial: Mutex::default(), mid_line: AtomicBool::new(false), spinner }
     }
 
     fn page(stream: &impl IsTerminal) -> Page {
@@ -145,6 +149,7 @@ impl Ui {
 
     /// Writes to stdout as is. A reader that has gone away, as `head` does, is no error.
     pub fn raw(&self, bytes: &[u8]) -> Result<()> {
+        let _spinner = self.erase_spinner();
         self.finish_line();
         let mut out = std::io::stdout().lock();
         match out.write_all(bytes).and_then(|()| out.flush()) {
@@ -157,8 +162,16 @@ impl Ui {
     pub fn aside(&self, draw: impl FnOnce(&mut Page)) {
         let mut page = Self::page(&std::io::stderr());
         draw(&mut page);
+        let _spinner = self.erase_spinner();
         self.finish_line();
         _ = std::io::stderr().write_all(page.text.as_bytes());
+    }
+
+    /// Erases the spinner. No thread can draw it while the result is held.
+    fn erase_spinner(&self) -> Option<MutexGuard<'_, Spinner>> {
+        let mut spinner = self.spinner.as_ref()?.lock().ok()?;
+        spinner.erase();
+        Some(spinner)
     }
 
     fn finish_line(&self) {
@@ -210,9 +223,20 @@ impl Progress for Ui {
         let decoded = String::from_utf8_lossy(&pending[..whole]);
         let shown = text::plain(&decoded);
         if !shown.is_empty() {
+            let _spinner = self.erase_spinner();
             self.mid_line.store(!shown.ends_with('\n'), Ordering::Relaxed);
             _ = std::io::stderr().write_all(shown.as_bytes());
         }
         pending.drain(..whole);
+    }
+
+    fn running(&self, elapsed: Duration, left: Option<Duration>) {
+        if let Some(Ok(mut spinner)) = self.spinner.as_ref().map(Mutex::lock) {
+            spinner.draw(elapsed, left, self.mid_line.load(Ordering::Relaxed));
+        }
+    }
+
+    fn ended(&self) {
+        self.erase_spinner();
     }
 }

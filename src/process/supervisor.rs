@@ -102,11 +102,18 @@ impl<'a> Job<'a> {
         let started = Instant::now();
         let child = self.start(output_writer, lifeline_reader)?;
         let deadline = timeout.and_then(|timeout| started.checked_add(timeout));
+        // Any other child is in a session of its own, and so cannot prompt on our terminal.
+        let tick = || {
+            if !terminal {
+                let elapsed = started.elapsed();
+                progress.running(elapsed, timeout.map(|limit| limit.saturating_sub(elapsed)));
+            }
+        };
         let (finished, wait) = mpsc::channel();
         let (copied, status, timed_out) = std::thread::scope(|scope| {
             // On a thread of its own, so that a stalled reader of our output cannot stop the clock.
             let timer = scope.spawn(move || hold_lifeline(lifeline, &wait, deadline, terminal));
-            let copied = copy_output(output, &child, log, progress);
+            let copied = copy_output(output, &child, log, progress, tick);
             if copied.is_err() {
                 // Stops the child. If the timer has already returned, it has done so.
                 _ = finished.send(());
@@ -115,6 +122,7 @@ impl<'a> Job<'a> {
             drop(finished);
             (copied, status, timer.join().unwrap_or(true))
         });
+        progress.ended();
         if terminal {
             interrupt::forget_keyboard();
         }
@@ -192,11 +200,13 @@ fn hold_lifeline(
 }
 
 /// Copies what the child prints to `log` and `progress`, until the pipe closes or the child is gone.
+/// Calls `tick` before each wait.
 fn copy_output(
     mut output: PipeReader,
     child: &duct::Handle,
     log: &mut dyn Write,
     progress: &dyn Progress,
+    tick: impl Fn(),
 ) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
     // A process that escaped by killing its warden can hold the pipe open for ever.
@@ -204,6 +214,7 @@ fn copy_output(
     while reads_left_after_exit > 0 {
         let exited = child.try_wait()?.is_some();
         reads_left_after_exit -= u32::from(exited);
+        tick();
         let pause = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
         match poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&pause)) {
             Ok(0) if exited => break,

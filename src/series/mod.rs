@@ -14,6 +14,7 @@ mod turn;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::time::Duration;
 
 pub use journal::{Journal, Row};
 pub use plan::Plan;
@@ -128,5 +129,13 @@ impl Progress for WarnOnce<'_> {
 
     fn output(&self, bytes: &[u8]) {
         self.progress.output(bytes);
+    }
+
+    fn running(&self, elapsed: Duration, left: Option<Duration>) {
+        self.progress.running(elapsed, left);
+    }
+
+    fn ended(&self) {
+        self.progress.ended();
     }
 }

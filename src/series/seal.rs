@@ -1,6 +1,7 @@
 //! Sealing one checkpoint on top of the series' branch, with no checkout involved.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use super::draft;
 use super::journal::Turn;
@@ -129,5 +130,13 @@ impl Progress for BufferedOutput<'_> {
             let excess = output.len().saturating_sub(KEPT_OUTPUT);
             output.drain(..excess);
         }
+    }
+
+    fn running(&self, elapsed: Duration, left: Option<Duration>) {
+        self.progress.running(elapsed, left);
+    }
+
+    fn ended(&self) {
+        self.progress.ended();
     }
 }

@@ -48,6 +48,7 @@ mod series_resume;
 mod side_by_side;
 mod sign;
 mod signs;
+mod spinner;
 mod support;
 mod users_work;
 mod warden;
