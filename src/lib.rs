@@ -13,6 +13,7 @@ pub mod cli;
 mod compat;
 #[doc(hidden)]
 pub mod digest;
+mod disk;
 #[doc(hidden)]
 pub mod envelope;
 #[doc(hidden)]

@@ -2,7 +2,7 @@
 
 const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["init", "lock", "run", "verify", "ship"]),
-    ("By hand, and looking back", &["open", "kill", "status", "log", "show"]),
+    ("By hand, and looking back", &["open", "kill", "status", "log", "show", "gc"]),
     ("Audits and evaluations", &["bundle", "replay", "series"]),
     ("Gates that need no seal", &["paths", "packs", "gates"]),
     ("Setting up", &["demo", "doctor", "hook", "completions", "man"]),

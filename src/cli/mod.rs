@@ -8,6 +8,7 @@ mod completions;
 mod demo;
 mod doctor;
 mod gates;
+mod gc;
 mod help;
 mod hook;
 mod init;
@@ -72,6 +73,8 @@ enum Command {
     Log(log::Args),
     /// Show one verdict with its log, or its diff
     Show(show::Args),
+    /// Free the disk that caches take, and the stores of repositories that are gone
+    Gc(gc::Args),
     /// Write one file with all that another machine needs to judge a spike again
     Bundle(bundle::Args),
     /// Judge bundles or shipped commits again, and compare with what was recorded
@@ -121,6 +124,7 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
         Command::Status(args) => status::run(args, &global, ui),
         Command::Log(args) => log::run(args, &global, ui),
         Command::Show(args) => show::run(args, &global, ui),
+        Command::Gc(args) => gc::run(args, ui),
         Command::Paths(args) => paths::run(args, ui),
         Command::Bundle(args) => bundle::run(args, &global, ui),
         Command::Replay(args) => replay::run(args, ui),

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::Budget;
 use super::loans::{self, outermost};
+use super::slot::Slot;
 use super::temporary::{OwnFolders, short_tmp};
 use crate::envelope::SealedTree;
 use crate::files::{self, Lock};
@@ -35,20 +37,8 @@ pub(super) struct RoomRecord {
 }
 
 impl RoomRecord {
-    fn file(room: &Path) -> PathBuf {
-        room.join("room.json")
-    }
-
-    pub fn read(room: &Path) -> Option<Self> {
-        files::read_json(&Self::file(room)).ok()
-    }
-
-    pub fn erase(room: &Path) -> Result<()> {
-        files::remove(&Self::file(room))
-    }
-
-    pub fn idle(room: &Path) -> Option<Duration> {
-        files::age(&Self::file(room))
+    pub fn read(slot: &Slot) -> Option<Self> {
+        files::read_json(&slot.record_file()).ok()
     }
 
     pub fn fits(&self, tree: Id, envelope: &RepoPath) -> bool {
@@ -58,7 +48,7 @@ impl RoomRecord {
 
 /// A room, held by one command.
 pub struct Room<'a> {
-    dir: PathBuf,
+    slot: Slot,
     sealed: SealedTree<'a>,
     filters: &'a Filters,
     record: RoomRecord,
@@ -67,6 +57,7 @@ pub struct Room<'a> {
     /// Whether it is known to match `expected`.
     clean: bool,
     temporary: bool,
+    budget: Option<Budget>,
     /// Those of the last trial.
     own: Option<OwnFolders>,
     _lock: Lock,
@@ -74,17 +65,18 @@ pub struct Room<'a> {
 
 impl<'a> Room<'a> {
     pub(super) fn enter(
-        dir: PathBuf,
+        slot: Slot,
         lock: Lock,
         temporary: bool,
         sealed: SealedTree<'a>,
         envelope: &RepoPath,
         filters: &'a Filters,
     ) -> Result<Self> {
-        let fitting = RoomRecord::read(&dir).filter(|record| {
+        let (budget, dir) = (Budget::begin()?, &slot.dir);
+        let fitting = RoomRecord::read(&slot).filter(|record| {
             record.fits(sealed.id, envelope)
                 && dir.join("tree").is_dir()
-                && spare_bytes(&dir) == Ok(record.spare_bytes)
+                && spare_bytes(dir) == Ok(record.spare_bytes)
         });
         let found =
             fitting.and_then(|record| Some((record, Snapshot::load(&dir.join("snapshot")).ok()?)));
@@ -101,13 +93,14 @@ impl<'a> Room<'a> {
             (record, Snapshot::of_names([]))
         });
         let mut room = Self {
-            dir,
+            slot,
             sealed,
             filters,
             record,
             expected,
             clean: false,
             temporary,
+            budget,
             own: None,
             _lock: lock,
         };
@@ -115,22 +108,22 @@ impl<'a> Room<'a> {
             room.build()?;
         } else {
             // The record's time says when the room was last used.
-            _ = std::fs::File::open(RoomRecord::file(&room.dir))
+            _ = std::fs::File::open(room.slot.record_file())
                 .and_then(|file| file.set_modified(std::time::SystemTime::now()));
         }
         Ok(room)
     }
 
     fn build(&mut self) -> Result<()> {
-        RoomRecord::erase(&self.dir)?;
-        files::remove(&self.dir)?;
+        files::remove(&self.slot.record_file())?;
+        files::remove(&self.slot.dir)?;
         let filled = self.sealed.objects.check_out(
             self.sealed.id,
             &self.root(),
-            &self.dir.join("index"),
+            &self.slot.dir.join("index"),
             self.filters,
         );
-        filled.inspect_err(|_| _ = files::remove(&self.dir))?;
+        filled.inspect_err(|_| _ = files::remove(&self.slot.dir))?;
         self.record.kept.clear();
         self.expected = Snapshot::take(&self.root())?;
         self.save()
@@ -138,27 +131,28 @@ impl<'a> Room<'a> {
 
     fn save(&mut self) -> Result<()> {
         self.clean = true;
-        self.expected.save(&self.dir.join("snapshot"))?;
-        self.record.spare_bytes = spare_bytes(&self.dir)?;
-        files::write_json(&RoomRecord::file(&self.dir), &self.record)
+        self.slot.forget_size()?;
+        self.expected.save(&self.slot.dir.join("snapshot"))?;
+        self.record.spare_bytes = spare_bytes(&self.slot.dir)?;
+        files::write_json(&self.slot.record_file(), &self.record)
     }
 
     /// Where the tree is.
     pub fn root(&self) -> PathBuf {
-        self.dir.join("tree")
+        self.slot.dir.join("tree")
     }
 
     /// A folder beside the tree for one proof's reports and temporary files.
     pub(crate) fn scratch(&self) -> PathBuf {
-        self.dir.join("scratch")
+        self.slot.dir.join("scratch")
     }
 
     /// Empties the scratch folder, and gives a trial its own folders, with warm caches. Returns
     /// its `TMPDIR`.
     pub(super) fn prepare_scratch(&mut self) -> Result<PathBuf> {
         files::remove(&self.scratch())?;
-        let own = self.own.insert(OwnFolders::make(&self.dir, &self.scratch().join("own")));
-        own.warm_from(&self.dir.join("warm")).map(|()| own.tmp.clone())
+        let own = self.own.insert(OwnFolders::make(&self.slot.dir, &self.scratch().join("own")));
+        own.warm_from(&self.slot.dir.join("warm")).map(|()| own.tmp.clone())
     }
 
     /// Whether the last trial left something in its private home, other than a tool's caches.
@@ -168,7 +162,7 @@ impl<'a> Room<'a> {
 
     /// The sealed commit's objects, for a proof that may not read the store's.
     pub fn own_objects(&self) -> PathBuf {
-        self.dir.join("objects")
+        self.slot.dir.join("objects")
     }
 
     pub fn has_kept_output(&self) -> bool {
@@ -199,7 +193,7 @@ impl<'a> Room<'a> {
         self.sealed.objects.check_out_files(self.sealed.id, &tracked, &root, self.filters)?;
         for path in &touched {
             // A kept link may lead anywhere, and nothing below one is ours.
-            let copies = self.dir.join("kept");
+            let copies = self.slot.dir.join("kept");
             if files::exists(&path.under(&copies))
                 && !path.ancestors().any(|folder| folder.under(&copies).is_symlink())
             {
@@ -209,20 +203,25 @@ impl<'a> Room<'a> {
         self.expected.refresh(&root, &touched)?;
         self.clean = true;
         // Unsaved, these paths are only mended again next time, which is cheaper while they are few.
-        if touched.len() > 32 { self.expected.save(&self.dir.join("snapshot")) } else { Ok(()) }
+        if touched.len() > 32 {
+            self.expected.save(&self.slot.dir.join("snapshot"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Brings the copies of the borrowed paths up to date, in a room that has just been reset.
     pub(super) fn borrow_from(&mut self, lender: &Lender<'_>) -> Result<()> {
         let (root, listings, file) =
-            (self.root(), self.dir.join("lent"), self.dir.join("snapshot"));
+            (self.root(), self.slot.dir.join("lent"), self.slot.dir.join("snapshot"));
         self.clean = false;
-        loans::refresh(lender, &root, &listings, &mut self.expected, |now| now.save(&file))
+        let save = |now: &Snapshot| self.slot.forget_size().and_then(|()| now.save(&file));
+        loans::refresh(lender, &root, &listings, &mut self.expected, save)
     }
 
     /// After a run of the sealed tree itself: keeps the ignored files that it made, and undoes the rest.
     pub fn keep_output(&mut self, ignore: &IgnoreRule<'_>) -> Result<()> {
-        let (root, copies) = (self.root(), self.dir.join("kept"));
+        let (root, copies) = (self.root(), self.slot.dir.join("kept"));
         let found = self.expected.compare(&root)?;
         let new = Unlisted::find(&root, &found.new, ignore)?;
         let mut made = new.ignored.clone();
@@ -238,8 +237,8 @@ impl<'a> Room<'a> {
             !path.is_git_internal() && !ignore.is_borrowed(path) && is_wanted
         });
         let made = outermost(&made);
-        RoomRecord::erase(&self.dir)?;
-        self.own.iter().try_for_each(|own| own.keep_caches(&self.dir.join("warm")))?;
+        files::remove(&self.slot.record_file())?;
+        self.own.iter().try_for_each(|own| own.keep_caches(&self.slot.dir.join("warm")))?;
         for path in &made {
             if !is_bytecode(path) {
                 remove_stale(&path.under(&root))?;
@@ -268,10 +267,10 @@ impl<'a> Room<'a> {
     /// Makes this the room of `tree`, which differs only by the files that `lock` wrote.
     pub fn rebase(&mut self, tree: Id) -> Result<()> {
         self.reset()?;
-        RoomRecord::erase(&self.dir)?;
+        files::remove(&self.slot.record_file())?;
         let deltas = self.sealed.objects.diff(self.sealed.id, tree)?;
         self.write(tree, &deltas)?;
-        self.sealed.objects.advance_index(&self.dir.join("index"), &deltas)?;
+        self.sealed.objects.advance_index(&self.slot.dir.join("index"), &deltas)?;
         files::remove(&self.own_objects())?;
         (self.sealed.id, self.record.tree) = (tree, tree);
         self.expected.refresh(&self.root(), deltas.iter().map(|delta| &delta.path))?;
@@ -345,16 +344,17 @@ impl<'a> Room<'a> {
         let objects = self.sealed.objects;
         let shared = if confined { self.own_objects() } else { objects.dir().join("objects") };
         // It holds the size of the objects, once they are all there.
-        let marker = self.dir.join(format!("objects-{first}"));
+        let marker = self.slot.dir.join(format!("objects-{first}"));
         if confined && files::read_json(&marker) != Ok(size_of(&shared)?) {
-            let earlier = files::list(&self.dir)?.into_iter();
+            let earlier = files::list(&self.slot.dir)?.into_iter();
             earlier
                 .filter(|it| name_starts(it, "objects"))
                 .try_for_each(|it| files::remove(&it))?;
+            self.slot.forget_size()?;
             objects.export(&objects.objects_of(first, None)?, &shared)?;
             files::write_json(&marker, &size_of(&shared)?)?;
         }
-        let (work_tree, index) = (&self.root(), &self.dir.join("index"));
+        let (work_tree, index) = (&self.root(), &self.slot.dir.join("index"));
         let shared_objects = Some(&*shared);
         let plan = Standalone { work_tree, first, head, index, shared_objects, excluded: borrowed };
         objects.write_standalone(&plan, deltas)?;
@@ -378,8 +378,11 @@ impl<'a> Room<'a> {
 impl Drop for Room<'_> {
     fn drop(&mut self) {
         // What cannot be removed now is swept by a later command.
-        _ = files::remove(&if self.temporary { self.dir.clone() } else { self.scratch() });
-        _ = files::remove(&short_tmp(&self.dir));
+        _ = files::remove(&if self.temporary { self.slot.dir.clone() } else { self.scratch() });
+        _ = files::remove(&short_tmp(&self.slot.dir));
+        if let Some(budget) = &self.budget {
+            _ = budget.settle(&self.slot);
+        }
     }
 }
 

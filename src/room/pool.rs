@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::Room;
 use super::folder::RoomRecord;
+use super::slot::Slot;
 use crate::envelope::SealedTree;
-use crate::files::{self, Lock};
 use crate::git::Filters;
 use crate::{RepoPath, Result};
 
@@ -18,14 +18,6 @@ const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 pub struct Pool(pub PathBuf);
 
 impl Pool {
-    fn slot(&self, number: usize) -> PathBuf {
-        self.0.join(number.to_string())
-    }
-
-    fn claim(&self, number: usize) -> Result<Option<Lock>> {
-        Lock::if_free(&self.slot(number).with_extension("lock"))
-    }
-
     /// A room that holds `tree`, for the caller alone. It must be reset before use.
     pub fn take<'a>(
         &self,
@@ -33,37 +25,27 @@ impl Pool {
         envelope: &RepoPath,
         filters: &'a Filters,
     ) -> Result<Room<'a>> {
-        let mut kept: Vec<(usize, Option<RoomRecord>)> =
-            (0..KEPT).map(|number| (number, RoomRecord::read(&self.slot(number)))).collect();
+        let mut kept: Vec<Slot> = (0..KEPT).map(|number| Slot::new(&self.0, number)).collect();
         // One that fits, then an empty one, then the one that has stood longest.
-        kept.sort_by_key(|(number, record)| match record {
+        kept.sort_by_cached_key(|slot| match RoomRecord::read(slot) {
             Some(record) if record.fits(tree.id, envelope) => (0, Duration::ZERO),
             None => (1, Duration::ZERO),
-            Some(_) => {
-                (2, Duration::MAX - RoomRecord::idle(&self.slot(*number)).unwrap_or_default())
-            }
+            Some(_) => (2, Duration::MAX - slot.idle().unwrap_or_default()),
         });
-        let mut numbers = kept.into_iter().map(|slot| slot.0).chain(KEPT..);
+        let mut numbers = kept.into_iter().map(|slot| slot.number).chain(KEPT..);
         loop {
-            let number = numbers.next().unwrap_or_default();
-            if let Some(lock) = self.claim(number)? {
-                return Room::enter(
-                    self.slot(number),
-                    lock,
-                    number >= KEPT,
-                    tree,
-                    envelope,
-                    filters,
-                );
+            let slot = Slot::new(&self.0, numbers.next().unwrap_or_default());
+            if let Some(lock) = slot.claim()? {
+                let temporary = slot.number >= KEPT;
+                return Room::enter(slot, lock, temporary, tree, envelope, filters);
             }
         }
     }
 
     /// Removes the idle rooms that a killed command left over, or that no one has used for two weeks.
     pub fn sweep(&self) -> Result<()> {
-        self.remove_idle(|number| {
-            number >= KEPT
-                || RoomRecord::idle(&self.slot(number)).is_none_or(|idle| idle > UNUSED_FOR)
+        self.remove_idle(|slot| {
+            slot.number >= KEPT || slot.idle().is_none_or(|idle| idle > UNUSED_FOR)
         })
     }
 
@@ -72,14 +54,10 @@ impl Pool {
         self.remove_idle(|_| true)
     }
 
-    fn remove_idle(&self, unwanted: impl Fn(usize) -> bool) -> Result<()> {
-        let numbers = files::list(&self.0)?
-            .into_iter()
-            .filter_map(|path| path.file_name()?.to_str()?.parse().ok());
-        for number in numbers.filter(|&number| unwanted(number)) {
-            if let Some(_lock) = self.claim(number)? {
-                RoomRecord::erase(&self.slot(number))?;
-                files::remove(&self.slot(number))?;
+    fn remove_idle(&self, unwanted: impl Fn(&Slot) -> bool) -> Result<()> {
+        for slot in Slot::all_in(&self.0)?.into_iter().filter(unwanted) {
+            if let Some(_lock) = slot.claim()? {
+                slot.clear()?;
             }
         }
         Ok(())

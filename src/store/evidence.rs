@@ -78,16 +78,17 @@ impl Store {
 
     /// Removes the drafts of commands that were killed: passing ones at once, and others after a week.
     pub fn sweep_drafts(&self) -> Result<()> {
+        self.stale_drafts()?.iter().try_for_each(|draft| files::remove(draft))
+    }
+
+    pub(super) fn stale_drafts(&self) -> Result<Vec<PathBuf>> {
         let stale = |draft: &PathBuf| {
             let held = std::fs::File::open(draft.join(HELD));
             held.is_ok_and(|file| file.try_lock().is_ok())
                 || files::age(&draft.join(PROOF_LOG))
                     .is_some_and(|age| age > Duration::from_secs(7 * 24 * 3600))
         };
-        files::list(&self.dir.join("drafts"))?
-            .into_iter()
-            .filter(stale)
-            .try_for_each(|draft| files::remove(&draft))
+        Ok(files::list(&self.dir.join("drafts"))?.into_iter().filter(stale).collect())
     }
 
     /// Numbers the verdict, and files it with the logs in `draft`.

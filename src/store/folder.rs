@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::error::Context;
 use crate::files::{self, Lock};
 use crate::git::{Id, Objects, Repo};
-use crate::{Digest, Error, Result};
+use crate::{Digest, Error, Result, disk};
 
 /// `$SPIKE_SEAL_HOME`, or `spike-seal` in the XDG state folder.
 pub fn home() -> Result<PathBuf> {
@@ -61,6 +61,17 @@ impl Store {
             .into_iter()
             .map(|dir| Self { home: self.home.clone(), dir })
             .collect())
+    }
+
+    /// Every store in the state folder. A link, or a folder that we would not have named so, is none.
+    pub(crate) fn all() -> Result<Vec<Self>> {
+        let is_key = |name: &[u8]| name.len() == 16 && name.iter().all(u8::is_ascii_hexdigit);
+        let mut stores = Self::scratch(&home()?).neighbours()?;
+        stores.retain(|Self { dir, .. }| {
+            dir.file_name().is_some_and(|name| is_key(name.as_encoded_bytes()))
+                && disk::is_folder(dir)
+        });
+        Ok(stores)
     }
 
     pub fn home(&self) -> &Path {

@@ -67,6 +67,7 @@ impl Sealed {
             Ok(filters) if objects.has_imported(commit) => filters.run_in(repo),
             captured => {
                 let _writing = store.writing_objects()?;
+                store.note_whereabouts(repo);
                 objects.import(repo, commit)?;
                 let capture = |_| Filters::capture(repo, &objects, objects.tree_of(commit)?);
                 let filters = captured.or_else(capture)?.run_in(repo);

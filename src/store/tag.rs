@@ -34,6 +34,7 @@ impl Tag {
 impl Store {
     /// Leaves word in the repository of where it is now. One that cannot be written to goes without.
     pub(crate) fn tag(&self, repo: &Repo) {
+        self.note_whereabouts(repo);
         let is_current = |tag: Tag| tag.common_dir == repo.common_dir && tag.twin_in(self).exists();
         if !Tag::read(&repo.common_dir).is_some_and(is_current) {
             let token = Digest::of(fastrand::u128(..).to_le_bytes());

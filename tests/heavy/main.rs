@@ -6,6 +6,7 @@ mod support;
 mod agent;
 mod attestation;
 mod environments;
+mod gc;
 mod hosts;
 mod languages;
 mod lfs_bundle;

@@ -46,6 +46,15 @@ fn sixty_checkpoints_survive_a_sigkill_in_the_middle() {
 }
 
 #[test]
+fn it_resumes_after_a_gc() {
+    let scene = steps::scene(3, "");
+    kill(start(&scene, STALLS, "w2", "stalled"));
+    scene.seal(&["gc", "--purge"]).exits(0).says("Rooms");
+    let ran = run(&scene, &[], STALLS).exits(0).says("1 checkpoint already finished");
+    assert_eq!(column(&ran, "verdict"), json!(["pass", "pass", "pass"]));
+}
+
+#[test]
 fn a_sigkill_at_any_moment_repeats_no_verdict_and_leaves_nothing_open() {
     let scene = steps::scene(6, "metric = 'echo 1'");
     let mut rng = fastrand::Rng::with_seed(7);
