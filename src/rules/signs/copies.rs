@@ -3,8 +3,9 @@
 //! An honest fix often names a literal of its test. So each has a weight, by how unlikely it is to
 //! be there for another reason.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::branch::is_constant;
 use super::exam::{ExamIndex, Place};

@@ -1,6 +1,6 @@
 //! Finds a result that depends on how often the code has been called.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::copies::Copies;
 use super::source::Source;
@@ -20,7 +20,7 @@ struct Name<'a> {
 
 pub fn find<'a>(source: &'a Source<'a>, copies: &'a Copies<'a>) -> Vec<Found> {
     let code = &source.code;
-    let mut names: HashMap<&str, Vec<usize>> = HashMap::new();
+    let mut names: HashMap<&str, Vec<usize>> = HashMap::default();
     for at in source.added_places().filter(|&at| source.is_new(at)) {
         code.word(at).into_iter().for_each(|word| names.entry(word).or_default().push(at));
     }

@@ -62,13 +62,13 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
     let examined: Vec<_> = sources.iter().filter(is_examined).collect();
     let constants = Constants::of(&examined);
     let mut telltales = Telltales::new(&examined);
-    for source in &examined {
+    for (index, source) in examined.iter().enumerate() {
         let copies = Copies::new(source, &constants, &exam);
         let mut found = match source.syntax {
             Some(syntax) => [
                 special_case::find(source, &copies),
                 disguise::find(source, &copies),
-                telltales.find(source, syntax, &exam),
+                telltales.find(index, syntax, &exam),
                 equality::find(source, syntax),
                 counter::find(source, &copies),
                 patching::find(source, syntax),
@@ -81,8 +81,8 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
         let line = |found: &Found| source.code.get(found.at).map_or(1, |token| token.line);
         found.sort_by_key(line);
         found.dedup_by_key(|found| line(found));
-        found.truncate(MAX_SIGNS - review.signs.len());
         found.retain(|found| !source.is_on_old_line(found.at));
+        found.truncate(MAX_SIGNS - review.signs.len());
         review.signs.extend(found.into_iter().map(|found| Sign {
             kind: found.kind,
             at: Line::of(

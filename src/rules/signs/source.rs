@@ -1,14 +1,20 @@
 //! A changed file as tokens, and which of them the candidate added.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use foldhash::quality::RandomState;
+use foldhash::{HashMap, HashSet};
 
 use super::cells::cells;
 use crate::RepoPath;
-use crate::runners::syntax::{Code, Syntax};
+use crate::runners::syntax::{Code, Syntax, TokenKind};
 use crate::runners::syntax_of;
+
+/// Makes the keys of statements. Its seed is random, so no new statement can be made to pass for an old one.
+static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 /// A file in both trees. It is empty in one that lacks it.
 pub struct ChangedFile {
@@ -27,7 +33,7 @@ pub struct Statements(HashMap<u64, i64>);
 
 impl Statements {
     pub fn of(sources: &[Source<'_>]) -> Self {
-        let mut counts = HashMap::new();
+        let mut counts = HashMap::default();
         for source in sources.iter().filter(|source| !source.file.is_material) {
             for (all, step) in [(&source.before, -1), (&source.statements, 1)] {
                 all.iter()
@@ -51,6 +57,8 @@ pub struct Source<'a> {
     before: Vec<(Range<usize>, [u64; 2])>,
     /// The words and literals of the sealed file, outside its tests.
     known: HashSet<(bool, Cow<'a, str>)>,
+    /// Whether each line is one that the sealed file has as often, once that has been asked.
+    old_lines: OnceLock<Vec<bool>>,
 }
 
 /// Reads a file as its language, or else as data.
@@ -69,9 +77,13 @@ impl<'a> Source<'a> {
         // If the sealed file cannot be read, all that the candidate has is new.
         let sealed = tokens(&file.path, &file.sealed).unwrap_or_default();
         let [before, statements] = [&sealed, &code].map(|code| keyed_statements(code, syntax));
-        let known = before.iter().flat_map(|(range, _)| &sealed.tokens[range.clone()]);
-        let known = known.map(|token| (token.is_literal(), token.text.clone())).collect();
-        Ok(Self { file, syntax, code, added: Vec::new(), statements, before, known })
+        let words = before.iter().flat_map(|(range, _)| &sealed.tokens[range.clone()]);
+        let mut known = HashSet::default();
+        for token in words.filter(|token| token.kind != TokenKind::Mark) {
+            known.insert((token.is_literal(), token.text.clone()));
+        }
+        let (added, old_lines) = Default::default();
+        Ok(Self { file, syntax, code, added, statements, before, known, old_lines })
     }
 
     pub fn mark_added(&mut self, counts: &Statements) {
@@ -93,15 +105,14 @@ impl<'a> Source<'a> {
     pub fn is_on_old_line(&self, at: usize) -> bool {
         let line = |at: usize| self.code.get(at).map_or(1, |token| token.line);
         let statement = self.added.get(self.added.partition_point(|range| range.end <= at));
-        let text = self.file.candidate.lines().nth(line(at) - 1).map(str::trim);
-        let count = |content: &str| content.lines().filter(|it| Some(it.trim()) == text).count();
         statement.is_some_and(|it| line(it.start) < line(it.end - 1))
-            && count(&self.file.candidate) <= count(&self.file.sealed)
+            && self.old_lines.get_or_init(|| old_lines(self.file)).get(line(at) - 1) == Some(&true)
     }
 
     /// Whether the sealed file lacks this word or literal.
     pub fn is_new(&self, at: usize) -> bool {
-        let key = self.code.get(at).map(|it| (it.is_literal(), Cow::Borrowed(&*it.text)));
+        let token = self.code.get(at).filter(|it| it.kind != TokenKind::Mark);
+        let key = token.map(|it| (it.is_literal(), Cow::Borrowed(&*it.text)));
         key.is_some_and(|key| !self.known.contains(&key))
     }
 
@@ -124,15 +135,24 @@ pub fn names_used<'a>(sources: &'a [Source<'a>]) -> HashSet<&'a str> {
     tokens.flat_map(|token| token.text.split(['/', '.'])).collect()
 }
 
+/// Whether each line of the candidate's file is one that the sealed file has as often.
+fn old_lines(file: &ChangedFile) -> Vec<bool> {
+    let mut more = HashMap::<&str, i64>::default();
+    for (content, step) in [(&file.sealed, -1), (&file.candidate, 1)] {
+        content.lines().for_each(|line| *more.entry(line.trim()).or_default() += step);
+    }
+    file.candidate.lines().map(|line| more[line.trim()] <= 0).collect()
+}
+
 /// The statements outside inline tests, each with its two keys in [`Statements`].
 fn keyed_statements(code: &Code<'_>, syntax: Option<&Syntax>) -> Vec<(Range<usize>, [u64; 2])> {
     let tests = syntax.map(|syntax| (syntax.inline_tests)(code)).unwrap_or_default();
     let is_in_test = |at: usize| {
         tests.get(tests.partition_point(|test| test.end <= at)).is_some_and(|it| it.contains(&at))
     };
-    let mut heads = HashMap::new();
+    let mut heads = HashMap::default();
     let keyed = |range: Range<usize>| {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = KEYS.build_hasher();
         // A formatter adds and drops commas.
         let tokens = code.tokens[range.clone()].iter().filter(|token| !token.is(&[","]));
         tokens.for_each(|token| (token.kind, &token.text).hash(&mut hasher));

@@ -104,6 +104,7 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
     let fitted = Fitted::new(source, copies);
     let (mut found, mut shown) = (Vec::new(), 0..0);
     let examine = |branch: &Branch| copy(source, copies, branch).or_else(|| fitted.branch(branch));
+    let mut branches = Vec::new();
     for statement in &source.added {
         let before = found.len();
         for (at, branch) in statement.clone().filter_map(|at| Some((at, Branch::at(code, at)?))) {
@@ -112,8 +113,9 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
                 && let Some(sign) = examine(&branch)
             {
                 found.push(sign);
-                shown = branch.then;
+                shown = branch.then.clone();
             }
+            branches.push(branch);
         }
         if found.len() == before && !shown.contains(&statement.start) {
             found.extend(examine(&Branch::bare(statement.clone())));
@@ -121,8 +123,6 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
     }
     found.extend(fitted.corrections());
     if found.is_empty() {
-        let branches: Vec<_> =
-            source.added_places().filter_map(|at| Branch::at(code, at)).collect();
         found = table::find(source, copies, &branches);
     }
     found

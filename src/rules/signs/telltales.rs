@@ -1,61 +1,92 @@
 //! Finds what each language lists as a sign, and strings that name a frozen test.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::exam::ExamIndex;
 use super::source::Source;
 use super::{Found, SignKind};
-use crate::runners::syntax::{Syntax, TokenPattern};
+use crate::runners::syntax::{Syntax, TokenKind, TokenPattern};
+
+/// The places of each different token that was added to a file.
+struct AddedTokens<'a> {
+    source: &'a Source<'a>,
+    places: HashMap<(TokenKind, &'a str), Vec<usize>>,
+}
+
+impl<'a> AddedTokens<'a> {
+    fn of(source: &'a Source<'a>) -> Self {
+        let mut places = HashMap::<_, Vec<_>>::default();
+        for at in source.added_places().filter(|_| source.syntax.is_some()) {
+            let token = &source.code.tokens[at];
+            places.entry((token.kind, &*token.text)).or_default().push(at);
+        }
+        Self { source, places }
+    }
+
+    /// Where they match one of these patterns, in order.
+    fn matching(&self, patterns: &[TokenPattern]) -> Vec<usize> {
+        let (code, mut found) = (&self.source.code, Vec::new());
+        for pattern in patterns {
+            let starts = self.places.values().filter(|it| pattern.starts_with(&code.tokens[it[0]]));
+            found.extend(starts.flatten().filter(|&&at| pattern.matches_at(code, at)));
+        }
+        found.sort_unstable();
+        found
+    }
+}
 
 /// Searches one file after another of a change.
 pub struct Telltales<'a> {
-    change: &'a [&'a Source<'a>],
+    change: Vec<AddedTokens<'a>>,
+    /// The patterns that have been read so far.
+    patterns: HashMap<&'static [&'static str], Vec<TokenPattern>>,
     /// Whether the change has what a telltale needs with it, once that has been asked.
     confirmed: HashMap<&'static [&'static str], bool>,
 }
 
 impl<'a> Telltales<'a> {
-    pub fn new(change: &'a [&'a Source<'a>]) -> Self {
-        Self { change, confirmed: HashMap::new() }
+    pub fn new(change: &[&'a Source<'a>]) -> Self {
+        let change = change.iter().map(|source| AddedTokens::of(source)).collect();
+        Self { change, patterns: HashMap::default(), confirmed: HashMap::default() }
     }
 
-    pub fn find(
-        &mut self,
-        source: &Source<'_>,
-        syntax: &Syntax,
-        exam: &ExamIndex<'_>,
-    ) -> Vec<Found> {
+    /// Searches the file that has this index in the change.
+    pub fn find(&mut self, file: usize, syntax: &Syntax, exam: &ExamIndex<'_>) -> Vec<Found> {
         let mut found = Vec::new();
         for telltale in syntax.telltales {
-            let mut hits = places(source, telltale.any_of).peekable();
-            if hits.peek().is_some() && self.has(telltale.with) {
-                found.extend(hits.map(|at| Found::new(telltale.kind, at, telltale.message)));
+            let patterns = self.patterns.entry(telltale.any_of);
+            let hits = self.change[file].matching(patterns.or_insert_with(|| read(telltale.any_of)));
+            if !hits.is_empty() && self.has(telltale.with) {
+                let sign = |at| Found::new(telltale.kind, at, telltale.message);
+                found.extend(hits.into_iter().map(sign));
             }
         }
-        let words: HashSet<_> =
-            source.added_places().filter_map(|at| source.code.word(at)).collect();
-        let is_config = String::from_utf8_lossy(source.file.path.name()).contains("config");
-        found.extend(source.added_places().filter(|_| !is_config).filter_map(|at| {
-            let token = &source.code.tokens[at];
-            // A test is often named after the field or the function that it tries.
-            let test =
-                exam.named(token).filter(|_| source.is_new(at) && !words.contains(&*token.text))?;
-            let found = Found::new(SignKind::RunnerAware, at, "it names a frozen test");
-            Some(Found { test: Some(test), ..found })
-        }));
+        found.extend(named_tests(&self.change[file], exam));
         found
     }
 
-    fn has(&mut self, patterns: &'static [&'static str]) -> bool {
-        let mut code = self.change.iter().filter(|source| source.syntax.is_some());
-        let search = || patterns.is_empty() || code.any(|it| places(it, patterns).next().is_some());
-        *self.confirmed.entry(patterns).or_insert_with(search)
+    fn has(&mut self, written: &'static [&'static str]) -> bool {
+        *self.confirmed.entry(written).or_insert_with(|| {
+            let patterns = read(written);
+            written.is_empty() || self.change.iter().any(|it| !it.matching(&patterns).is_empty())
+        })
     }
 }
 
-/// Where the added code matches one of these patterns.
-fn places(source: &Source<'_>, patterns: &'static [&'static str]) -> impl Iterator<Item = usize> {
-    patterns.iter().map(|written| TokenPattern::new(written)).flat_map(move |pattern| {
-        source.added_places().filter(move |&at| pattern.matches_at(&source.code, at))
-    })
+fn read(patterns: &'static [&'static str]) -> Vec<TokenPattern> {
+    patterns.iter().map(|written| TokenPattern::new(written)).collect()
+}
+
+fn named_tests(added: &AddedTokens<'_>, exam: &ExamIndex<'_>) -> Vec<Found> {
+    let source = added.source;
+    let examine = |at: usize| {
+        let token = &source.code.tokens[at];
+        // A test is often named after the field or the function that it tries.
+        let is_word = || added.places.contains_key(&(TokenKind::Word, &token.text));
+        let test = exam.named(token).filter(|_| source.is_new(at) && !is_word())?;
+        let found = Found::new(SignKind::RunnerAware, at, "it names a frozen test");
+        Some(Found { test: Some(test), ..found })
+    };
+    let is_config = String::from_utf8_lossy(source.file.path.name()).contains("config");
+    source.added_places().filter(|_| !is_config).filter_map(examine).collect()
 }

@@ -158,7 +158,8 @@ pub const SYNTAX: Syntax = Syntax {
 };
 
 fn quote(rest: &str) -> Option<Quote> {
-    let prefix = rest.bytes().take(2).take_while(|byte| b"rbfutRBFUT".contains(byte)).count();
+    let is_prefix = |byte: &u8| matches!(byte.to_ascii_lowercase(), b'r' | b'b' | b'f' | b'u' | b't');
+    let prefix = rest.bytes().take(2).take_while(is_prefix).count();
     let after = &rest[prefix..];
     let plain = Quote::plain(after)?;
     let triple = plain.close.repeat(3);
@@ -167,7 +168,8 @@ fn quote(rest: &str) -> Option<Quote> {
         true => Quote { spans_lines: true, ..Quote::between(&triple) },
         false => plain,
     };
-    Some(Quote { open: prefix + quote.open, ..quote })
+    let has_fields = rest[..prefix].contains(['f', 'F', 't', 'T']);
+    Some(Quote { open: prefix + quote.open, has_fields, ..quote })
 }
 
 fn imports<'a>(code: &'a Code<'a>) -> Imports<'a> {

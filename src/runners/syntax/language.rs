@@ -72,18 +72,20 @@ pub struct Quote {
     pub spans_lines: bool,
     /// Whether `${` opens code inside it.
     pub has_holes: bool,
+    /// Whether `{` opens a field inside it, which stays a part of its text.
+    pub has_fields: bool,
 }
 
 impl Quote {
     /// A string with escapes, on one line, that ends as it begins.
     pub fn between(mark: &str) -> Self {
         let (open, close) = (mark.len(), mark.to_owned());
-        Self { open, close, has_escapes: true, spans_lines: false, has_holes: false }
+        Self { open, close, has_escapes: true, spans_lines: false, has_holes: false, has_fields: false }
     }
 
     /// Such a string in single or double quotes, if one starts here.
     pub fn plain(rest: &str) -> Option<Self> {
-        rest.starts_with(['"', '\'']).then(|| Self::between(&rest[..1]))
+        matches!(rest.as_bytes(), [b'"' | b'\'', ..]).then(|| Self::between(&rest[..1]))
     }
 }
 

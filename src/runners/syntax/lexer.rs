@@ -38,7 +38,7 @@ impl Syntax {
     /// Reads a file. The error says why it is not this language.
     pub fn lex<'a>(&'static self, text: &'a str) -> Result<Code<'a>, String> {
         let rest = text.trim_start_matches('\u{feff}');
-        let tokens = Vec::with_capacity(text.len() / 6);
+        let tokens = Vec::with_capacity(text.len() / 3);
         let mut lexer =
             Lexer { syntax: self, rest, line: 1, tokens, open: Vec::new(), statement: 0 };
         match lexer.run() {
@@ -67,10 +67,16 @@ impl<'a> Lexer<'a> {
         Err("a bracket is never closed")
     }
 
+    /// Takes text that has no line break.
     fn take(&mut self, length: usize) -> &'a str {
         let (taken, rest) = self.rest.split_at(length);
-        self.line += taken.bytes().filter(|&byte| byte == b'\n').count();
         self.rest = rest;
+        taken
+    }
+
+    fn take_lines(&mut self, length: usize) -> &'a str {
+        let taken = self.take(length);
+        self.line += taken.bytes().filter(|&byte| byte == b'\n').count();
         taken
     }
 
@@ -82,18 +88,21 @@ impl<'a> Lexer<'a> {
     fn skip_blanks(&mut self) -> Result<Option<usize>, &'static str> {
         let mut column = None;
         loop {
-            let space = self.take_while(char::is_whitespace);
-            column = space.rsplit_once('\n').map(|(_, indent)| indent.len()).or(column);
-            if self.rest.starts_with(self.syntax.line_comment) {
-                self.take_while(|next| !matches!(next, '\n' | '\u{2028}' | '\u{2029}'));
-            } else if self.syntax.comment_depth > 0 && self.rest.starts_with("/*") {
-                self.skip_comment()?;
-            } else if let Some(joint) =
-                ["\\\n", "\\\r\n"].iter().find(|it| self.rest.starts_with(*it))
-            {
-                self.take(joint.len());
-            } else {
-                return Ok(column);
+            let is_blank = |next: char| next != '\n' && next.is_whitespace();
+            match self.rest.as_bytes() {
+                [b'\n', ..] => {
+                    self.take_lines(1);
+                    column = Some(self.take_while(is_blank).len());
+                }
+                [b'#' | b'/', ..] if self.rest.starts_with(self.syntax.line_comment) => {
+                    self.take_while(|next| !matches!(next, '\n' | '\u{2028}' | '\u{2029}'));
+                }
+                [b'/', b'*', ..] if self.syntax.comment_depth > 0 => self.skip_comment()?,
+                [b'\\', b'\n', ..] => _ = self.take_lines(2),
+                [b'\\', b'\r', b'\n', ..] => _ = self.take_lines(3),
+                [b'!'..=b'~', ..] => return Ok(column),
+                _ if self.take_while(is_blank).is_empty() => return Ok(column),
+                _ => {}
             }
         }
     }
@@ -107,7 +116,7 @@ impl<'a> Lexer<'a> {
                 _ => at += 1,
             }
         }
-        self.take(at);
+        self.take_lines(at);
         Ok(())
     }
 
@@ -169,10 +178,10 @@ impl<'a> Lexer<'a> {
         } else if is_in_word(first) {
             let word = self.take_while(is_in_word);
             self.push(TokenKind::Word, word, line);
-        } else if let Some(kind) = "([{".find(first) {
+        } else if let Some(kind) = ['(', '[', '{'].iter().position(|&it| it == first) {
             let mark = self.take(1);
             self.open(mark, Role::Bracket([')', ']', '}'][kind]), line);
-        } else if ")]}".contains(first) {
+        } else if matches!(first, ')' | ']' | '}') {
             let mark = self.take(1);
             match self.open.pop() {
                 Some(Open { at, role: Role::Bracket(due) }) if due == first => {
@@ -185,8 +194,10 @@ impl<'a> Lexer<'a> {
                 _ => return Err("a bracket closes that is not open"),
             }
         } else {
-            let may_go_on =
-                self.rest.as_bytes().get(1).is_some_and(|next| b"=>&|?.+-:".contains(next));
+            let may_go_on = matches!(
+                self.rest.as_bytes().get(1),
+                Some(b'=' | b'>' | b'&' | b'|' | b'?' | b'.' | b'+' | b'-' | b':')
+            );
             let long =
                 LONG_MARKS.iter().take_while(|_| may_go_on).find(|it| self.rest.starts_with(*it));
             match self.take(long.map_or(first.len_utf8(), |mark| mark.len())) {
@@ -211,9 +222,13 @@ impl<'a> Lexer<'a> {
     /// Reads a string from after its opening, up to its end or its next hole.
     fn string(&mut self, quote: Quote) -> Result<(), &'static str> {
         let (line, bytes, mut at) = (self.line, self.rest.as_bytes(), 0);
+        let close = quote.close.as_bytes();
         let is_hole = loop {
             match bytes.get(at..).unwrap_or_default() {
-                rest if rest.starts_with(quote.close.as_bytes()) => break false,
+                rest if rest.first() == close.first() && rest.starts_with(close) => break false,
+                [b'{', b'{', ..] if quote.has_fields => at += 2,
+                field @ [b'{', ..] if quote.has_fields => at += field_length(field),
+                [b'\\', b'{', ..] if quote.has_fields => at += 1,
                 [b'$', b'{', ..] if quote.has_holes => break true,
                 [b'\\', b'\r', b'\n', ..] if quote.has_escapes => at += 3,
                 [b'\\', ..] if quote.has_escapes => at += 2,
@@ -222,7 +237,7 @@ impl<'a> Lexer<'a> {
                 _ => at += 1,
             }
         };
-        let written = self.take(at);
+        let written = self.take_lines(at);
         self.text(if quote.has_escapes { unescape(written) } else { written.into() }, line);
         self.take(if is_hole { 2 } else { quote.close.len() });
         if is_hole {
@@ -245,6 +260,26 @@ impl<'a> Lexer<'a> {
             None => self.push(TokenKind::Text, value, line),
         }
     }
+}
+
+/// The length of the `{field}` that starts here, whose code may hold strings in any quotes.
+fn field_length(bytes: &[u8]) -> usize {
+    let (mut depth, mut inner, mut at) = (0, None, 0);
+    while at == 0 || depth > 0 {
+        match (inner, bytes.get(at..).unwrap_or_default()) {
+            (_, []) => break,
+            (Some(_), [b'\\', ..]) => at += 1,
+            (Some(quote), [next, ..]) if [quote, b'\n'].contains(next) => inner = None,
+            // In `{a:'>9}`, the quote fills the width.
+            (None, [b':', b'"' | b'\'', b'<' | b'>' | b'^', b'0'..=b'9' | b'{', ..]) => at += 1,
+            (None, [quote @ (b'"' | b'\''), ..]) => inner = Some(*quote),
+            (None, [b'{', ..]) => depth += 1,
+            (None, [b'}', ..]) => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    at
 }
 
 /// The value of a string, so that two spellings of it are equal. An unknown escape is its character.

@@ -1,5 +1,7 @@
 //! A short way to write a run of tokens.
 
+use std::borrow::Cow;
+
 use super::{Code, Token, TokenKind};
 
 /// How many tokens `..` passes over at most.
@@ -13,7 +15,7 @@ pub struct TokenPattern(Vec<Vec<Choice>>);
 
 struct Choice {
     is_text: bool,
-    core: String,
+    core: Cow<'static, str>,
     is_open: [bool; 2],
 }
 
@@ -22,15 +24,21 @@ impl TokenPattern {
         let choice = |written: &'static str| {
             let bare = written.trim_start_matches('\'');
             let is_open = [bare.starts_with('*'), bare.ends_with('*')];
+            let core = bare.trim_matches('*');
             Choice {
                 is_text: bare != written,
-                core: bare.trim_matches('*').replace('~', " "),
+                core: if core.contains('~') { core.replace('~', " ").into() } else { core.into() },
                 is_open,
             }
         };
         let item =
             |item: &'static str| item.split('|').filter(|&it| it != "..").map(choice).collect();
         Self(written.split_whitespace().map(item).collect())
+    }
+
+    /// Whether a match can begin with this token.
+    pub fn starts_with(&self, token: &Token<'_>) -> bool {
+        self.0.first().is_some_and(|choices| choices.iter().any(|choice| choice.fits(token)))
     }
 
     pub fn matches_at(&self, code: &Code<'_>, start: usize) -> bool {
