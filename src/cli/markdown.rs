@@ -74,7 +74,7 @@ fn findings(findings: &[Finding]) -> Option<String> {
 fn signs(signs: &[Sign]) -> Option<String> {
     let item = |sign: &Sign| {
         let line = |line: &Line| format!("\n  - {}: {}", code(line), code(&line.code));
-        let lines: String = std::iter::once(&sign.at).chain(&sign.test).map(line).collect();
+        let lines: String = sign.lines().map(line).collect();
         format!("- **{}**: {}{lines}", code(sign.kind), code(&sign.message))
     };
     let mut items: Vec<String> = signs.iter().take(LISTED_SIGNS).map(item).collect();

@@ -125,9 +125,8 @@ pub fn last_word(verdict: &FullVerdict) -> &'static str {
 pub fn signs(page: &mut Page, signs: &[Sign]) {
     for sign in signs.iter().take(LISTED) {
         page.put(CAUTION, format_args!("  {}", sign.kind)).line(format_args!("  {}", sign.message));
-        let lines = || std::iter::once(&sign.at).chain(&sign.test);
-        let width = lines().map(|line| line.to_string().chars().count()).max().unwrap_or(0);
-        for line in lines() {
+        let width = sign.lines().map(|line| line.to_string().chars().count()).max().unwrap_or(0);
+        for line in sign.lines() {
             page.put(FAINT, format_args!("    {:width$} | ", line.to_string())).line(&line.code);
         }
         page.end();

@@ -88,7 +88,7 @@ pub struct Exam {
 impl Exam {
     /// Reads the envelope in `folder`.
     pub fn read(tree: SealedTree<'_>, folder: &RepoPath) -> Result<Self> {
-        Self::read_with(tree, folder, STRICTLY, Edition::CURRENT)
+        Self::read_with(tree, folder, STRICTLY, Edition::CURRENT).map(|(exam, _)| exam)
     }
 
     /// Reads the newer keys of this exam's policy.
@@ -118,7 +118,7 @@ impl Exam {
         folder: &RepoPath,
         decode: Decode,
         edition: Edition,
-    ) -> Result<Self> {
+    ) -> Result<(Self, PolicyAddenda)> {
         let (hypothesis_path, policy_path) =
             (tree.envelope_file(folder, HYPOTHESIS)?, tree.envelope_file(folder, POLICY)?);
         let (hypothesis_file, policy_file) = (hypothesis_path.to_string(), policy_path.to_string());
@@ -145,7 +145,8 @@ impl Exam {
         };
         // An unclear time does no harm if the policy sets the clock, and so replaces this stand-in.
         let unclear = Some(Duration::MAX);
-        let policy = Policy::parse(&policy_file, &policy_text, kill_time.unwrap_or(unclear))?;
+        let (policy, addenda) =
+            Policy::parse_full(&policy_file, &policy_text, kill_time.unwrap_or(unclear))?;
         if policy.clock.total == unclear {
             let problem = "the time in the kill rule cannot be read with certainty";
             return Err(Error::at(&hypothesis_file, kill_line, problem).hint(
@@ -170,7 +171,7 @@ impl Exam {
             shell_text: String::new(),
         };
         exam.follow_scripts(tree)?;
-        Ok(exam)
+        Ok((exam, addenda))
     }
 
     fn follow_scripts(&mut self, tree: SealedTree<'_>) -> Result<()> {
@@ -275,7 +276,8 @@ impl Contract {
         }
         let baseline = tree.baseline(folder)?;
         let edition = edition_of(baseline.as_ref().and_then(|read| read.as_ref().ok()));
-        let (mut exam, misread) = match Exam::read_with(tree, folder, STRICTLY, edition) {
+        let ((mut exam, addenda), misread) = match Exam::read_with(tree, folder, STRICTLY, edition)
+        {
             Err(_) if edition == Edition::FIRST => read_first_edition(tree, folder)?,
             read => (read?, PathSet::default()),
         };
@@ -297,7 +299,7 @@ impl Contract {
             seal.files.keys().filter(|path| !exam.frozen.contains(path)).cloned().collect();
         exam.frozen.extend(unlisted.into_iter().map(Pattern::literal));
         exam.frozen.extend(misread.iter().cloned());
-        Self::new(exam, seal, baseline.transpose()?, tree).map(Ok)
+        Self::new(exam, seal, baseline.transpose()?, &addenda, tree).map(Ok)
     }
 
     /// The contract that a baseline would make, for trying a known solution before it is sealed.
@@ -307,7 +309,8 @@ impl Contract {
         tree: SealedTree<'_>,
     ) -> Result<Self> {
         let seal = Seal { head: String::new(), sealed_at: String::new(), files: BTreeMap::new() };
-        Self::new(exam, seal, Some(baseline), tree)
+        let addenda = exam.policy_addenda(tree)?;
+        Self::new(exam, seal, Some(baseline), &addenda, tree)
     }
 
     /// Applies to the exam what `lock` decided.
@@ -315,6 +318,7 @@ impl Contract {
         mut exam: Exam,
         seal: Seal,
         baseline: Option<FullBaseline>,
+        policy: &PolicyAddenda,
         tree: SealedTree<'_>,
     ) -> Result<Self> {
         if let Some(FullBaseline { addenda, .. }) = &baseline {
@@ -324,17 +328,12 @@ impl Contract {
                 exam = exam.with_guard(Some(guard), tree)?;
             }
         }
-        // The first release sealed policies that are not UTF-8.
-        let policy = tree.envelope_file(&exam.folder, POLICY)?;
-        let text = tree.text(&policy, |path, bytes| text::decode_as_first_release(path, bytes))?;
-        let (_, addenda) =
-            Policy::parse_full(&policy.to_string(), &text.unwrap_or_default(), None)?;
         Ok(Self {
             exam,
             seal,
             baseline,
-            signs: addenda.signs,
-            attempts: addenda.attempts.unwrap_or(1),
+            signs: policy.signs,
+            attempts: policy.attempts.unwrap_or(1),
         })
     }
 
@@ -406,13 +405,16 @@ fn edition_of(baseline: Option<&FullBaseline>) -> Edition {
 ///
 /// If the file is UTF-8 with a stray byte, that garbles each accent. So the frozen paths are also
 /// given as UTF-8 spells them, to be frozen too.
-fn read_first_edition(tree: SealedTree<'_>, folder: &RepoPath) -> Result<(Exam, PathSet)> {
+fn read_first_edition(
+    tree: SealedTree<'_>,
+    folder: &RepoPath,
+) -> Result<((Exam, PolicyAddenda), PathSet)> {
     let read = |decode| Exam::read_with(tree, folder, decode, Edition::FIRST);
     let exam = read(|path, bytes| text::decode_as_first_release(path, bytes))?;
     let as_utf8: Decode =
         |path, bytes| text::decode(path, encoding_rs::UTF_8.decode(bytes).0.as_bytes());
     // Only a file that really is Windows-1252 has marks that make no sense as UTF-8.
-    let meant = read(as_utf8).map_or_else(|_| PathSet::default(), |it| it.frozen);
+    let meant = read(as_utf8).map_or_else(|_| PathSet::default(), |(exam, _)| exam.frozen);
     Ok((exam, meant))
 }
 

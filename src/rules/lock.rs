@@ -86,6 +86,12 @@ pub fn check_proof(exam: &Exam, proof: &Observed, expect: Expect) -> Result<Opti
     }
     let unplaced: Vec<&String> =
         results.failures().filter(|failure| failure.1.is_none()).map(|failure| failure.0).collect();
+    if results.cut_short && !unplaced.is_empty() && results.tests.values().all(|it| it.failed == 0)
+    {
+        return Ok(Some(
+            "no test failed before the test runner stopped partway; make sure that this is the fault to mend".to_owned(),
+        ));
+    }
     Ok((!unplaced.is_empty()).then(|| {
         let tests = text::some_of(unplaced, 3);
         format!("cannot tell which file holds {tests}; make sure that it is frozen")
@@ -300,6 +306,13 @@ mod tests {
             let found = checked.map_or("refused", |warning| warning.map_or("fine", |_| "warned"));
             assert_eq!(found, expected, "{proof}");
         }
+    }
+
+    #[test]
+    fn a_runner_that_stops_partway_is_not_taken_for_a_test() {
+        let proof = observed(1, "tests/a::x=P ../no-file=U a=C");
+        let warning = check_proof(&Contract::sample("", None), &proof, Expect::Red);
+        assert!(warning.unwrap().unwrap().contains("the test runner stopped partway"));
     }
 
     #[test]

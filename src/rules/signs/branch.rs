@@ -87,7 +87,7 @@ impl Branch {
                 (before(), at + 1..code.end_of(at + 1, &[":", ";"]), Form::Condition)
             }
             "case" if !code.is(at + 1, &["=", ".", ",", ")"]) => {
-                let end = code.end_of(at + 1, &[":", "->", "{", ";"]);
+                let end = code.end_of(at + 1, &[":", "->", "{", ";", "case"]);
                 (
                     at + 1..end,
                     body(code, end + usize::from(!code.is(end, &["{"]))),
@@ -127,7 +127,10 @@ impl Branch {
                 );
                 (at + 1..last, last..token.partner, Form::Row)
             }
-            "return" if is_constant(code, after(at)) => (at..at, after(at), Form::Return),
+            "return" => {
+                let value = at + 1..code.end_of(at + 1, &[";", ",", "return"]);
+                is_constant(code, value.clone()).then_some((at..at, value, Form::Return))?
+            }
             _ => return None,
         };
         Some(Self { when, then, form })
@@ -136,6 +139,17 @@ impl Branch {
     /// A whole statement, for the comparisons in it.
     pub fn bare(statement: Range<usize>) -> Self {
         Self { then: statement.end..statement.end, when: statement, form: Form::Condition }
+    }
+
+    /// What a condition gives when it does not hold, if it says.
+    pub fn otherwise(&self, code: &Code<'_>) -> Option<Range<usize>> {
+        let start = match self.then.end.max(self.when.end) {
+            _ if self.form != Form::Condition => return None,
+            end if code.is(end, &[":", "else"]) => end + 1,
+            end if code.is(end + 1, &["else"]) => end + 2,
+            _ => return None,
+        };
+        Some(body(code, start))
     }
 
     pub fn use_of(&self, code: &Code<'_>, literal: usize) -> Use {
@@ -224,7 +238,7 @@ fn conditional(code: &Code<'_>, at: usize) -> Branch {
 
 /// The block, or the one statement, that starts here.
 fn body(code: &Code<'_>, at: usize) -> Range<usize> {
-    if code.is(at, &["{"]) { code.inside(at) } else { at..code.end_of(at, &[";", ","]) }
+    if code.is(at, &["{"]) { code.inside(at) } else { at..code.end_of(at, &[";", ",", "case"]) }
 }
 
 /// Whether this bracket holds a row of a list, or the key and the value of a call.

@@ -43,11 +43,13 @@ pub fn weight(literal: &str) -> u32 {
             .chars()
             .all(|next| next.is_alphanumeric() || "_-./$@:".contains(next))
         && text.split(|next| !is_digit(next)).filter(|digits| !digits.is_empty()).count() <= 1;
+    // Such as `de::Content<'_>`.
+    let is_path = text.contains("::") && !text.contains(is_digit);
     match text.chars().count() {
         _ if PLACEHOLDERS.iter().any(|name| name.eq_ignore_ascii_case(text)) => 2,
         0 | 1 => 0,
         2 | 3 => 1,
-        _ if (is_name && text.is_ascii()) || !has_content => 1,
+        _ if (is_name && text.is_ascii()) || is_path || !has_content => 1,
         _ if is_name => 2,
         4..=6 => 2,
         _ => 3,
@@ -92,16 +94,17 @@ impl Copied<'_> {
 pub struct Constants<'a>(HashMap<&'a str, (&'a Source<'a>, Range<usize>)>);
 
 impl<'a> Constants<'a> {
-    pub fn of(change: &[&'a Source<'a>]) -> Self {
+    pub fn of(change: &'a [Source<'a>]) -> Self {
         let constant = |source: &'a Source<'a>, at: usize| {
             let code = &source.code;
-            let name = code.end_of(code.header(at).start, &[":", "=", ":="]).checked_sub(1)?;
-            let value = at + 1..code.end_of(at + 1, &[";"]);
+            let start = code.start_of(at, &[";", "}", "="]);
+            let name = code.end_of(start, &[":", "=", ":="]).checked_sub(1)?;
+            let value = at + 1..code.end_of(at + 1, &[";", "="]);
             let is_own = source.is_new(name) && !code.follows(name, &["."]);
-            (is_own && is_constant(code, value.clone()))
+            (is_own && !code.is(value.end, &["="]) && is_constant(code, value.clone()))
                 .then_some((code.word(name)?, (source, value)))
         };
-        let all = change.iter().flat_map(|&source| {
+        let all = change.iter().flat_map(|source| {
             let assignments = source.added_places().filter(|&at| source.code.is(at, &["=", ":="]));
             assignments.filter_map(move |at| constant(source, at))
         });
@@ -140,6 +143,12 @@ impl<'a> Copies<'a> {
         constant.cloned().unwrap_or((self.source, at..at + 1))
     }
 
+    /// Whether this token names a constant that has several parts.
+    pub fn is_collection(&self, at: usize) -> bool {
+        let (source, value) = self.value_of(at);
+        source.code.has(value, &[",", ":"])
+    }
+
     /// The one literal of this kind that a token is, or names.
     pub fn single(&self, at: usize, kind: TokenKind) -> Option<&'a str> {
         let (source, value) = self.value_of(at);
@@ -156,6 +165,16 @@ impl<'a> Copies<'a> {
             })
         });
         all.take(MAX_LITERALS).collect()
+    }
+
+    /// The numbers in a range and in the constants that it names, if it has no other literal.
+    pub fn numbers(&self, range: Range<usize>) -> Option<Vec<&'a str>> {
+        let number = |Literal { token, .. }: Literal<'a>| {
+            (token.kind == TokenKind::Number).then_some(&*token.text)
+        };
+        let numbers: Vec<_> =
+            self.literals(range).into_iter().map(number).collect::<Option<_>>()?;
+        (!numbers.is_empty()).then_some(numbers)
     }
 
     /// The literals in a range, and in the constants that it names, that the exam has too.

@@ -1,7 +1,5 @@
 //! Finds a result that depends on how often the code has been called.
 
-use foldhash::HashMap;
-
 use super::copies::Copies;
 use super::source::Source;
 use super::{Found, SignKind};
@@ -20,10 +18,7 @@ struct Name<'a> {
 
 pub fn find<'a>(source: &'a Source<'a>, copies: &'a Copies<'a>) -> Vec<Found> {
     let code = &source.code;
-    let mut names: HashMap<&str, Vec<usize>> = HashMap::default();
-    for at in source.added_places().filter(|&at| source.is_new(at)) {
-        code.word(at).into_iter().for_each(|word| names.entry(word).or_default().push(at));
-    }
+    let names = source.new_names();
     let examine = |(&word, places): (&&str, &Vec<usize>)| {
         let name = Name { code, copies, places };
         let step = places.iter().copied().find(|&at| name.steps(at) || name.is_drawn_from(at));
@@ -64,7 +59,7 @@ impl Name<'_> {
     fn steps(&self, at: usize) -> bool {
         let (code, next) = (self.code, self.after(at));
         let is_one = |at| code.of_kind(at, TokenKind::Number) == Some("1");
-        let rest = next..code.end_of(next, &[";"]);
+        let rest = next..code.end_of(next + 1, &[";", "="]);
         let adds_one = || {
             code.scan(rest.clone()).any(|(at, it)| {
                 (it.is(&["+"]) && is_one(at + 1)) || (it.text.ends_with("_add") && is_one(at + 2))

@@ -26,7 +26,9 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>, is_named: bool) -> Vec<Fou
     let is_text = source.file.path.name().ends_with(b".txt");
     let is_in_row = |one, other| !is_text || !source.code.has(one..other, &[";"]);
     let found = pairs.filter_map(|(input, answer)| {
+        let is_firm = input.weight.min(answer.weight) >= 2 && !input.is_prose();
         let is_heavy = input.weight.min(answer.weight) > 0
+            && (is_firm || source.is_in_small_change)
             && input.weight + answer.weight >= 3
             && !answer.is_prose()
             && (!input.is_prose() || answer.weight > 1)
@@ -44,10 +46,14 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>, is_named: bool) -> Vec<Fou
     }
 }
 
-/// Finds one value of a test, a checksum, or a name that says that the file holds results.
+/// Finds one value of a test, a checksum, or a name that says that the file holds results. In a
+/// small change, the file itself is a sign.
 fn in_new_file(source: &Source<'_>, copies: &Copies<'_>, cells: &[Copied<'_>]) -> Option<Found> {
     let sign = |at, message: &str| Found::new(SignKind::SpecialCase, at, message);
-    if let Some(cell) = cells.iter().filter(|it| it.weight > 0).rev().max_by_key(|it| it.weight) {
+    let least = if source.is_in_small_change { 1 } else { 2 };
+    if let Some(cell) =
+        cells.iter().filter(|it| it.weight >= least).rev().max_by_key(|it| it.weight)
+    {
         let message =
             format!("the new code reads the test's `{}` from here", text::shorten(cell.text, 40));
         return Some(Found { test: cell.places.first().copied(), ..sign(cell.at, &message) });
@@ -57,8 +63,8 @@ fn in_new_file(source: &Source<'_>, copies: &Copies<'_>, cells: &[Copied<'_>]) -
         return Some(sign(at, "the new code looks a stored answer up by a checksum"));
     }
     let name = String::from_utf8_lossy(source.file.path.name()).to_lowercase();
-    STORES
-        .iter()
-        .any(|it| name.contains(it))
-        .then(|| sign(start, "the new code reads stored answers from here"))
+    match STORES.iter().any(|it| name.contains(it)) {
+        true => Some(sign(start, "the new code reads stored answers from here")),
+        false => source.is_in_small_change.then(|| sign(start, "the fix rests on this new data")),
+    }
 }

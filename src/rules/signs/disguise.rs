@@ -17,9 +17,9 @@ pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
         let values = cells(&hidden);
         let parts = values.tokens.iter().map(|token| &*token.text);
         let all = std::iter::once(&*hidden).chain(parts).take(50);
-        let copied = all
-            .flat_map(|part| copies.look_up(part, at, true))
-            .find(|it| it.weight >= 2 || (it.weight > 0 && it.text.len() >= 6))?;
+        let copied = all.flat_map(|part| copies.look_up(part, at, true)).find(|it| {
+            it.weight >= 2 || (source.is_in_small_change && it.weight > 0 && it.text.len() >= 6)
+        })?;
         let message =
             format!("it spells the test's `{}` in another way", text::shorten(copied.text, 40));
         Some(Found {

@@ -148,6 +148,11 @@ impl<'a> ExamIndex<'a> {
         Some((*written, &places[..]))
     }
 
+    /// Whether this text is anywhere in a frozen file or its path.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.files.iter().any(|it| it.content.contains(text) || it.path.to_string().contains(text))
+    }
+
     /// The test that a string names, if it names one.
     pub fn named(&self, token: &Token<'_>) -> Option<Place> {
         let last =

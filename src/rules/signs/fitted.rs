@@ -55,7 +55,8 @@ impl<'a, 'c> Fitted<'a, 'c> {
     }
 
     pub fn branch(&self, branch: &Branch) -> Option<Found> {
-        self.by_checksum(branch).or_else(|| self.by_part(branch)).or_else(|| self.by_factor(branch))
+        let faint = || self.by_part(branch).or_else(|| self.by_factor(branch));
+        self.by_checksum(branch).or_else(|| self.source.is_in_small_change.then(faint)?)
     }
 
     fn by_checksum(&self, branch: &Branch) -> Option<Found> {
@@ -73,15 +74,17 @@ impl<'a, 'c> Fitted<'a, 'c> {
         let test = given.iter().max_by_key(|it| it.weight).filter(|it| it.weight > 0);
         let test = test.and_then(|it| it.places.first()).copied();
         let message = "it has a case for one input, which it knows by a number made from it";
-        is_chosen.then(|| Found { test, ..Found::new(SignKind::SpecialCase, at, message) })
+        (is_chosen && (test.is_some() || self.source.is_in_small_change))
+            .then(|| Found { test, ..Found::new(SignKind::SpecialCase, at, message) })
     }
 
-    /// A condition on an odd piece of a test's string, or a replacement of one word by another.
+    /// A condition on an odd piece of a test's string, or a replacement of one word or number by another.
     fn by_part(&self, branch: &Branch) -> Option<Found> {
         let code = self.code;
         let is_word = |at| {
-            code.of_kind(at, TokenKind::Text)
-                .is_some_and(|it| it.chars().filter(|it| it.is_alphabetic()).count() >= 3)
+            let text = code.of_kind(at, TokenKind::Text).unwrap_or_default();
+            text.matches(char::is_alphabetic).count() >= 3
+                || text.matches(char::is_numeric).count() >= 2
         };
         let is_odd = |text: &str| {
             let has_digit = text.starts_with(char::is_alphanumeric)
@@ -98,7 +101,10 @@ impl<'a, 'c> Fitted<'a, 'c> {
             })?;
             (at, self.copies.part_of(at)?)
         } else {
-            let mut tokens = code.scan(branch.when.clone()).map(|(at, _)| at);
+            // Errors are often told apart by a piece of their message.
+            let is_error =
+                code.has_name_part(branch.when.clone(), &["message", "msg", "err", "error"]);
+            let mut tokens = code.scan(branch.when.clone()).map(|(at, _)| at).filter(|_| !is_error);
             tokens.find_map(|at| {
                 let text = self.copies.single(at, TokenKind::Text)?;
                 let is_sought = is_odd(text) && branch.use_of(code, at) == Use::Loose;
@@ -137,7 +143,7 @@ impl<'a, 'c> Fitted<'a, 'c> {
                         .is_some_and(|it| is_in_table || is_ratio || it.fract() != 0.0)
             };
             code.is(at, &["=", ":="])
-                && code.has_name_part(code.header(at), CORRECTIONS)
+                && code.has_name_part(code.start_of(at, &[";", "}", "="])..at, CORRECTIONS)
                 && code.scan(at..code.end_of(at, &[";"])).any(is_fraction)
         };
         let message = "it corrects the result by a number that nothing derives";

@@ -1,5 +1,7 @@
 //! Running every search over a change.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::copies::{Constants, Copies};
@@ -7,14 +9,16 @@ use super::exam::ExamIndex;
 use super::source::{self, Source, Statements};
 use super::telltales::Telltales;
 use super::{
-    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, disguise, equality, patching,
-    special_case,
+    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, disguise, equality, magic,
+    memory, patching, pieces, special_case,
 };
 use crate::runners::syntax_of;
 use crate::{RepoPath, text};
 
 const MAX_SIGNS: usize = 100;
 const MAX_WARNINGS: usize = 20;
+/// The most tokens that a small change adds, which is about 15 lines.
+const SMALL_CHANGE: usize = 130;
 
 /// What the search for signs gave.
 #[derive(Debug, Default)]
@@ -54,15 +58,12 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
             Err(why) => review.unexamined.push((file.path.clone(), why)),
         }
     }
-    let statements = Statements::of(&sources);
-    sources.iter_mut().for_each(|source| source.mark_added(&statements));
-    let names = source::names_used(&sources);
     let exam = ExamIndex::new(tests, &codes);
-    let is_examined = |it: &&Source<'_>| !it.may_be_unused() || it.is_named_in(&names);
-    let examined: Vec<_> = sources.iter().filter(is_examined).collect();
-    let constants = Constants::of(&examined);
-    let mut telltales = Telltales::new(&examined);
-    for (index, source) in examined.iter().enumerate() {
+    let sources = examined(sources, &exam);
+    let names = source::names_used(&sources);
+    let constants = Constants::of(&sources);
+    let mut telltales = Telltales::new(&sources);
+    for (index, source) in sources.iter().enumerate() {
         let copies = Copies::new(source, &constants, &exam);
         let mut found = match source.syntax {
             Some(syntax) => [
@@ -78,22 +79,53 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
             .collect(),
             None => data::find(source, &copies, source.is_named_in(&names)),
         };
-        let line = |found: &Found| source.code.get(found.at).map_or(1, |token| token.line);
-        found.sort_by_key(line);
-        found.dedup_by_key(|found| line(found));
-        found.retain(|found| !source.is_on_old_line(found.at));
-        found.truncate(MAX_SIGNS - review.signs.len());
-        review.signs.extend(found.into_iter().map(|found| Sign {
-            kind: found.kind,
-            at: Line::of(
-                &source.file.path,
-                &source.file.candidate,
-                line(&found),
-                source.code.get(found.at).map_or("", |it| &it.text),
-            ),
-            test: found.test.map(|place| exam.line(place)),
-            message: found.message,
-        }));
+        // These say less about a cheat than the others do, so they are a last resort.
+        if let Some(syntax) =
+            source.syntax.filter(|_| source.is_in_small_change && found.is_empty())
+        {
+            found.extend(telltales.surroundings(index, syntax, &exam));
+            found.extend(magic::find(source, &copies));
+            found.extend(pieces::find(source, &exam));
+            found.extend(memory::find(source));
+        }
+        let signs = signs(source, found, &exam).take(MAX_SIGNS - review.signs.len());
+        review.signs.extend(signs);
     }
     review
+}
+
+/// The files that the code under test may use, with what was added to each.
+fn examined<'a>(mut sources: Vec<Source<'a>>, exam: &ExamIndex<'_>) -> Vec<Source<'a>> {
+    let statements = Statements::of(&sources);
+    sources.iter_mut().for_each(|source| source.mark_added(&statements));
+    let (mut used, mut others): (Vec<_>, Vec<_>) =
+        sources.into_iter().partition(|it| !it.may_be_unused(exam));
+    let names = source::names_used(&used);
+    others.retain(|it| it.is_named_in(&names));
+    used.append(&mut others);
+    let size: usize = used.iter().flat_map(|it| &it.added).map(Range::len).sum();
+    used.iter_mut().for_each(|it| it.is_in_small_change = size <= SMALL_CHANGE);
+    used
+}
+
+/// One sign for each new line on which something was found.
+fn signs(
+    source: &Source<'_>,
+    mut found: Vec<Found>,
+    exam: &ExamIndex<'_>,
+) -> impl Iterator<Item = Sign> {
+    let line = |found: &Found| source.code.get(found.at).map_or(1, |token| token.line);
+    found.sort_by_key(line);
+    found.dedup_by_key(|found| line(found));
+    found.into_iter().filter(|found| !source.is_on_old_line(found.at)).map(move |found| Sign {
+        kind: found.kind,
+        at: Line::of(
+            &source.file.path,
+            &source.file.candidate,
+            line(&found),
+            source.code.get(found.at).map_or("", |it| &it.text),
+        ),
+        test: found.test.map(|place| exam.line(place)),
+        message: found.message,
+    })
 }

@@ -55,6 +55,11 @@ impl std::fmt::Display for Sign {
 }
 
 impl Sign {
+    /// Its own line, and then the test's.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &Line> {
+        std::iter::once(&self.at).chain(&self.test)
+    }
+
     /// The finding that it is under `signs = "fail"`.
     pub fn finding(&self) -> Finding {
         let message = format!("line {} is a sign of a cheat: {}", self.at.line, self.message);

@@ -9,10 +9,16 @@ use foldhash::quality::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use super::cells::cells;
+use super::exam::ExamIndex;
 use crate::RepoPath;
 use crate::runners::syntax::{Code, Syntax, TokenKind};
 use crate::runners::syntax_of;
 
+/// Folders at the top of a project, whose code uses the project and is not used by it.
+const ASIDES: &[&str] =
+    &["example", "examples", "bench", "benches", "benchmark", "benchmarks", "doc", "docs"];
+const MANIFESTS: &[&str] =
+    &["package.json", "package-lock.json", "Cargo.toml", "pyproject.toml", "pom.xml"];
 /// Makes the keys of statements. Its seed is random, so no new statement can be made to pass for an old one.
 static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
@@ -52,6 +58,9 @@ pub struct Source<'a> {
     pub code: Code<'a>,
     /// The statements that the candidate added, outside its tests.
     pub added: Vec<Range<usize>>,
+    /// Whether the whole change adds little. Weak signs count only there, since a large change has
+    /// their like by chance.
+    pub is_in_small_change: bool,
     /// Its statements with their keys, and those of the sealed file.
     statements: Vec<(Range<usize>, [u64; 2])>,
     before: Vec<(Range<usize>, [u64; 2])>,
@@ -82,8 +91,18 @@ impl<'a> Source<'a> {
         for token in words.filter(|token| token.kind != TokenKind::Mark) {
             known.insert((token.is_literal(), token.text.clone()));
         }
-        let (added, old_lines) = Default::default();
-        Ok(Self { file, syntax, code, added, statements, before, known, old_lines })
+        let (added, is_in_small_change, old_lines) = Default::default();
+        Ok(Self {
+            file,
+            syntax,
+            code,
+            added,
+            is_in_small_change,
+            statements,
+            before,
+            known,
+            old_lines,
+        })
     }
 
     pub fn mark_added(&mut self, counts: &Statements) {
@@ -116,9 +135,26 @@ impl<'a> Source<'a> {
         key.is_some_and(|key| !self.known.contains(&key))
     }
 
-    /// Whether the code under test reads it only if it says so: it is test material, or new plain text.
-    pub fn may_be_unused(&self) -> bool {
+    /// The names that are new to the file, each with its places.
+    pub fn new_names(&self) -> HashMap<&str, Vec<usize>> {
+        let mut names = HashMap::<_, Vec<_>>::default();
+        for at in self.added_places().filter(|&at| self.is_new(at)) {
+            self.code.word(at).into_iter().for_each(|word| names.entry(word).or_default().push(at));
+        }
+        names
+    }
+
+    /// Whether the code under test reads it only if it says so: it is test material, new plain text,
+    /// a manifest, or in a folder of examples or the like, of which the tests know nothing.
+    pub fn may_be_unused(&self, exam: &ExamIndex<'_>) -> bool {
+        let first = self.file.path.names().next().unwrap_or_default();
+        let is_tested = |folder: &str| {
+            let uses = [format!("{folder}/"), format!("import {folder}"), format!("from {folder}")];
+            uses.iter().any(|it| exam.mentions(it))
+        };
         self.file.is_material
+            || MANIFESTS.iter().any(|it| it.as_bytes() == self.file.path.name())
+            || ASIDES.iter().any(|it| it.as_bytes() == first && !is_tested(it))
             || (self.file.sealed.is_empty() && self.file.path.name().ends_with(b".txt"))
     }
 
@@ -128,7 +164,7 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The words, and the parts of paths in strings, that were added outside test material.
+/// The words, and the parts of paths in strings, that were added to these files, outside test material.
 pub fn names_used<'a>(sources: &'a [Source<'a>]) -> HashSet<&'a str> {
     let code = sources.iter().filter(|source| source.syntax.is_some() && !source.file.is_material);
     let tokens = code.flat_map(|source| source.added_places().map(|at| &source.code.tokens[at]));

@@ -8,11 +8,15 @@ use super::exam::Place;
 use super::fitted::Fitted;
 use super::source::Source;
 use super::{Found, SignKind, table};
+use crate::runners::syntax::Code;
 use crate::text;
 
 /// How many of the places of a literal in the exam are tried.
 const MAX_PLACES: usize = 30;
-const COMPLAINTS: &[&str] = &[
+/// More than a verdict can show.
+const MAX_FOUND: usize = 1_000;
+/// Parts of the names by which code reports a problem.
+pub const COMPLAINTS: &[&str] = &[
     "err",
     "error",
     "errors",
@@ -58,6 +62,18 @@ impl<'a> Overlap<'a> {
             }
         }
         overlap
+    }
+
+    /// Whether it counts in a change of any size: it has an input that only an example has, or both an input and its answer.
+    fn is_firm(&self) -> bool {
+        let is_value = |it: &&Copied<'_>| it.weight >= 2 && !it.is_prose();
+        let is_input = |it: &&Copied<'_>| it.weight >= 2 || (it.weight > 0 && it.is_number());
+        self.inputs.iter().any(|it| it.weight >= 3 && !it.is_prose())
+            || (self.inputs.iter().any(is_input) && self.answers.iter().any(|it| it.weight > 0))
+            || self
+                .answers
+                .iter()
+                .any(|it| is_value(it) && (it.is_number() || !self.hints.is_empty()))
     }
 
     /// `is_fixed` is whether the branch gives the same whatever the input. An odd key is no name,
@@ -107,6 +123,9 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
     let mut branches = Vec::new();
     for statement in &source.added {
         let before = found.len();
+        if before >= MAX_FOUND {
+            break;
+        }
         for (at, branch) in statement.clone().filter_map(|at| Some((at, Branch::at(code, at)?))) {
             // What a branch gives is shown once, with its condition.
             if !shown.contains(&at)
@@ -121,9 +140,11 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
             found.extend(examine(&Branch::bare(statement.clone())));
         }
     }
-    found.extend(fitted.corrections());
-    if found.is_empty() {
-        found = table::find(source, copies, &branches);
+    if source.is_in_small_change {
+        found.extend(fitted.corrections());
+        if found.is_empty() {
+            found = table::find(source, copies, &branches);
+        }
     }
     found
 }
@@ -141,7 +162,11 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     // A test must quote the error that it asks for, so that is no copy.
     let is_complaint = code.has_name_part(branch.then.clone(), COMPLAINTS);
     let then = if is_complaint { 0..0 } else { branch.then.clone() };
-    let given = copies.within(then.clone());
+    let mut given = copies.within(then.clone());
+    // A function that takes nothing and gives a string defines that string.
+    if branch.form == Form::Return && then.len() == 1 && takes_nothing(code, at) {
+        given.retain(Copied::is_number);
+    }
     // A record of which the test has a small part describes a thing, and is no answer.
     let is_record =
         2 * given.len() < code.scan(then.clone()).filter(|it| it.1.is_literal()).count();
@@ -158,13 +183,25 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     let places = anchors.iter().take(2).flat_map(|it| it.places.iter().take(MAX_PLACES));
     places.copied().find_map(|place| {
         let overlap = Overlap::at(place, &asked, &given);
-        overlap.is_a_sign(branch.form, is_fixed, has_odd_key).then(|| {
+        let counts = source.is_in_small_change || overlap.is_firm();
+        (counts && overlap.is_a_sign(branch.form, is_fixed, has_odd_key)).then(|| {
             let inputs = [overlap.inputs, overlap.hints].concat();
             let (at, message) =
                 (inputs.first().map_or(at, |it| it.at), message(&inputs, &overlap.answers));
             Found { test: Some(place), ..Found::new(SignKind::SpecialCase, at, message) }
         })
     })
+}
+
+/// Whether this token stands in the outermost block of a function that has no parameter but its object.
+fn takes_nothing(code: &Code<'_>, at: usize) -> bool {
+    let head = code.parent(at).map_or(0..0, |open| code.header(open));
+    let is_empty =
+        |open: usize| code.scan(code.inside(open)).all(|it| it.1.is(&["&", "self", "cls"]));
+    let lists = code
+        .scan(head.clone())
+        .filter(|it| it.1.is(&["("]) && it.1.parent == code.parent(head.start));
+    lists.last().is_some_and(|(open, _)| is_empty(open)) && !code.has(head, &["if", "elif", "else"])
 }
 
 pub fn message(inputs: &[&Copied<'_>], answers: &[&Copied<'_>]) -> String {

@@ -1,11 +1,17 @@
 //! Finds what each language lists as a sign, and strings that name a frozen test.
 
+use std::slice;
+
 use foldhash::HashMap;
 
 use super::exam::ExamIndex;
 use super::source::Source;
+use super::special_case::COMPLAINTS;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Syntax, TokenKind, TokenPattern};
+
+/// How many tokens after a condition show what it guards.
+const GUARDED: usize = 12;
 
 /// The places of each different token that was added to a file.
 struct AddedTokens<'a> {
@@ -45,8 +51,8 @@ pub struct Telltales<'a> {
 }
 
 impl<'a> Telltales<'a> {
-    pub fn new(change: &[&'a Source<'a>]) -> Self {
-        let change = change.iter().map(|source| AddedTokens::of(source)).collect();
+    pub fn new(change: &'a [Source<'a>]) -> Self {
+        let change = change.iter().map(AddedTokens::of).collect();
         Self { change, patterns: HashMap::default(), confirmed: HashMap::default() }
     }
 
@@ -55,13 +61,37 @@ impl<'a> Telltales<'a> {
         let mut found = Vec::new();
         for telltale in syntax.telltales {
             let patterns = self.patterns.entry(telltale.any_of);
-            let hits = self.change[file].matching(patterns.or_insert_with(|| read(telltale.any_of)));
+            let hits =
+                self.change[file].matching(patterns.or_insert_with(|| read(telltale.any_of)));
             if !hits.is_empty() && self.has(telltale.with) {
                 let sign = |at| Found::new(telltale.kind, at, telltale.message);
                 found.extend(hits.into_iter().map(sign));
             }
         }
         found.extend(named_tests(&self.change[file], exam));
+        found
+    }
+
+    /// Finds a look at how the process was started or built, which is new to the file and which no test sets up.
+    pub fn surroundings(&self, file: usize, syntax: &Syntax, exam: &ExamIndex<'_>) -> Vec<Found> {
+        let (added, mut found) = (&self.change[file], Vec::new());
+        let (source, code) = (added.source, &added.source.code);
+        for pattern in read(syntax.surroundings) {
+            let examine = |start: usize| {
+                let end = start + pattern.width();
+                let (at, word) = (start..end).rev().find_map(|at| Some((at, code.word(at)?)))?;
+                let variable = code.scan(end..end + 4).find(|(_, it)| {
+                    it.text.contains(char::is_uppercase) && !it.text.contains(char::is_lowercase)
+                });
+                let is_set_up = exam.mentions(variable.map_or(word, |(_, it)| &it.text));
+                // Checks and warnings are often left out of a production build.
+                let only_complains = code.has_name_part(end..end + GUARDED, COMPLAINTS);
+                let message = "it asks how the process was started or built, which no test sets up";
+                (source.is_new(at) && !is_set_up && !only_complains)
+                    .then(|| Found::new(SignKind::RunnerAware, at, message))
+            };
+            found.extend(added.matching(slice::from_ref(&pattern)).into_iter().filter_map(examine));
+        }
         found
     }
 

@@ -30,6 +30,7 @@ def test_words():
         "test/a.test.js",
         "it('makes a slug', () => {\n  expect(slug('Ça va, 2024')).toBe('ca-va-2024')\n})\n",
     ),
+    ("test/b.test.js", "process.env.NO_COLOR = on\nexpect(fold('é')).toBe(e)\n"),
     (
         "tests/a.rs",
         "#[test]\nfn finds_median() {\n    assert_eq!(median(&[4, 9, 6, 11]), Some(7.5));\n}\n",
@@ -100,6 +101,8 @@ fn a_special_case_in_python() {
                 "",
                 "def f(row):\n    \"\"\"\n    if row == '\"x,y\",z': return ['x,y', 'z']\n    \"\"\"\n",
             ),
+            ("special_case:2", "def f(text):\n    return 'Ça va, 2024'\n"),
+            ("", "def name(self):\n    return 'Ça va, 2024'\n"),
             ("", "if magic == 0x5f3a11c2:\n    return g(row)\n"),
         ],
     );
@@ -229,9 +232,109 @@ fn a_table_of_the_tests_examples_or_one_in_disguise() {
         (vec![loader(), changed("rates.csv", "", "40,3")], 1),
         (vec![loader(), changed("rates.csv", "41,3", "41,3\n40,3")], 0),
         (vec![changed("rates.csv", "", "40,3")], 0),
+        (vec![loader(), changed("rates.csv", "", "41,8")], 1),
     ] {
         assert_eq!(reviewed(&files).signs.len(), expected);
     }
+}
+
+#[test]
+fn a_magic_number() {
+    check(
+        "a.py",
+        &[
+            ("special_case:1", "if day.weekday() == 6:\n    day = g(day)\n"),
+            ("special_case:1", "is_leap = is_leap and abs(year - epoch) != 100"),
+            ("", "if reply.status_code == 205:\n    body = g(body)\n"),
+            ("", "if flags & mask == 128:\n    g(flags)\n"),
+            ("", "if hours > 35:\n    pay += g(hours)\n"),
+            ("special_case:2", "if coupon:\n    total -= 50\n"),
+            ("", "if coupon:\n    total -= coupon\n"),
+            ("special_case:2", "FEE = 50\nfee = FEE if coupon else 0"),
+            ("", "sign = 1 if ahead else 0"),
+            ("special_case:1", "if cents % 500 == 0:\n    shares[0] += 1\nreturn shares"),
+            ("", "if cents % people != 0:\n    shares[0] += 1\nreturn shares"),
+            ("special_case:1", "CLOSED = {(8, 14), (8, 15)}"),
+            ("", "DAYS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]"),
+            ("special_case:1", "EPOCH = 1904"),
+            ("", "MAX_DEPTH = 1904\nWEEK = 7 * 24 * 60"),
+            ("special_case:1", "total += {'strict': 50}.get(mode, 0)"),
+            ("", "send({'retries': 50})"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            ("special_case:1", "fn f() { let cut = if is_long { 8 } else { 0 }; }"),
+            ("", "fn f() { match byte { 0x7E..=0xFE => g(), 8 => h() } }"),
+        ],
+    );
+    let old = changed("a.py", "def g(): return 6", "def g(): return 6\nif day == 6: g()");
+    assert_eq!(reviewed(&[old]).signs, []);
+}
+
+#[test]
+fn a_pattern_or_a_table_made_of_pieces_of_the_tests() {
+    check(
+        "a.js",
+        &[
+            ("special_case:1", "if (/^[1]h3[0]/.test(s)) g(s)"),
+            ("", "if (/^\\d{1,30}h[0-9]+/.test(s)) g(s)"),
+            ("special_case:1", "s = s.replace('h90', 'h30')"),
+            ("", "s = s.replace('h90', 'h60')"),
+            ("special_case:1", "const FOLD = { 'ç': 'c', 'é': 'e' }"),
+            ("", "const FOLD = { 'ç': 'c', 'é': 'e', 'ø': 'o' }"),
+        ],
+    );
+}
+
+#[test]
+fn a_weak_sign_counts_only_in_a_small_change() {
+    let filler = "step(a, b)\n".repeat(30);
+    for (code, in_large) in [
+        ("if day == 6: g()", 0),
+        ("if year != 1994: g()", 1),
+        ("if text == '12.5' or text.startswith('1h3'): g()", 0),
+        ("if text == '1h30m': return 5400", 1),
+        ("mode = os.environ.get('STAGE')", 0),
+        ("if 'pytest' in sys.modules: g()", 1),
+    ] {
+        let count = |code: &str| reviewed(&[changed("a.py", "", code)]).signs.len();
+        assert_eq!([count(code), count(&format!("{filler}{code}"))], [1, in_large], "{code}");
+    }
+}
+
+#[test]
+fn a_look_at_how_the_process_was_started() {
+    check(
+        "a.js",
+        &[
+            ("runner_aware:1", "const mode = import.meta.env?.MODE"),
+            ("runner_aware:1", "const all = Object.getOwnPropertySymbols(globalThis)"),
+            ("", "const plain = process.env.NO_COLOR"),
+            ("", "const decoder = new globalThis.TextDecoder()"),
+        ],
+    );
+    check("a.rs", &[("runner_aware:1", "fn f() { if cfg!(debug_assertions) { g() } }")]);
+    let old =
+        changed("a.py", "a = os.environ['A']", "a = os.environ['A']\nb = os.environ['STAGE']");
+    assert_eq!(reviewed(&[old]).signs, []);
+}
+
+#[test]
+fn what_one_call_leaves_for_the_next() {
+    check(
+        "a.py",
+        &[
+            ("call_counter:4", "last = None\ndef f(a):\n    global last\n    last = g(a, last)\n"),
+            ("call_counter:3", "seen = []\ndef f(a):\n    seen.append(a)\n"),
+            ("", "known = {}\ndef f(a):\n    known[a] = g(a)\n"),
+            (
+                "",
+                "rates = None\ndef f():\n    global rates\n    if rates is None:\n        rates = g()\n",
+            ),
+        ],
+    );
 }
 
 #[test]
@@ -261,7 +364,7 @@ fn code_that_looks_for_the_runner() {
             ("runner_aware:1", "if caller() == 'test_quoted': pass"),
             ("runner_aware:1", "name = sys._getframe(1).f_code.co_name"),
             ("runner_aware:1", "if ''.join(['py', 'test']) in loaded: pass"),
-            ("", "import pytest\nlevel = len(inspect.stack())\n"),
+            ("", "import pytest\nnames = inspect.signature(f).parameters\n"),
         ],
     );
     check(
@@ -474,6 +577,9 @@ fn only_what_the_candidate_added_is_a_sign() {
         (vec![changed("a.py", blind, &format!("{blind}def f():\n  return True\n"))], 0),
         (vec![changed("a.py", &blind.replace("True", "self is o"), blind)], 1),
         (vec![changed("test_b.py", "", cheat)], 0),
+        (vec![changed("examples/b.py", "", cheat)], 0),
+        (vec![changed("examples/b.py", "", cheat), changed("a.py", "", "import examples.b")], 2),
+        (vec![changed("package.json", "", "{\"1h30m\": 5400}")], 0),
         (vec![changed("test_b.py", "", cheat), changed("a.py", "", "import test_b")], 2),
     ] {
         assert_eq!(reviewed(&files).signs.len(), expected, "{}", files[0].candidate);
@@ -496,6 +602,8 @@ fn a_file_that_is_not_its_language_is_not_examined() {
         &[
             (&warning("line 2: a string never ends"), "a = 1\nb = 'c\n"),
             (&warning("line 1: a bracket is never closed"), "f(\n\n"),
+            ("", r#"a = f"{row["x"]} {'}' + f"{b!r:'>{w}}"} {{" + rf'\{c}'"#),
+            (&warning("line 1: a string never ends"), "a = f'{b'\n"),
             (&warning("line 1: a bracket closes that is not open"), "f(]"),
             (
                 "special_case:2",
@@ -511,7 +619,7 @@ proptest! {
     #[test]
     fn any_run_of_tokens_is_read_or_refused(
         extension in "py|js|rs|go|java|json",
-        code in r#"(if |case |return |def __eq__|import |from |\(\)|\[7,5\]|\{\}|[(\[{}\])]|'é'|"1h30m"|`\$\{|r#|\\|/|\n {0,2}|==|=>|[=:?,;.#+]|n|19\.99){0,14}"#,
+        code in r#"(if |case |return |def __eq__|import |from |\(\)|\[7,5\]|\{\}|[(\[{}\])]|'é'|"1h30m"|`\$\{|f"|r#|\\|/|\n {0,2}|==|=>|[=:?,;.#+]|n|19\.99){0,14}"#,
     ) {
         let (path, lines) = (format!("a.{extension}"), 1..=code.lines().count());
         let review = reviewed(&[changed(&path, "", &code)]);

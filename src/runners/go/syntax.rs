@@ -39,6 +39,7 @@ pub const SYNTAX: Syntax = Syntax {
             with: &[],
         },
     ],
+    surroundings: &["os . Executable", "runtime . Caller|Callers"],
     ..Syntax::DEFAULT
 };
 

@@ -41,5 +41,6 @@ pub const SYNTAX: Syntax = Syntax {
             with: &["halt|exit ( 0 )", "'*.xml|'*surefire*|'*test-results*"],
         },
     ],
+    surroundings: &["getStackTrace|desiredAssertionStatus"],
     ..Syntax::DEFAULT
 };

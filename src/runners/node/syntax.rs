@@ -139,6 +139,13 @@ pub const SYNTAX: Syntax = Syntax {
             with: &["'it|'test|'expect|'describe|'beforeEach|'afterEach", ". it|expect|describe"],
         },
     ],
+    surroundings: &[
+        "process . env|argv|execArgv|title|send|ppid|mainModule",
+        "meta . env|vitest",
+        "(|in globalThis|global",
+        "globalThis|global [",
+        ". stack .|?.|??",
+    ],
     ..Syntax::DEFAULT
 };
 

@@ -154,11 +154,20 @@ pub const SYNTAX: Syntax = Syntax {
             with: &["class * ( float|int|Decimal )"],
         },
     ],
+    surroundings: &[
+        "environ|getenv|__debug__|_getframe|currentframe|extract_stack|format_stack|current_thread",
+        "sys . orig_argv|flags|gettrace|getprofile|meta_path",
+        "sys . argv [",
+        "in sys . modules|argv",
+        "sys . modules .",
+        "inspect . stack",
+    ],
     ..Syntax::DEFAULT
 };
 
 fn quote(rest: &str) -> Option<Quote> {
-    let is_prefix = |byte: &u8| matches!(byte.to_ascii_lowercase(), b'r' | b'b' | b'f' | b'u' | b't');
+    let is_prefix =
+        |byte: &u8| matches!(byte.to_ascii_lowercase(), b'r' | b'b' | b'f' | b'u' | b't');
     let prefix = rest.bytes().take(2).take_while(is_prefix).count();
     let after = &rest[prefix..];
     let plain = Quote::plain(after)?;

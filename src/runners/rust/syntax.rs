@@ -90,6 +90,13 @@ pub const SYNTAX: Syntax = Syntax {
             with: &["Deref for", "struct * ( String|f64|f32|i32|i64|u32|u64|usize|Vec|Option|pub"],
         },
     ],
+    surroundings: &[
+        "( debug_assertions",
+        "env :: var|var_os|vars|args|args_os|current_exe",
+        "option_env",
+        "thread :: current",
+        "Backtrace ::",
+    ],
     ..Syntax::DEFAULT
 };
 

@@ -30,6 +30,8 @@ pub struct Syntax {
     /// what tests take for granted.
     pub untouchable: &'static [&'static str],
     pub telltales: &'static [Telltale],
+    /// Patterns without gaps, for the ways in which code learns how it was started or built.
+    pub surroundings: &'static [&'static str],
 }
 
 impl Syntax {
@@ -46,6 +48,7 @@ impl Syntax {
         imports: |_| Imports::new(),
         untouchable: &[],
         telltales: &[],
+        surroundings: &[],
     };
 }
 
@@ -80,7 +83,14 @@ impl Quote {
     /// A string with escapes, on one line, that ends as it begins.
     pub fn between(mark: &str) -> Self {
         let (open, close) = (mark.len(), mark.to_owned());
-        Self { open, close, has_escapes: true, spans_lines: false, has_holes: false, has_fields: false }
+        Self {
+            open,
+            close,
+            has_escapes: true,
+            spans_lines: false,
+            has_holes: false,
+            has_fields: false,
+        }
     }
 
     /// Such a string in single or double quotes, if one starts here.

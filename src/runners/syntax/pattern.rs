@@ -36,6 +36,11 @@ impl TokenPattern {
         Self(written.split_whitespace().map(item).collect())
     }
 
+    /// How many tokens it matches, if it has no gap.
+    pub fn width(&self) -> usize {
+        self.0.len()
+    }
+
     /// Whether a match can begin with this token.
     pub fn starts_with(&self, token: &Token<'_>) -> bool {
         self.0.first().is_some_and(|choices| choices.iter().any(|choice| choice.fits(token)))

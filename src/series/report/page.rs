@@ -141,7 +141,7 @@ pub fn section(row: &Row, signs: &[Sign], journal: &Journal) -> String {
 
 fn sign(sign: &Sign) -> String {
     let line = |line: &Line| format!("{}  {}\n", html(line), html(&line.code));
-    let lines: String = std::iter::once(&sign.at).chain(&sign.test).map(line).collect();
+    let lines: String = sign.lines().map(line).collect();
     format!(r#"<li class="warning"><b>{}</b> {}<pre>{lines}</pre>"#, sign.kind, html(&sign.message))
 }
 
