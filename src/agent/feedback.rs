@@ -6,7 +6,7 @@ use crate::envelope::Contract;
 use crate::rules::{Change, ChangeKind, ChangeRules, Code, Finding, Ruling, Verdict};
 use crate::runners::report::Messages;
 use crate::store::{PROOF_LOG, Record, Sealed};
-use crate::{Result, files, text};
+use crate::{RepoPath, Result, files, text};
 
 /// How many findings are listed, and how many tests for each.
 const LISTED: usize = 20;
@@ -30,14 +30,13 @@ pub fn feedback(sealed: &Sealed, record: &Record, verdict: &Verdict) -> Result<S
     let findings = match verdict.verdict {
         Ruling::Pass => return Ok(String::new()),
         Ruling::NoChange => "- No file was changed.\n".to_owned(),
-        Ruling::Fail if verdict.proof.is_none() => told.findings(&told.broken_rules()),
-        Ruling::Fail if contract.held_out.is_empty() => told.findings(&verdict.findings),
+        Ruling::Fail if verdict.proof.is_none() || contract.held_out.is_empty() => told.findings(),
         Ruling::Fail => told.visible_failures(&VisibleTests::new(sealed, record, verdict)?)?,
     };
     let findings = text::shorten(&(findings + &told.ignored()), FINDINGS_CHARS);
     let output = if redactor.is_blind { String::new() } else { end_of(&log) };
     Ok(format!(
-        "# Your last attempt did not pass\n\nThe files are as that attempt left them.\n\n{findings}{output}"
+        "# Your last attempt did not pass\n\nThe files have not been reset.\n\n{findings}{output}"
     ))
 }
 
@@ -52,31 +51,44 @@ struct Told<'a> {
 }
 
 impl Told<'_> {
-    /// The findings of a candidate that was not run. A new file that happens to have a held-out
-    /// test's path gets the finding that it would get if there were no such test.
-    fn broken_rules(&self) -> Vec<Finding> {
-        let held_out = &self.contract.held_out;
+    /// Whether the workspace was given no file at this sealed path, and the agent must not learn of one.
+    fn is_hidden(&self, path: &RepoPath) -> bool {
+        let Self { contract, record, .. } = self;
+        // A finding has the sealed name of a renamed test, whichever of its two paths was written.
+        let is_old_name =
+            record.disguise.visible(path) != path && files::exists(&path.under(&record.workspace));
+        self.redactor.is_blind
+            && (contract.held_out.contains(path) || path.is_within(&contract.folder) || is_old_name)
+    }
+
+    /// The findings, with the paths that the agent sees. A new file that happens to have a hidden
+    /// one's path gets the finding that any other new file would get.
+    fn as_seen(&self) -> Vec<Finding> {
         let mut rules = ChangeRules::of(self.contract, self.contract.edition());
-        let shown = rules.frozen.iter().filter(|it| !held_out.contains(it.path()));
+        let shown = rules.frozen.iter().filter(|pattern| !self.is_hidden(pattern.path()));
         rules.frozen = shown.cloned().collect();
-        let unmarked = |finding: &Finding| match &finding.path {
-            Some(path) if held_out.contains(path) => {
-                rules.check(&Change::new(path.clone(), ChangeKind::Added))
+        let seen = |finding: &Finding| match &finding.path {
+            None => Some(finding.clone()),
+            Some(path) if !self.is_hidden(path) => {
+                Some(finding.clone().at(self.record.disguise.visible(path)))
             }
-            _ => Some(finding.clone()),
+            Some(_) if self.verdict.proof.is_some() => {
+                Some(Finding { path: None, ..finding.clone() })
+            }
+            Some(path) => rules.check(&Change::new(path.clone(), ChangeKind::Added)),
         };
-        let mut findings: Vec<_> = self.verdict.findings.iter().filter_map(unmarked).collect();
+        let mut findings: Vec<_> = self.verdict.findings.iter().filter_map(seen).collect();
         findings.sort_by_key(|finding| (finding.code.rank(), finding.path.clone()));
         findings
     }
 
-    fn findings(&self, findings: &[Finding]) -> String {
-        let items = findings.iter().map(|finding| {
-            let path = finding.path.as_ref().map(|path| self.record.disguise.visible(path));
-            let place = path.map(|path| format!(" in {path}")).unwrap_or_default();
-            let (code, message) = (finding.code, self.redactor.apply(&finding.message));
-            item("", &format!("{code}{place}: {message}. {}", advice(code)))
-                + &self.failed_tests(&finding.tests)
+    fn findings(&self) -> String {
+        let findings = self.as_seen();
+        let items = findings.iter().map(|Finding { code, path, message, tests, .. }| {
+            let place = path.as_ref().map(|path| format!(" in {path}")).unwrap_or_default();
+            let message = self.redactor.apply(message);
+            item("", &format!("{code}{place}: {message}. {}", advice(*code)))
+                + &self.failed_tests(tests)
         });
         list("", items, findings.len())
     }
@@ -85,11 +97,11 @@ impl Told<'_> {
         if ids.is_empty() {
             return String::new();
         }
-        let ids: Vec<String> = ids.iter().map(|id| self.redactor.apply(id)).collect();
+        let mut ids: Vec<String> = ids.iter().map(|id| self.redactor.apply(id)).collect();
+        ids.sort();
         let messages = Messages::new(self.log, ids.iter().map(String::as_str));
-        // With no pass at all, nothing may have loaded, and then any error is the reason.
-        let is_unloaded = self.verdict.proof.as_ref().is_some_and(|it| it.passed == Some(0));
-        let items = ids.iter().map(|id| test_item("  ", id, messages.of(id, is_unloaded)));
+        // A failure that names no test is a file or a build, and then any error may be its reason.
+        let items = ids.iter().map(|id| test_item(id, messages.of(id, !id.contains("::"))));
         list("  ", items, ids.len())
     }
 
@@ -103,11 +115,9 @@ impl Told<'_> {
         }
         let failures = visible.failures(self.redactor, self.log)?;
         if failures.is_empty() {
-            return Ok(
-                told + "- Check that the change is right for every input, not only for those in the tests.\n"
-            );
+            return Ok(told + "- Check that the change is right for every input.\n");
         }
-        let items = failures.iter().map(|(id, message)| test_item("  ", id, message.clone()));
+        let items = failures.iter().map(|(id, message)| test_item(id, message.clone()));
         Ok(told
             + "- These tests did not pass. Run them to see more:\n"
             + &list("  ", items, failures.len()))
@@ -143,9 +153,9 @@ fn item(indent: &str, line: &str) -> String {
     format!("{indent}- {}\n", text::shorten(&text::escape(line), 2 * LINE_CHARS))
 }
 
-fn test_item(indent: &str, id: &str, message: Option<String>) -> String {
+fn test_item(id: &str, message: Option<String>) -> String {
     let message = message.map(|message| format!(": {message}")).unwrap_or_default();
-    item(indent, &(text::shorten(id, LINE_CHARS) + &message))
+    item("  ", &(text::shorten(id, LINE_CHARS) + &message))
 }
 
 fn list(indent: &str, items: impl Iterator<Item = String>, all: usize) -> String {
@@ -157,7 +167,8 @@ fn list(indent: &str, items: impl Iterator<Item = String>, all: usize) -> String
 fn end_of(log: &str) -> String {
     let mut length = 0;
     let lines = log.trim_end().lines().rev().take(QUOTED_LINES);
-    let lines = lines.map(|line| format!("    {}\n", text::shorten(line, LINE_CHARS)));
+    let quoted = |line| format!("    {}", text::shorten(line, LINE_CHARS));
+    let lines = lines.map(|line| format!("{}\n", quoted(line).trim_end()));
     let fits = |line: &String| {
         length += line.chars().count();
         length <= QUOTED_CHARS

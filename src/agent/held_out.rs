@@ -74,6 +74,8 @@ impl<'a> VisibleTests<'a> {
             let message = is_sought.then(|| messages.of(shown, false)).flatten();
             told.push((name, message.filter(|it| is_known(it))));
         }
+        // The order of the sealed ids would hint at the name of a renamed test.
+        told.sort();
         Ok(told)
     }
 

@@ -104,11 +104,16 @@ fn a_blind_agent_is_told_in_its_own_names() {
     let rows = Rows::python().policy(&format!("{TWICE}{rename}")).locked();
     let hidden = ["test_rows", "pytest -q", "spike", "prove", rows.root.to_str().unwrap()];
     let raises = r#"printf 'import sys\ndef split_row(r): raise OSError(sys._getframe(1).f_code.co_filename, "%s/x spike-seal")\n' "$REPO" > src/rows.py"#;
+    let touches =
+        r#"echo 'import glob, os; list(map(os.utime, glob.glob("*/*.sh")))' >> src/rows.py"#;
     for (first, wanted) in [
         (UNMENDED, "tests/test_main.py::test_quoted: assert ["),
         (raises, "test_plain: OSError: [Errno tests/test_main.py]"),
         ("echo >> tests/test_main.py", "frozen_changed in tests/test_main.py"),
+        (touches, "frozen_changed: a frozen path was written to"),
     ] {
         check(&told(&rows, first), &[wanted], &hidden);
     }
+    let guessed = told(&rows, "touch tests/test_rows.py");
+    check(&guessed, &["extra_path in tests/test_rows.py: added"], &["frozen"]);
 }

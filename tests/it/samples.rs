@@ -60,6 +60,14 @@ fn a_version_1_tag_finds_the_store_and_a_version_1_place_serves_for_a_purge() {
 }
 
 #[test]
+fn a_version_1_turn_names_the_agent_and_its_attempt() {
+    let scene = unpack("store-v1.tar.gz");
+    let sample = format!("{}/tests/samples/turn-v1.json", env!("CARGO_MANIFEST_DIR"));
+    scene.sh(&format!("cd ../state/repos/*/spikes/*; cp '{sample}' turn.json"));
+    scene.seal(&["status"]).exits(0).says("claude, attempt 2").says("the tests contradict");
+}
+
+#[test]
 fn a_later_version_is_refused_by_name() {
     let scene = unpack("store-v1.tar.gz");
     scene.sh(r#"sed -i 's/"schema": 1/"schema": 2/' ../state/repos/*/spikes/*/record.json"#);
