@@ -14,6 +14,8 @@ pub(super) struct Redactor {
     pub is_blind: bool,
     /// The folder of all records, with a slash at its end. The rooms are in it.
     records: String,
+    /// The envelope's folder, with a slash at its end.
+    envelope: String,
     /// Whole words and what the agent gets in their place, the longest first.
     replaced: Vec<(String, String)>,
 }
@@ -31,13 +33,14 @@ impl Redactor {
             let hidden = places.iter().map(|path| path.display().to_string());
             let hidden = hidden.chain(commands.map(str::to_owned));
             replaced.extend(hidden.map(|it| (it, GAP.to_owned())));
-            replaced.push((format!("{}/", contract.folder), GAP.to_owned()));
             replaced.extend(renames(sealed)?);
             replaced.sort_by_key(|(old, _)| std::cmp::Reverse(old.len()));
         }
-        Ok(Self { is_blind, records: format!("{}/", home.display()), replaced })
+        let (records, envelope) = (format!("{}/", home.display()), format!("{}/", contract.folder));
+        Ok(Self { is_blind, records, envelope, replaced })
     }
 
+    /// Rewrites a log, a test's id or a message.
     pub fn apply(&self, text: &str) -> String {
         let text = without_rooms(text, &self.records);
         if !self.is_blind {
@@ -45,10 +48,11 @@ impl Redactor {
         }
         let text =
             self.replaced.iter().fold(text, |text, (old, new)| replace_word(&text, old, new));
-        let word = |word: &'_ str| match names_this_tool(word.as_ref()) {
-            true => format!("{GAP}{}", &word[word.trim_end().len()..]),
-            false => word.to_owned(),
-        };
+        let word =
+            |word: &str| match names_this_tool(word.as_ref()) || word.contains(&self.envelope) {
+                true => format!("{GAP}{}", &word[word.trim_end().len()..]),
+                false => word.to_owned(),
+            };
         text.split_inclusive(char::is_whitespace).map(word).collect()
     }
 }
@@ -60,29 +64,18 @@ pub fn names_this_tool(text: &OsStr) -> bool {
 
 /// Each renamed test's path, and the name of its module or class, with the one that the agent sees.
 fn renames(sealed: &Sealed) -> Result<Vec<(String, String)>> {
-    let Some(blind) = &sealed.valid()?.policy.blind else { return Ok(Vec::new()) };
-    let stem = |path: &RepoPath| {
-        String::from_utf8_lossy(path.name()).split('.').next().unwrap_or_default().to_owned()
-    };
-    let all = sealed.objects.files(sealed.tree, &RepoPath::root())?;
-    let others = all.iter().map(|file| &file.0).filter(|path| !blind.rename.contains_key(path));
+    let contract = sealed.valid()?;
+    let name = |path: &RepoPath| String::from_utf8_lossy(path.name()).into_owned();
+    let stem = |path: &RepoPath| name(path).split('.').next().unwrap_or_default().to_owned();
     // A name that a source file has too is no secret, and must go on meaning that file.
-    let shared: BTreeSet<String> = others
-        .filter(|path| sealed.valid().is_ok_and(|it| !it.frozen.contains(path)))
-        .map(stem)
-        .collect();
-    let mut pairs = Vec::new();
-    for (old, new) in &blind.rename {
-        pairs.push((old.to_string(), new.to_string()));
-        let name = |path: &RepoPath| String::from_utf8_lossy(path.name()).into_owned();
-        let is_named = |other: &RepoPath| other != old && other.name() == old.name();
-        if !shared.contains(&stem(old)) && !stem(old).is_empty() {
-            pairs.push((stem(old), stem(new)));
-        } else if !all.iter().any(|file| is_named(&file.0)) {
-            pairs.push((name(old), name(new)));
-        }
-    }
-    Ok(pairs)
+    let all = sealed.objects.files(sealed.tree, &RepoPath::root())?;
+    let sources = all.iter().map(|file| &file.0).filter(|path| !contract.frozen.contains(path));
+    let shared: BTreeSet<String> = sources.flat_map(|path| [name(path), stem(path)]).collect();
+    let renamed = contract.policy.blind.iter().flat_map(|blind| &blind.rename);
+    let pairs = renamed.flat_map(|(old, new)| {
+        [(old.to_string(), new.to_string()), (name(old), name(new)), (stem(old), stem(new))]
+    });
+    Ok(pairs.filter(|(old, _)| !old.is_empty() && !shared.contains(old)).collect())
 }
 
 /// Makes each path into a room relative, as it is in the workspace.
@@ -122,10 +115,12 @@ mod tests {
     fn a_blind_agent_gets_its_own_names_and_none_of_ours() {
         let replaced = [("/home/me/app", GAP), ("test_bug", "test_main")];
         let replaced = replaced.map(|(old, new)| (old.to_owned(), new.to_owned())).into();
-        let redactor = Redactor { is_blind: true, records: "/state/".to_owned(), replaced };
+        let [records, envelope] = ["/state/", "exam/"].map(str::to_owned);
+        let redactor = Redactor { is_blind: true, records, envelope, replaced };
         for (text, expected) in [
             ("at /state/repos/1f/rooms/0/tree/src/a.py:3", "at src/a.py:3"),
             ("t.test_bug.A, test_bugs, /home/me/app/x", "t.test_main.A, test_bugs, …/x"),
+            ("exam/prove.sh: line 4", "… line 4"),
             ("plugin Spike_Seal_pytest\nnext", "plugin …\nnext"),
         ] {
             assert_eq!(redactor.apply(text), expected);
