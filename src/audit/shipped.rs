@@ -10,7 +10,7 @@ use crate::error::Context;
 use crate::git::{Id, Repo};
 use crate::rules::FullVerdict;
 use crate::rules::replay::MergeFacts;
-use crate::spike::ship::{ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, VERDICT_TRAILER};
+use crate::spike::ship::{ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, SQUASHED_TRAILER, VERDICT_TRAILER};
 use crate::store::Sealed;
 use crate::{Digest, Error, Result, text};
 
@@ -23,13 +23,16 @@ pub(crate) struct ShipTrailers {
     pub excludes: Option<String>,
     /// On a merge: the parent that has the others.
     pub proved: Option<Id>,
+    /// On a squashed commit: the id of its verdict.
+    pub squashed: Option<String>,
 }
 
 impl ShipTrailers {
     pub fn parse(message: &str) -> Result<Self> {
         let value = |name: &str| {
+            // The subject is the user's own text.
             let mut values =
-                message.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
+                message.lines().skip(1).filter_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
             match (values.next(), values.next()) {
                 (value, None) => Ok(value),
                 _ => Err(Error::new(format!("its message has more than one {name} line"))),
@@ -43,6 +46,7 @@ impl ShipTrailers {
             attestation: value(ATTESTATION_TRAILER)?.map(envelope).transpose()?,
             excludes: value(EXCLUDES_TRAILER)?.map(parse_excludes).transpose()?,
             proved: value(PROVED_TRAILER)?.map(str::parse).transpose()?,
+            squashed: value(SQUASHED_TRAILER)?.map(String::from),
         })
     }
 }
@@ -102,7 +106,11 @@ fn merge_facts(
 /// Opens a commit that holds a verdict. Its own tree and parent are used, whatever the verdict says.
 fn open_proved(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<ReplayTarget> {
     let text = repo.commit_text(commit)?;
-    let ShipTrailers { verdict, attestation, excludes, .. } = ShipTrailers::parse(&text.message)?;
+    let ShipTrailers { verdict, attestation, excludes, squashed, .. } = ShipTrailers::parse(&text.message)?;
+    if let Some(id) = squashed.filter(|_| verdict.is_none()) {
+        return Err(Error::new("it was squashed, so it has neither its seal nor its verdict")
+            .hint(format!("replay a bundle; where it was shipped, make one with `spike-seal bundle {} -o FILE`", text::shell_word(&id))));
+    }
     let (Some(recorded), &[seal]) = (verdict, &text.parents[..]) else {
         return Err(Error::new("it does not hold a verdict").hint(format!(
             "name a commit that `ship` made on its seal (git log --grep '^{VERDICT_TRAILER}:'), or a bundle"

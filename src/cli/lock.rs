@@ -4,7 +4,7 @@ use super::args::Global;
 use super::render::{LISTED, more};
 use super::ui::{Exit, GOOD, STRONG, Ui};
 use crate::envelope::Expect;
-use crate::spike::lock;
+use crate::spike::{Subject, lock};
 use crate::store::Project;
 use crate::{Result, files, text};
 
@@ -25,6 +25,15 @@ pub struct Args {
     /// Skip the pre-commit and commit-msg hooks, as when one runs the tests
     #[arg(long)]
     no_verify: bool,
+    /// Keep the seal under a ref of its own; your branch, index and files stay as they are
+    #[arg(long)]
+    detach: bool,
+    /// Leave your other uncommitted changes out of the seal
+    #[arg(long)]
+    allow_dirty: bool,
+    /// The commit's subject
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<Subject>,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
@@ -34,7 +43,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let options = lock::LockOptions { expect, sign: args.sign.map(|key| files::resolve(&key)) };
     let folder = global.envelope(&project)?;
     let addenda =
-        lock::LockAddenda { solution: args.solution.as_deref(), skips_hooks: args.no_verify };
+        lock::LockAddenda { solution: args.solution.as_deref(), skips_hooks: args.no_verify, detaches: args.detach, allows_dirty: args.allow_dirty, subject: args.message.as_ref() };
     let seal = || lock::seal_and_commit(&project, &folder, &options, &addenda, ui);
     let full = project.mending(ui, seal)?;
     let locked = &full.base;
@@ -62,7 +71,11 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
                 .total
                 .map_or("off".to_owned(), |total| format!("{} from `open`", text::seconds(total))),
         );
-        page.field("commit", locked.seal.commit.short()).end();
+        if !full.left_out.is_empty() {
+            page.field("left out", text::some_of(&full.left_out, 8));
+        }
+        let detached = full.reference.as_ref().map(|name| format!(", on no branch ({name})"));
+        page.field("commit", locked.seal.commit.short() + &detached.unwrap_or_default()).end();
         page.line(format_args!(
             "Next: spike-seal run{0} -- AGENT, or by hand: cd \"$(spike-seal open{0})\"",
             global.envelope_flag()

@@ -93,7 +93,7 @@ pub mod shipped {
 
     impl Trailers {
         pub fn parse(message: &str) -> Result<Self> {
-            let ShipTrailers { verdict, attestation, excludes, proved } =
+            let ShipTrailers { verdict, attestation, excludes, proved, .. } =
                 ShipTrailers::parse(message)?;
             Ok(Self { verdict: verdict.map(|full| full.base), attestation, excludes, proved })
         }

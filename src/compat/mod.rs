@@ -3,6 +3,7 @@
 //! Each module here is re-exported from the released path, and nothing else in the crate uses it.
 
 pub mod audit;
+mod git;
 pub mod proof;
 mod report;
 pub mod rules;

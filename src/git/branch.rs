@@ -9,6 +9,21 @@ impl Repo {
         Ok(name != "HEAD" && !name.starts_with('-') && check.optional()?.is_some())
     }
 
+    /// Refuses a name that a new branch cannot have.
+    pub(crate) fn require_new_branch(&self, name: &str) -> Result<()> {
+        let refuse = |problem: String| Err(Error::new(problem).hint("give --branch another name"));
+        if !self.is_branch_name(name)? {
+            return refuse(format!("`{name}` cannot be the name of a branch"));
+        }
+        let all = self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
+        // `fix` and `fix/rows` cannot both exist.
+        let holds = |outer: &str, inner: &str| format!("{inner}/").starts_with(&format!("{outer}/"));
+        match all.line()?.lines().find(|other| holds(other, name) || holds(name, other)) {
+            Some(other) => refuse(format!("the branch {other} already exists")),
+            None => Ok(()),
+        }
+    }
+
     pub fn branch_tip(&self, name: &str) -> Result<Option<Id>> {
         self.find_commit(&full(name))
     }

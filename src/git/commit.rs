@@ -1,99 +1,51 @@
-//! The calls that change the user's branch, made as the user would make them.
+//! Making commits in the user's repository, and moving its refs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Git, Id, Repo};
-use crate::error::Context;
-use crate::{Error, RepoPath, Result, files, text};
-
-/// A copy of the index, to put back if a commit is refused.
-pub struct SavedIndex {
-    file: PathBuf,
-    content: Option<Vec<u8>>,
-}
-
-impl SavedIndex {
-    pub fn restore(&self) -> Result<()> {
-        match &self.content {
-            Some(content) => files::replace(&self.file, content),
-            None => files::remove(&self.file),
-        }
-    }
-}
+use crate::{Error, Result, text};
 
 impl Repo {
-    pub fn save_index(&self) -> Result<SavedIndex> {
-        let file = self.git_path("index")?;
-        Ok(SavedIndex {
-            content: files::if_present(std::fs::read(&file)).cannot("read", &file)?,
-            file,
+    /// Makes a commit on no branch, signed if the user signs their commits.
+    pub fn commit_tree(&self, tree: Id, parents: &[Id], message: &str) -> Result<Id> {
+        self.commit_tree_with(tree, parents, message, None)
+    }
+
+    /// The same, or signed with the SSH key `key`.
+    pub(crate) fn commit_tree_with(
+        &self,
+        tree: Id,
+        parents: &[Id],
+        message: &str,
+        key: Option<&Path>,
+    ) -> Result<Id> {
+        let sign = key.is_some() || self.flag("commit.gpgsign")?.unwrap_or(false);
+        let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
+        let commit = self.signing_with(key).args(["commit-tree", &tree.to_string()]).args(parents);
+        commit.args(sign.then_some("-S")).stdin(message).id()
+    }
+
+    /// Starts a call that signs as the user does, or with the SSH key `key`.
+    pub(crate) fn signing_with(&self, key: Option<&Path>) -> Git {
+        key.iter().fold(self.git().may_prompt(), |git, key| {
+            let git = git.set("gpg.format=ssh").set("commit.gpgsign=true");
+            git.set(format!("user.signingkey={}", key.display()))
         })
     }
 
-    /// Returns the tree that committing `paths` as they are on disk would give. The index is not
-    /// touched.
-    pub fn draft_tree(&self, paths: &[RepoPath]) -> Result<Id> {
-        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let (real, index) = (self.git_path("index")?, scratch.path().join("index"));
-        let git = || self.git().frugal().index(&index).set("core.splitIndex=false");
-        match real.exists() {
-            // With its time, by which git knows which entries it may trust.
-            true => files::copy(&real, &index)?,
-            false => git().args(["read-tree", "HEAD"]).run()?,
+    /// Moves the branch from `from` to `to`, leaving the index and the files as they are.
+    pub(crate) fn move_head(&self, from: Id, to: Id, reason: &str) -> Result<()> {
+        let update = self.git().args(["update-ref", "-m", reason, "HEAD"]);
+        update.args([to.to_string(), from.to_string()]).run()
+    }
+
+    /// Points a ref of ours at a commit, or removes it.
+    pub(crate) fn set_ref(&self, name: &str, to: Option<Id>) -> Result<()> {
+        let update = self.git().args(["update-ref", "--no-deref"]);
+        match to {
+            Some(commit) => update.args([name, &commit.to_string()]).run(),
+            None => update.args(["-d", name]).run(),
         }
-        stage(git(), paths)?;
-        git().arg("write-tree").id()
-    }
-
-    /// Stages `paths`, ignored or not, and gives the tree that the index now holds.
-    pub fn stage(&self, paths: &[RepoPath]) -> Result<Id> {
-        stage(self.git().frugal(), paths)?;
-        self.git().arg("write-tree").id()
-    }
-
-    /// Commits the index with the user's hooks and signing, or signed with the SSH key `sign`.
-    pub fn commit_index(&self, message: &str, sign: Option<&Path>) -> Result<Id> {
-        self.commit_index_with(message, sign, &[])
-    }
-
-    /// The same, with further flags for `git commit`.
-    pub(crate) fn commit_index_with(
-        &self,
-        message: &str,
-        sign: Option<&Path>,
-        flags: &[&str],
-    ) -> Result<Id> {
-        let mut git = self.git().may_prompt().set("gc.auto=0").set("maintenance.auto=false");
-        if let Some(key) = sign {
-            git = git
-                .set("gpg.format=ssh")
-                .set("commit.gpgsign=true")
-                .set(format!("user.signingkey={}", key.display()));
-        }
-        git.args(["commit", "-q", "--cleanup=whitespace", "-m", message]).args(flags).run()?;
-        self.head()
-    }
-
-    /// Moves the branch back from `from` to `to`, leaving the files as they are.
-    pub fn undo_commit(&self, from: Id, to: Id) -> Result<()> {
-        self.git()
-            .args([
-                "update-ref",
-                "-m",
-                "spike-seal: undo",
-                "HEAD",
-                &to.to_string(),
-                &from.to_string(),
-            ])
-            .run()
-    }
-
-    /// Makes a commit on no branch, signed if the user signs their commits.
-    pub fn commit_tree(&self, tree: Id, parents: &[Id], message: &str) -> Result<Id> {
-        let sign = self.flag("commit.gpgsign")?.unwrap_or(false);
-        let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
-        let commit = self.git().may_prompt().args(["commit-tree", &tree.to_string()]).args(parents);
-        commit.args(sign.then_some("-S")).stdin(message).id()
     }
 
     /// Applies the change from the tree `base` to the tree `theirs` onto `ours`. A conflict is an
@@ -121,10 +73,4 @@ impl Repo {
             ))),
         }
     }
-}
-
-fn stage(git: Git, paths: &[RepoPath]) -> Result<()> {
-    git.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
-        .stdin_paths(paths)
-        .run()
 }

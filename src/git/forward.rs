@@ -5,17 +5,30 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Id, Repo};
+use super::{Id, Repo, index};
 use crate::error::Context;
 use crate::{Error, RepoPath, Result, files};
 
 /// In the git folder, while the checkout is being moved: a second name for each file that may go.
 const SPARES: &str = "spike-seal-spares";
 
+/// A move of the branch and the files.
+pub(crate) struct Advance {
+    /// HEAD, or an ancestor of it to go back to first.
+    pub from: Id,
+    /// A descendant of that.
+    pub to: Id,
+    /// Files that stay as they are, whatever the commit holds.
+    pub kept: Vec<RepoPath>,
+    /// Files that may be overwritten, though they are not committed.
+    pub replaced: Vec<RepoPath>,
+}
+
 impl Repo {
-    /// Moves the branch and the files forward to `commit`. Git refuses to overwrite local edits.
-    pub fn fast_forward(&self, commit: Id) -> Result<()> {
-        let changed = self.paths_between(self.head()?, commit)?;
+    /// Makes the move. Git refuses to overwrite any other local edit.
+    pub(crate) fn advance(&self, advance: &Advance) -> Result<()> {
+        let (head, &Advance { from, to, .. }) = (self.head()?, advance);
+        let changed = [self.paths_between(from, to)?, advance.replaced.clone()].concat();
         let with_folders =
             changed.iter().flat_map(|path| path.ancestors().skip(1).chain([path.clone()]));
         let paths: BTreeSet<RepoPath> = with_folders.collect();
@@ -30,29 +43,41 @@ impl Repo {
         });
         let before =
             before.collect::<Result<Vec<_>>>().inspect_err(|_| _ = files::remove(&spares))?;
-        let outcome = match self.merge_forward(commit) {
-            Err(error) if self.head()? != commit => Err(undo(&before, error, &spares)?),
+        let outcome = match self.merge_forward(head, advance) {
+            Err(error) if self.head()? != to => {
+                let error = undo(&before, &advance.replaced, error, &spares)?;
+                if from != head && self.head()? == from {
+                    self.move_head(from, head, "spike-seal: undo")?;
+                }
+                Err(error)
+            }
             _ => Ok(()),
         };
         files::remove(&spares).and(outcome)
     }
 
-    fn merge_forward(&self, commit: Id) -> Result<()> {
+    fn merge_forward(&self, head: Id, advance: &Advance) -> Result<()> {
+        if advance.from != head {
+            self.move_head(head, advance.from, "spike-seal: squash")?;
+        }
+        index::reset(self.git().frugal(), advance.to, &advance.kept)?;
+        index::restore(self.git().frugal(), advance.to, &advance.replaced)?;
         let settings = ["gc.auto=0", "maintenance.auto=false", "merge.verifySignatures=false"];
         let merge = settings.into_iter().fold(self.git().frugal(), |git, setting| git.set(setting));
         let flags =
             ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit"];
-        merge.args(["merge", "-q"]).args(flags).arg(commit.to_string()).run()
+        merge.args(["merge", "-q"]).args(flags).arg(advance.to.to_string()).run()
     }
 }
 
 /// Puts every path back after a merge that failed with `error`. Gives that error with its way out.
-fn undo(before: &[Before<'_>], error: Error, spares: &Path) -> Result<Error> {
+fn undo(before: &[Before<'_>], replaced: &[RepoPath], error: Error, spares: &Path) -> Result<Error> {
     let put_back = || {
         let mut touched = 0;
         // The last is the index, which git may have refreshed before it refused.
         for (from_end, path) in before.iter().rev().enumerate() {
-            touched += usize::from(path.clear()? && from_end > 0);
+            let is_gits = from_end > 0 && !replaced.iter().any(|it| it.is_within(&path.path));
+            touched += usize::from(path.clear()? && is_gits);
         }
         before.iter().try_for_each(Before::restore).map(|()| touched > 0)
     };

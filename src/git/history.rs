@@ -105,6 +105,12 @@ impl Repo {
         tips.lines().map(str::parse).collect()
     }
 
+    /// Whether a remote branch had this commit when it was last fetched or pushed.
+    pub(crate) fn is_pushed(&self, commit: Id) -> Result<bool> {
+        let ask = self.git().args(["for-each-ref", "--count=1", "--contains", &commit.to_string()]);
+        Ok(!ask.arg("refs/remotes").line()?.is_empty())
+    }
+
     /// Returns the name of a remote's default branch, and its tip as last fetched.
     pub fn default_branch(&self, remote: &str) -> Result<Option<(String, Id)>> {
         let head = format!("refs/remotes/{remote}/HEAD");

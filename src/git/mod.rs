@@ -11,7 +11,9 @@ mod failure;
 mod filters;
 mod forward;
 mod history;
+mod hooks;
 mod id;
+mod index;
 mod ingest;
 mod inspect;
 mod leftovers;
@@ -29,6 +31,8 @@ mod worktree;
 
 pub use command::{Git, version};
 pub use filters::Filters;
+pub(crate) use forward::Advance;
+pub(crate) use index::ScratchIndex;
 pub use id::{Entry, Id, Mode};
 pub use ingest::Ingest;
 pub(crate) use leftovers::Leftovers;

@@ -249,6 +249,11 @@ impl Repo {
             return Err(Error::new(format!("a {what} is in progress"))
                 .hint(format!("finish it, or run `git {what} --abort`")));
         }
+        self.require_identity()
+    }
+
+    /// Refuses unless git knows who makes a commit.
+    pub(crate) fn require_identity(&self) -> Result<()> {
         for who in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
             if self.git().args(["var", who]).run_expecting(&[0, 128])?.0 != 0 {
                 return Err(Error::new("git has no identity to commit with")

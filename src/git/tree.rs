@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Entry, Id, Mode, Objects};
+use super::{Entry, Id, LARGE_BLOB, Mode, Objects};
 use crate::error::Context;
 use crate::path::MAX_DEPTH;
 use crate::{Error, RepoPath, Result};
@@ -227,6 +227,28 @@ impl Objects {
         let (_, added, deleted) =
             patch.and_then(|patch| patch.line_stats()).context("cannot compare two files")?;
         Ok((added as u64, deleted as u64))
+    }
+
+    /// Applies the change from `base` to `theirs` onto `ours`, unless it conflicts or is not text.
+    pub(crate) fn merge_file(&self, base: Entry, ours: Entry, theirs: Entry) -> Result<Option<Entry>> {
+        let read = |entry: Entry| match entry.mode.is_file() {
+            true => self.blob(entry.id, LARGE_BLOB),
+            false => Ok(None),
+        };
+        let [Some(old), Some(one), Some(other)] = [read(base)?, read(ours)?, read(theirs)?] else {
+            return Ok(None);
+        };
+        let [old, one, other] = [&old, &one, &other].map(|content| {
+            let mut input = git2::MergeFileInput::new();
+            input.content(content);
+            input
+        });
+        let merged = git2::merge_file(&old, &one, &other, None).context("cannot merge two files")?;
+        if !merged.is_automergeable() {
+            return Ok(None);
+        }
+        let mode = if theirs.mode == base.mode { ours.mode } else { theirs.mode };
+        Ok(Some(Entry { mode, id: self.write_blob(merged.content())? }))
     }
 
     /// Writes the change from one tree to another, as a patch that `git apply` takes.

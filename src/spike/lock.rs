@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{draft, seal_commit};
+use super::draft::{self, Draft};
+use super::seal_commit::SealCommit;
+use super::subject::{self, Subject};
+use super::commit_hooks;
 pub use crate::compat::lock::*;
-use crate::envelope::{Baseline, Expect, SEAL, SealedTree};
-use crate::git::Filters;
+use crate::envelope::{Baseline, Expect, SealedTree};
+use crate::git::{Filters, Id, Objects};
 use crate::judge::{self, SealOptions, SealedDraft, Solution};
 use crate::rules::{JudgedBy, SealInfo, may_fail};
-use crate::store::{Project, Sealed};
-use crate::{Digest, Error, Progress, RepoPath, Result, files};
+use crate::store::{DETACHED_TRAILER, DetachedRef, Project, Sealed};
+use crate::{Digest, Error, Progress, RepoPath, Result, files, text};
 
 #[derive(Debug, Clone, Default)]
 pub struct LockOptions {
@@ -28,6 +31,11 @@ pub(crate) struct LockAddenda<'a> {
     pub solution: Option<&'a Path>,
     /// Commit without the `pre-commit` and `commit-msg` hooks.
     pub skips_hooks: bool,
+    /// Keep the seal under a ref of its own, and leave the checkout alone.
+    pub detaches: bool,
+    /// Leave other uncommitted changes out of the seal, in place of refusing.
+    pub allows_dirty: bool,
+    pub subject: Option<&'a Subject>,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,6 +63,11 @@ pub(crate) struct FullLocked {
     pub may_fail: Vec<String>,
     /// The guard's command, whether it was set or chosen.
     pub guard: Option<String>,
+    /// The uncommitted changes that are not in the seal.
+    pub left_out: Vec<RepoPath>,
+    /// The ref of a detached seal.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
 }
 
 /// A failing test, or a file that did not load.
@@ -70,7 +83,7 @@ pub(crate) fn seal_and_commit(
     project: &Project,
     folder: &RepoPath,
     options: &LockOptions,
-    &LockAddenda { solution, skips_hooks }: &LockAddenda<'_>,
+    addenda: &LockAddenda<'_>,
     progress: &dyn Progress,
 ) -> Result<FullLocked> {
     let (repo, store) = (&project.repo, &project.store);
@@ -82,7 +95,7 @@ pub(crate) fn seal_and_commit(
         return Err(Error::new(format!("the key {} does not exist", key.display()))
             .hint("name an SSH private key, or the public half of one that your agent holds"));
     }
-    let solution = solution.map(|typed| Solution::read(repo, head, folder, typed)).transpose()?;
+    let solution = addenda.solution.map(|typed| Solution::read(repo, head, folder, typed)).transpose()?;
     project.recover_aloud(progress)?;
     project.sweep()?;
     let objects = store.objects(head)?;
@@ -90,8 +103,8 @@ pub(crate) fn seal_and_commit(
         store.compact(&objects)?;
     }
     let _writing = store.writing_objects()?;
-    let (draft, exam, paths) = draft::draft(project, &objects, folder)?;
-    let filters = Filters::capture(repo, &objects, draft)?;
+    let (draft, message) = prepare(project, &objects, folder, addenda, progress)?;
+    let filters = Filters::capture(repo, &objects, draft.tree)?;
     let expect = Some(options.expect);
     let how = SealOptions {
         head,
@@ -103,33 +116,57 @@ pub(crate) fn seal_and_commit(
     };
     let sealed = judge::seal_tree(
         project,
-        SealedTree { objects: &objects, id: draft },
-        &exam,
+        SealedTree { objects: &objects, id: draft.tree },
+        &draft.exam,
         how,
         progress,
     )?;
 
     let _changing = store.changing_checkout()?;
-    let commit = seal_commit::commit(
-        project,
-        &exam,
-        &sealed,
-        paths,
-        head,
-        seal_commit::Committing { sign: options.sign.as_deref(), skips_hooks },
-        progress,
-    )?;
+    let (objects, message, sign) = (&objects, &message, options.sign.as_deref());
+    let commit = SealCommit { repo, objects, draft: &draft, sealed: &sealed, head, message, sign };
+    let commit = if addenda.detaches { commit.detach()? } else { commit.put_on_branch(progress)? };
     objects.import(repo, commit)?;
     Sealed::remember(store, commit, folder, &filters)?;
     store.tag(repo);
-    for path in
-        sealed.seal.files.keys().filter(|path| path.is_within(folder)).chain([&folder.join(SEAL)])
-    {
-        let file = path.under(&repo.root);
-        files::set_mode(&file, if crate::process::is_executable(&file) { 0o555 } else { 0o444 })?;
+    if let Some(sandbox) = sealed.proved_sandbox {
+        files::write(&store.proved_sandbox(commit, sandbox), "")?;
     }
-    let SealedDraft { seal, baseline, messages, proved_sandbox, .. } = sealed;
-    proved_sandbox.map_or(Ok(()), |it| files::write(&store.proved_sandbox(commit, it), ""))?;
+    let reference = addenda.detaches.then(|| DetachedRef::of(repo, folder).name);
+    Ok(describe(draft, sealed, commit, reference))
+}
+
+/// Returns the tree to seal and the commit's message, once the user's hooks have had their say.
+fn prepare(
+    project: &Project,
+    objects: &Objects,
+    folder: &RepoPath,
+    addenda: &LockAddenda<'_>,
+    progress: &dyn Progress,
+) -> Result<(Draft, String)> {
+    let (repo, mut draft) = (&project.repo, draft::draft(project, objects, folder)?);
+    if !addenda.allows_dirty {
+        draft.require_clean()?;
+    }
+    let subjects = subject::for_seal(&repo.root, &draft.exam.hypothesis.claim, addenda.subject)?;
+    if addenda.detaches {
+        return Ok((draft, format!("{}\n\n{DETACHED_TRAILER}\n", subjects[0])));
+    }
+    if !addenda.skips_hooks {
+        let rewritten = commit_hooks::format_and_check(repo, &draft.paths)?;
+        if !rewritten.is_empty() {
+            let rewritten = text::some_of(rewritten, 5);
+            progress.warn(&format!("your pre-commit hook rewrote {rewritten}, which is sealed in its new form"));
+            draft = draft::draft(project, objects, folder)?;
+        }
+    }
+    let messages = subjects.into_iter().map(|subject| subject + "\n");
+    Ok((draft, commit_hooks::accepted_message(repo, messages, !addenda.skips_hooks)?))
+}
+
+/// Says what has been sealed.
+fn describe(draft: Draft, sealed: SealedDraft, commit: Id, reference: Option<String>) -> FullLocked {
+    let (Draft { exam, left_out, .. }, SealedDraft { seal, baseline, messages, .. }) = (draft, sealed);
     let addenda = &baseline.addenda;
     let failures = baseline.base.proof.results.iter().flat_map(|results| results.failures());
     let forgiven = failures.map(|failure| failure.0).filter(|id| may_fail::covers(addenda, id));
@@ -145,7 +182,7 @@ pub(crate) fn seal_and_commit(
     let test_by_test = baseline.base.proof.results.is_some();
     let base = Locked {
         claim: exam.hypothesis.claim.clone(),
-        envelope: folder.clone(),
+        envelope: exam.folder.clone(),
         test_by_test,
         baseline: baseline.base,
         frozen: seal.files.keys().cloned().collect(),
@@ -159,5 +196,5 @@ pub(crate) fn seal_and_commit(
         total: exam.policy.clock.total.map(|total| total.as_secs_f64()),
     };
     let judged_by = JudgedBy::of(test_by_test, baseline.addenda.by_file);
-    Ok(FullLocked { base, judged_by, targets, may_fail, guard })
+    FullLocked { base, judged_by, targets, may_fail, guard, left_out, reference }
 }

@@ -1,7 +1,9 @@
 //! The life of a spike: init, lock, open, run, verify, and ship or kill.
 
 mod choices;
+mod commit_hooks;
 mod draft;
+mod here;
 pub mod init;
 mod kill;
 pub mod lock;
@@ -11,10 +13,13 @@ pub mod run;
 mod seal_commit;
 pub mod ship;
 pub mod status;
+mod subject;
 mod template;
 mod turn;
 pub mod verify;
 
+pub(crate) use here::open_here;
+pub(crate) use subject::Subject;
 pub use kill::{Closed, kill, retire};
 pub(crate) use kill::{KilledAll, Remains, kill_all, project_to_purge};
 

@@ -10,7 +10,7 @@ use crate::git::{Repo, Standalone};
 use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::sandbox::Sandbox;
 use crate::store::{
-    Layout, Project, Record, Sealed, Spike, State, Store, fresh_id, mark_git_folder,
+    Layout, Project, Record, Sealed, Spike, State, Store, mark_git_folder,
 };
 use crate::workspace::Snapshot;
 use crate::workspace::blind::{self, Disguise};
@@ -78,34 +78,12 @@ impl<'a> NewWorkspace<'a> {
         setup_in: Option<&Sandbox>,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let (repo, store, contract) = (&project.repo, &project.store, sealed.valid()?);
+        let Project { repo, store, .. } = project;
         project.recover_aloud(progress)?;
         judge::confirm_red_before_work(project, sealed, setup_in, progress)?;
-        let id = std::iter::repeat_with(fresh_id)
-            .find(|id| !store.spike_dir(id).exists() && !store.closed_dir(id).exists())
-            .unwrap_or_default();
-        let (workspace, scratch) = place(project, &id, layout, dir)?;
-        let record = Record {
-            schema: Version,
-            state: State::Opening,
-            repo: repo.clone(),
-            envelope: sealed.folder.clone(),
-            seal: sealed.info.commit,
-            claim: contract.hypothesis.claim.clone(),
-            workspace,
-            layout,
-            scratch,
-            opened_at: Moment::now(),
-            global_excludes: repo.global_excludes()?,
-            autocrlf: repo.converts_line_ends()?,
-            borrowed: borrow::fingerprints(&repo.root, &contract.policy.setup.borrow)?,
-            disguise: Disguise::default(),
-            confinement: None,
-            agent: None,
-            shipped_as: None,
-            unverified: None,
-            id,
-        };
+        let id = store.unused_id();
+        let place = place(project, &id, layout, dir)?;
+        let record = new_record(project, sealed, id, layout, place)?;
         let lock = Some(Lock::exclusive(&store.spike_dir(&record.id).join("lock"))?);
         let mut new = Self { project, record, named: dir.map(|_| progress), lock };
         store.save(&new.record)?;
@@ -222,6 +200,38 @@ impl Drop for NewWorkspace<'_> {
     }
 }
 
+/// The record of a spike that is being opened, with its workspace and temporary folders at `place`.
+pub(super) fn new_record(
+    project: &Project,
+    sealed: &Sealed,
+    id: String,
+    layout: Layout,
+    (workspace, scratch): (PathBuf, Vec<PathBuf>),
+) -> Result<Record> {
+    let (repo, contract) = (&project.repo, sealed.valid()?);
+        Ok(Record {
+            schema: Version,
+            state: State::Opening,
+            repo: repo.clone(),
+            envelope: sealed.folder.clone(),
+            seal: sealed.info.commit,
+            claim: contract.hypothesis.claim.clone(),
+            workspace,
+            layout,
+            scratch,
+            opened_at: Moment::now(),
+            global_excludes: repo.global_excludes()?,
+            autocrlf: repo.converts_line_ends()?,
+            borrowed: borrow::fingerprints(&repo.root, &contract.policy.setup.borrow)?,
+            disguise: Disguise::default(),
+            confinement: None,
+            agent: None,
+            shipped_as: None,
+            unverified: None,
+            id,
+        })
+}
+
 /// Where the workspace goes, and the temporary folder around it, if it has one.
 fn place(
     project: &Project,
@@ -242,7 +252,7 @@ fn place(
         Err(Error::new(format!("{} {problem}", dir.display())).hint(hint))
     };
     if dir.starts_with(&project.repo.root) || dir.starts_with(&project.repo.common_dir) {
-        return refuse("is inside the repository", "name a folder outside it, or none");
+        return refuse("is inside the repository", "name a folder outside it, or work in the checkout with --here");
     }
     if files::exists(&dir) && (!dir.is_dir() || !files::list(&dir)?.is_empty()) {
         return refuse("already exists, and is not an empty folder", "name a new folder, or none");

@@ -1,122 +1,111 @@
-//! Committing a seal in the user's checkout, with their hooks and signing.
+//! The commit of a seal: on the user's branch, or under a ref of its own.
 
+use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
-use crate::envelope::{BASELINE, Exam, SEAL};
+use super::draft::Draft;
+use crate::envelope::{BASELINE, SEAL};
 use crate::error::Context;
-use crate::git::Id;
+use crate::git::{Id, Objects, Repo, ScratchIndex};
 use crate::judge::SealedDraft;
-use crate::store::Project;
-use crate::{Error, Progress, RepoPath, Result, files, text};
+use crate::store::DetachedRef;
+use crate::{Error, Progress, RepoPath, Result, files};
 
-/// How the commit is made.
-#[derive(Clone, Copy)]
-pub struct Committing<'a> {
+/// A seal that is ready to be committed on `head`.
+pub(super) struct SealCommit<'a> {
+    pub repo: &'a Repo,
+    pub objects: &'a Objects,
+    pub draft: &'a Draft,
+    pub sealed: &'a SealedDraft,
+    pub head: Id,
+    pub message: &'a str,
     /// An SSH key to sign it with.
     pub sign: Option<&'a Path>,
-    pub skips_hooks: bool,
 }
 
-/// The commit's subject, as a Conventional Commit where the project's hooks check for that.
-fn subject(root: &Path, claim: &str) -> Result<String> {
-    let asks_for_it = |file: &PathBuf| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let lists_tools = ["package.json", ".pre-commit-config.yaml"].contains(&&*name);
-        let listed =
-            lists_tools.then(|| files::read_typed(file).ok()).flatten().unwrap_or_default();
-        let checkers = ["commitlint", "conventional-pre-commit", "commitizen"];
-        checkers.iter().any(|checker| name.contains(checker) || listed.contains(checker))
-    };
-    Ok(match files::list(root)?.iter().any(asks_for_it) {
-        true => format!("test: seal {}", text::shorten(claim, 60).trim_end_matches('.')),
-        false => format!("seal: {claim}"),
-    })
-}
-
-/// Writes the seal into the checkout and commits it, or puts everything back.
-pub fn commit(
-    project: &Project,
-    exam: &Exam,
-    sealed: &SealedDraft,
-    mut paths: Vec<RepoPath>,
-    head: Id,
-    Committing { sign, skips_hooks }: Committing<'_>,
-    progress: &dyn Progress,
-) -> Result<Id> {
-    let repo = &project.repo;
-    let moved = |what: &str| {
-        Error::new(format!("{what} changed while the proof ran"))
-            .hint("run `spike-seal lock` again")
-    };
-    if repo.head()? != head {
-        return Err(moved("HEAD"));
+impl SealCommit<'_> {
+    /// Keeps it under its ref. The branch, the index and the files stay as they are.
+    pub fn detach(&self) -> Result<Id> {
+        let commit = self.write()?;
+        self.detached_ref().set(commit).map(|()| commit)
     }
-    let written = [
-        (exam.folder.join(BASELINE), sealed.baseline.to_bytes()?),
-        (exam.folder.join(SEAL), sealed.seal.to_bytes()),
-    ];
-    let before = written.iter().map(|(path, _)| {
-        let file = path.under(&repo.root);
-        let found = files::if_present(
-            file.metadata().and_then(|about| Ok((std::fs::read(&file)?, about.permissions()))),
-        )
-        .cannot("read", &file)?;
-        Ok((file, found))
-    });
-    let (before, index) = (before.collect::<Result<Vec<_>>>()?, repo.save_index()?);
-    paths.extend(written.iter().map(|file| file.0.clone()));
-    let attempt = || {
-        files::list(&exam.folder.under(&repo.root))?
-            .iter()
-            .filter(|file| files::is_partial(file))
-            .try_for_each(|file| files::remove(file))?;
-        written
-            .iter()
-            .try_for_each(|(path, content)| files::replace(&path.under(&repo.root), content))?;
-        if repo.stage(&paths)? != sealed.tree {
-            return Err(moved("a frozen or staged file"));
+
+    /// Writes the seal into the checkout and commits it there, or puts everything back.
+    pub fn put_on_branch(&self, progress: &dyn Progress) -> Result<Id> {
+        let Self { repo, head, sealed, .. } = *self;
+        if repo.head()? != head {
+            return Err(changed_meanwhile("HEAD"));
         }
-        let message = subject(&repo.root, &text::escape(&exam.hypothesis.claim))?;
-        let flags = skips_hooks.then_some("--no-verify");
-        let commit = repo.commit_index_with(&message, sign, flags.as_slice()).map_err(|error| match error.hint {
-            Some(_) => error,
-            None => error.hint("satisfy the hook or mend the signing set-up, then lock again; a hook that runs the tests cannot pass a red one, so skip it with `spike-seal lock --no-verify`"),
+        let (commit, folder) = (self.write()?, &self.draft.exam.folder);
+        let written = [
+            (folder.join(BASELINE), sealed.baseline.to_bytes()?),
+            (folder.join(SEAL), sealed.seal.to_bytes()),
+        ];
+        let before = written.iter().map(|(path, _)| SavedFile::of(path.under(&repo.root)));
+        let (before, index) = (before.collect::<Result<Vec<_>>>()?, repo.save_index()?);
+        self.move_branch(commit, &written).inspect_err(|_| {
+            let restored = before.iter().try_for_each(SavedFile::restore);
+            if let Err(error) = restored.and_then(|()| index.restore()) {
+                progress.warn(&format!("could not put everything back: {error}"));
+            }
         })?;
-        let altered = repo.paths_between(sealed.tree, commit)?;
-        if altered.is_empty() {
-            return Ok(commit);
-        }
-        repo.undo_commit(commit, head)?;
-        Err(Error::new(format!(
-            "a git hook changed {} while committing, so the seal would not match",
-            text::some_of(altered, 5)
-        ))
-        .hint(
-            "the commit was undone and the hook's edit is in your tree; review it, then lock again",
-        ))
-    };
-    let commit = attempt().inspect_err(|_| {
-        let restore =
-            |(file, found): &(PathBuf, Option<(Vec<u8>, std::fs::Permissions)>)| match found {
-                Some((content, mode)) => files::replace(file, content).and_then(|()| {
-                    std::fs::set_permissions(file, mode.clone()).cannot("restore", file)
-                }),
-                None => files::remove(file),
-            };
-        if let Err(error) = before.iter().try_for_each(restore).and_then(|()| index.restore()) {
-            progress.warn(&format!("could not put everything back: {error}"));
-        }
-    })?;
-    let touched: Vec<RepoPath> = repo
-        .dirty_paths()?
-        .into_iter()
-        .filter(|path| sealed.seal.files.contains_key(path))
-        .collect();
-    if !touched.is_empty() {
-        progress.warn(&format!(
-            "a git hook changed {} in your tree; the seal holds the version from before",
-            text::some_of(touched, 5)
-        ));
+        self.detached_ref().remove_if(|_| true)?;
+        repo.run_post_commit();
+        Ok(commit)
     }
-    Ok(commit)
+
+    fn move_branch(&self, commit: Id, written: &[(RepoPath, Vec<u8>)]) -> Result<()> {
+        let Self { repo, draft, .. } = *self;
+        let in_envelope = files::list(&draft.exam.folder.under(&repo.root))?;
+        in_envelope.iter().filter(|it| files::is_partial(it)).try_for_each(|it| files::remove(it))?;
+        let mut paths = draft.paths.clone();
+        for (path, content) in written {
+            files::replace(&path.under(&repo.root), content)?;
+            paths.push(path.clone());
+        }
+        if ScratchIndex::of_only(repo, &paths)?.tree()? != self.sealed.tree {
+            return Err(changed_meanwhile("a frozen file"));
+        }
+        repo.stage_paths(&paths)?;
+        let subject = self.message.lines().next().unwrap_or_default();
+        repo.move_head(self.head, commit, &format!("commit: {subject}"))
+    }
+
+    /// Writes the commit into the repository, on no branch yet.
+    fn write(&self) -> Result<Id> {
+        let Self { repo, objects, sealed, .. } = *self;
+        objects.export_to(&objects.objects_of(sealed.tree, Some(self.draft.tree))?, repo)?;
+        let commit = repo.commit_tree_with(sealed.tree, &[self.head], self.message, self.sign);
+        commit.map_err(|error| match error.hint {
+            Some(_) => error,
+            None => error.hint("mend the signing set-up, then lock again"),
+        })
+    }
+
+    fn detached_ref(&self) -> DetachedRef<'_> {
+        DetachedRef::of(self.repo, &self.draft.exam.folder)
+    }
+}
+
+fn changed_meanwhile(what: &str) -> Error {
+    Error::new(format!("{what} changed while the proof ran")).hint("run `spike-seal lock` again")
+}
+
+/// What a file held, or that there was none.
+struct SavedFile {
+    file: PathBuf,
+    found: Option<(Vec<u8>, Permissions)>,
+}
+
+impl SavedFile {
+    fn of(file: PathBuf) -> Result<Self> {
+        let read = file.metadata().and_then(|it| Ok((std::fs::read(&file)?, it.permissions())));
+        Ok(Self { found: files::if_present(read).cannot("read", &file)?, file })
+    }
+
+    fn restore(&self) -> Result<()> {
+        let Some((content, mode)) = &self.found else { return files::remove(&self.file) };
+        files::replace(&self.file, content)?;
+        std::fs::set_permissions(&self.file, mode.clone()).cannot("restore", &self.file)
+    }
 }

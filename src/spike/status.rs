@@ -117,7 +117,7 @@ fn one(project: &Project, record: Record, progress: &dyn Progress) -> Result<Ful
         let (contract, used) = (sealed.valid()?, Moment::now().since(record.opened_at));
         let total = contract.policy.clock.total;
         seconds_left.set(total.map(|total| (total.as_secs_f64() - used.as_secs_f64()).floor()));
-        let changes = store.with_scan(&record, &sealed, |scan| scan.glance())?;
+        let changes = store.glance(&record, &sealed)?;
         let rules = ChangeRules::of(contract, contract.edition());
         Ok((changes.iter().filter_map(|change| rules.check(change)).collect(), changes))
     });

@@ -83,7 +83,7 @@ impl Submission {
         let writing = project.store.writing_objects()?;
         let candidate = match commit {
             Some((repo, commit)) => from_commit(&sealed, repo, commit, &record.global_excludes)?,
-            None => project.store.with_scan(record, &sealed, |scan| scan.candidate())?,
+            None => project.store.candidate(record, &sealed)?,
         };
         sealed.objects.keep(&candidates_of(&record.id), candidate.tree)?;
         drop(writing);
@@ -169,7 +169,7 @@ impl Submission {
             global_excludes: &self.global_excludes,
             origins: Origins {
                 checkout: Some(checkout),
-                workspace: record.map(|record| record.workspace.as_path()),
+                workspace: record.filter(|it| !it.is_in_place()).map(|it| it.workspace.as_path()),
             },
             sandbox: sandbox.as_ref(),
             pool: &project.pool(),

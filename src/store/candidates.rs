@@ -1,7 +1,8 @@
 //! From a spike's workspace to a stored candidate.
 
 use super::{Layout, Record, Sealed, Store};
-use crate::workspace::{Scan, Snapshot, blind};
+use crate::rules::Change;
+use crate::workspace::{Scan, Scanned, Snapshot, blind, describe};
 use crate::{Error, RepoPath, Result};
 
 /// The group of refs that keeps a spike's candidates.
@@ -10,8 +11,25 @@ pub fn candidates_of(spike: &str) -> String {
 }
 
 impl Store {
+    /// Stores a spike's workspace as a candidate tree.
+    pub(crate) fn candidate(&self, record: &Record, sealed: &Sealed) -> Result<Scanned> {
+        match record.is_in_place() {
+            true => self.checkout_candidate(record, sealed),
+            false => self.with_scan(record, sealed, |scan| scan.candidate()),
+        }
+    }
+
+    /// Lists the changed paths of a spike's workspace, as cheaply as can be.
+    pub(crate) fn glance(&self, record: &Record, sealed: &Sealed) -> Result<Vec<Change>> {
+        if !record.is_in_place() {
+            return self.with_scan(record, sealed, |scan| scan.glance());
+        }
+        let _writing = self.writing_objects()?;
+        describe(sealed.tree(), &self.checkout_candidate(record, sealed)?)
+    }
+
     /// Sets up the scan of a spike's workspace, from its record alone.
-    pub(crate) fn with_scan<T>(
+    fn with_scan<T>(
         &self,
         record: &Record,
         sealed: &Sealed,

@@ -50,6 +50,7 @@ impl Store {
             record.state = State::Closing(Ending::Killed);
             self.save(&record)?;
         }
+        let is_in_place = record.is_in_place();
         self.finish_closing(record, &ours)?;
         let (shown, kept) = (workspace.display(), self.closed_dir(&id));
         if has_saved {
@@ -57,7 +58,7 @@ impl Store {
                 "an interrupted command left the workspace {shown}, which is now removed; its work is saved in {}",
                 kept.display()
             ));
-        } else if files::exists(&workspace) {
+        } else if !is_in_place && files::exists(&workspace) {
             progress.warn(&format!("{shown} is left as it is: it is not known to be a workspace"));
         }
         Ok(())

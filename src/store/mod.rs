@@ -2,9 +2,11 @@
 
 mod candidates;
 mod closing;
+mod detached;
 mod evidence;
 mod folder;
 mod gc;
+mod in_place;
 mod mend;
 mod moved;
 mod place;
@@ -16,6 +18,7 @@ mod tag;
 mod whereabouts;
 
 pub(crate) use candidates::candidates_of;
+pub(crate) use detached::{DETACHED_TRAILER, DetachedRef};
 pub use evidence::{AGENT_LOG, ATTESTATION, Draft, PROOF_LOG, VERDICT};
 pub use folder::{Store, fresh_id, home};
 pub(crate) use gc::{GcItem, GcKind, GcOptions, collect_garbage};

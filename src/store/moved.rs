@@ -66,9 +66,10 @@ impl Store {
             old_common_dir.parent().zip(repo.common_dir.parent()).and_then(|(old, new)| {
                 Some(files::resolve(&new.join(record.repo.root.strip_prefix(old).ok()?)))
             });
-        let root =
-            moved_along.filter(|root| root.join(".git").exists()).unwrap_or(record.repo.root);
-        record.repo = Repo { root, common_dir: repo.common_dir.clone() };
+        let root = moved_along.filter(|root| root.join(".git").exists());
+        let root = root.unwrap_or_else(|| record.repo.root.clone());
+        self.unregister(&record)?;
+        record.move_to(Repo { root, common_dir: repo.common_dir.clone() });
         let ours = self.belongings(&record)?;
         if let Some((workspace, git_dir)) = ours.workspace.zip(ours.registration) {
             Repo::relink_worktree(&workspace, &git_dir)?;

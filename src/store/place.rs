@@ -100,6 +100,9 @@ impl Store {
     }
 
     pub(crate) fn belongings(&self, record: &Record) -> Result<Belongings> {
+        if record.is_in_place() {
+            return Ok(Belongings::default());
+        }
         // Such a worktree has no mark, or has none yet.
         let unmarked = record.state == State::Opening || self.place(&record.id).is_none();
         let begun_at = unmarked.then_some(record.seal);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, home};
+use super::{Store, fresh_id, home};
 use crate::error::Context;
 use crate::format::{Moment, Version};
 use crate::git::{Id, Repo};
@@ -42,6 +42,21 @@ pub struct Record {
     pub shipped_as: Option<Id>,
     /// Edits that were in the workspace at the end, and that no verdict covers.
     pub unverified: Option<Id>,
+}
+
+impl Record {
+    /// Whether its workspace is the user's own checkout, which must never be written or removed.
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.workspace == self.repo.root
+    }
+
+    /// Gives it to another checkout, or to the same one at a new path.
+    pub(crate) fn move_to(&mut self, repo: Repo) {
+        if self.is_in_place() {
+            self.workspace = repo.root.clone();
+        }
+        self.repo = repo;
+    }
 }
 
 /// `Opening` and `Closing` outlast a command only if it was killed; the next one finishes the job.
@@ -99,6 +114,10 @@ impl Store {
     pub fn save(&self, record: &Record) -> Result<()> {
         let file = self.spike_dir(&record.id).join(RECORD);
         match record.state {
+            // Earlier releases remove whatever folder a record names, so it names none.
+            _ if record.is_in_place() => {
+                files::keep_json(&file, &Record { workspace: PathBuf::new(), ..record.clone() })
+            }
             // No one has been told of it yet, so it need not outlast a power cut.
             State::Opening => files::write_json(&file, record).and_then(|()| self.register(record)),
             _ => files::keep_json(&file, record),
@@ -106,16 +125,36 @@ impl Store {
     }
 
     /// Lets commands in the record's workspace find it in this store.
-    pub(super) fn register(&self, record: &Record) -> Result<()> {
+    pub(crate) fn register(&self, record: &Record) -> Result<()> {
         let entry = WorkspaceEntry { store: self.dir.clone(), spike: record.id.clone() };
         files::write_json(&workspace_entry(&self.home, &record.workspace), &entry)
+    }
+
+    /// Undoes that, unless another spike has taken the workspace's path since.
+    pub(super) fn unregister(&self, record: &Record) -> Result<()> {
+        let file = workspace_entry(&self.home, &record.workspace);
+        match files::read_json::<WorkspaceEntry>(&file) {
+            Ok(entry) if entry.spike != record.id => Ok(()),
+            _ => files::remove(&file),
+        }
+    }
+
+    /// An id that no spike of this repository has had.
+    pub(crate) fn unused_id(&self) -> String {
+        let is_unused = |id: &String| !self.spike_dir(id).exists() && !self.closed_dir(id).exists();
+        std::iter::repeat_with(fresh_id).find(is_unused).unwrap_or_default()
     }
 
     /// The record of a spike, open or closed.
     pub fn record(&self, id: &str) -> Result<Record> {
         let closed = self.closed_dir(id).join(RECORD);
         let file = if closed.exists() { closed } else { self.spike_dir(id).join(RECORD) };
-        files::read_json(&file).map_err(|error| match self.workspace_of_damaged(id) {
+        let with_workspace = |record: Record| match record.workspace.as_os_str().is_empty() {
+            true => Record { workspace: record.repo.root.clone(), ..record },
+            false => record,
+        };
+        let record = files::read_json(&file).map(with_workspace);
+        record.map_err(|error| match self.workspace_of_damaged(id) {
             Ok(workspace) if file.exists() => {
                 let rescue =
                     workspace.map(|it| format!("copy what you need from {}, then ", it.display()));
@@ -137,7 +176,7 @@ impl Store {
 
     /// Moves a spike whose workspace is gone out of the list of open ones.
     pub fn close(&self, record: &Record) -> Result<()> {
-        files::remove(&workspace_entry(&self.home, &record.workspace))?;
+        self.unregister(record)?;
         let (open, closed) = (self.spike_dir(&record.id), self.closed_dir(&record.id));
         if record.state == State::Opening {
             return files::remove(&open);
@@ -168,7 +207,11 @@ impl Store {
     /// The spike whose workspace holds `dir`, if there is one.
     pub fn around(dir: &Path) -> Result<Option<(Self, Record)>> {
         let Some((store, id)) = Self::spike_around(dir)? else { return Ok(None) };
-        store.record(&id).map(|record| Some((store, record)))
+        let record = store.record(&id)?;
+        // A repository or worktree inside the user's checkout is one of its own.
+        let mut below = dir.ancestors().take_while(|folder| *folder != record.workspace);
+        let is_nested = record.is_in_place() && below.any(|folder| folder.join(".git").exists());
+        Ok((!is_nested).then_some((store, record)))
     }
 
     /// The same by its id, without reading its record.

@@ -31,7 +31,7 @@ impl Store {
         let mut known: BTreeSet<Id> = judged.chain([sealed.tree]).collect();
         let (dir, mut to_sync, mut nested) = (self.spike_dir(&record.id), Vec::new(), Vec::new());
         if workspace.is_some() {
-            let found = self.with_scan(record, &sealed, |scan| scan.candidate())?;
+            let found = self.candidate(record, &sealed)?;
             let tree = self.save_edits(record, &sealed, &found, &known)?;
             nested = found.ignored.into_iter().filter(|path| path.name() == b".git").collect();
             to_sync =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Project, Store};
+use super::{DetachedRef, Project, Store};
 use crate::envelope::{Contract, HYPOTHESIS, Hypothesis, Mismatch, SEAL, Seal, SealedTree};
 use crate::error::Context;
 use crate::git::{Filters, Id, Objects, Repo};
@@ -24,22 +24,19 @@ pub struct Sealed {
 }
 
 impl Sealed {
-    /// The last first-parent commit that changed the envelope's seal.
+    /// The envelope's detached seal, or else the last first-parent commit that changed its seal.
     pub fn latest(project: &Project, folder: &RepoPath, progress: &dyn Progress) -> Result<Self> {
-        let (repo, seal) = (&project.repo, folder.join(SEAL));
-        let head = repo.head()?;
-        let found = if repo.object_at(head, &seal)?.is_some() {
-            repo.last_change(head, &seal)?
-        } else {
-            None
+        let (repo, head) = (&project.repo, project.repo.head()?);
+        let (commit, made_on) = match DetachedRef::of(repo, folder).current(head)? {
+            Some(detached) => detached,
+            None => last_on_branch(repo, head, folder).map(|commit| (commit, commit))?,
         };
-        let commit = found.ok_or_else(|| {
-            Error::new(format!("nothing is sealed here: {seal} is not committed on this branch"))
-                .hint("run `spike-seal lock` first")
-        })?;
-        if commit != head {
-            let ahead = text::count(repo.commits_between(commit, head)?, "commit");
-            progress.warn(&format!("HEAD is {ahead} ahead of the seal {}, and the spike starts from the seal; lock again to include them", commit.short()));
+        if made_on != head {
+            let moved = match repo.is_ancestor(made_on, head)? {
+                true => text::count(repo.commits_between(made_on, head)?, "commit") + " ahead of",
+                false => "on another line of history than".to_owned(),
+            };
+            progress.warn(&format!("HEAD is {moved} the seal {}, and the spike starts from the seal; lock again to start from HEAD", commit.short()));
         }
         let sealed = Self::import(&project.store, repo, commit, folder)?;
         if repo.is_shallow()
@@ -200,6 +197,15 @@ impl Sealed {
             Err(_) => IgnoreRule::new(self.tree(), &NOTHING, &[], global),
         }
     }
+}
+
+fn last_on_branch(repo: &Repo, head: Id, folder: &RepoPath) -> Result<Id> {
+    let seal = folder.join(SEAL);
+    let found = repo.object_at(head, &seal)?.map(|_| repo.last_change(head, &seal)).transpose()?;
+    found.flatten().ok_or_else(|| {
+        Error::new(format!("nothing is sealed here: {seal} is not committed on this branch"))
+            .hint("run `spike-seal lock` first")
+    })
 }
 
 /// Reads a hypothesis that binds nothing, and so may have been saved in any way.

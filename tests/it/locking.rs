@@ -100,7 +100,7 @@ fn a_repository_that_is_not_ready_is_refused() {
 }
 
 #[test]
-fn a_hook_that_rewrites_a_frozen_file_undoes_the_commit() {
+fn a_hook_that_never_stops_rewriting_a_frozen_file_is_refused() {
     let hook = r"printf '#!/bin/sh\necho >> tests/rows.sh; git add tests' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit";
     let rows = Rows::shell().drafted().with(hook);
     rows.seal(&["lock"]).exits(2).says("a git hook changed tests/rows.sh");

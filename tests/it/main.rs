@@ -21,6 +21,8 @@ mod feedback;
 mod gates;
 mod gc;
 mod git_version;
+mod here;
+mod history;
 mod layout;
 mod lifecycle;
 mod locking;
