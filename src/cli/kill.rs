@@ -105,7 +105,7 @@ pub fn closing_notes(page: &mut Page, project: &Project, closed: &Closed, remain
     if remains.left_in_place {
         page.end().line("This is not known to be the spike's workspace, so it is left as it is:");
         page.line(format_args!("  {}", closed.workspace.display()));
-    } else if closed.workspace.is_absolute() && project.dir.starts_with(&closed.workspace) {
+    } else if !project.dir.exists() {
         page.end().line(format_args!(
             "This folder is gone: cd {}",
             text::shell_word(&closed.checkout.to_string_lossy())

@@ -32,7 +32,7 @@ pub(crate) struct Remains {
 
 impl Remains {
     pub fn of(store: &Store, closed: &Closed) -> Result<Self> {
-        let left_in_place = files::exists(&closed.workspace);
+        let left_in_place = closed.workspace != closed.checkout && files::exists(&closed.workspace);
         Ok(Self {
             saved: store.saved_work(&closed.id)?,
             left_in_place,

@@ -89,7 +89,7 @@ pub(crate) fn full_status(
     let records = match project
         .here
         .clone()
-        .filter(|record| record.state == State::Open && selector.id.is_none())
+        .filter(|record| record.state == State::Open && !record.is_in_place() && selector.id.is_none())
     {
         Some(record) => vec![record],
         None => {

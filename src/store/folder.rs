@@ -50,6 +50,10 @@ impl Store {
         Self { dir: home.join("repos").join(key), home }
     }
 
+    pub(super) fn is_of(&self, repo: &Repo) -> bool {
+        Self::named_after(self.home.clone(), &repo.common_dir).dir == self.dir
+    }
+
     /// A store in a scratch folder, for judging something that belongs to no repository here.
     pub fn scratch(dir: &Path) -> Self {
         Self { home: files::resolve(dir), dir: files::resolve(dir) }

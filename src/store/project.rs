@@ -158,7 +158,10 @@ impl Project {
     pub(crate) fn of_damaged_workspace(dir: &Path) -> Option<(Self, String)> {
         let dir = files::resolve(dir);
         let (store, id) = Store::spike_around(&dir).ok()??;
-        Some((Self { repo: store.place(&id)?.repo, store, here: None, dir }, id))
+        // A spike in the checkout itself has no place noted.
+        let in_place = || Repo::discover(&dir).ok().filter(|repo| store.is_of(repo));
+        let repo = store.place(&id).map(|place| place.repo).or_else(in_place)?;
+        Some((Self { repo, store, here: None, dir }, id))
     }
 
     /// The verdict that is meant: by id, or else the latest of this workspace, envelope or repository.

@@ -75,7 +75,7 @@ fn a_clash_is_refused() {
     rows.seal(&["open", "--here"]).exits(2).says("already open in this checkout");
     rows.seal(&["open", "--here", "../elsewhere"]).exits(2);
     rows.seal_in(&rows.open(), &["open", "--here"]).exits(2).says("not your checkout");
-    let blind = Rows::shell().policy("[blind]").locked();
+    let blind = Rows::shell().policy("blind.rename = { 'tests/rows.sh' = 'tests/other.sh' }").locked();
     blind.seal(&["open", "--here"]).exits(2).says("blind");
 }
 
