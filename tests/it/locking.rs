@@ -27,6 +27,7 @@ fn the_seal_checks_with_coreutils_alone() {
     assert_eq!(rows.sh("tail -n +3 spike_seal/seal.sha256 | sha256sum -c --strict | wc -l"), "7");
     assert_eq!(
         rows.sh("stat -c %a spike_seal/* tests/rows.sh | uniq | xargs; git status --porcelain"),
+        "644"
     );
     assert_eq!(
         rows.sh("git log -1 --format=%s"),
