@@ -21,6 +21,8 @@ pub(super) const RULES_FILE: &str = "paths.json";
 
 /// Tools that name a file and do not write it.
 const READERS: &[&str] = &["read", "notebookread", "view", "glob", "grep", "ls", "read_file"];
+/// Tools whose call must name a file.
+const WRITERS: &[&str] = &["Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace"];
 const PATCH_LINES: &[&str] =
     &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
@@ -79,8 +81,8 @@ impl HookRules {
         })
     }
 
-    /// The rules for the workspace that holds `file`, if one does.
-    fn find(file: &Path) -> Result<Option<Self>> {
+    /// The rules that `run` gave the agent, if it started this one in a workspace that holds `file`.
+    fn given(file: &Path) -> Result<Option<Self>> {
         let beside = ["TMPDIR", "HOME"].into_iter().filter_map(|name| {
             Some(
                 PathBuf::from(std::env::var_os(name)?)
@@ -94,6 +96,14 @@ impl HookRules {
             if file.starts_with(&hook.root) {
                 return Ok(Some(hook));
             }
+        }
+        Ok(None)
+    }
+
+    /// The rules for the workspace that holds `file`, if one does.
+    fn find(file: &Path) -> Result<Option<Self>> {
+        if let Some(given) = Self::given(file)? {
+            return Ok(Some(given));
         }
         let Some((store, record)) = Store::around(file)? else { return Ok(None) };
         Self::of(&record, &Sealed::import(&store, &record.repo, record.seal, &record.envelope)?)
@@ -116,6 +126,11 @@ impl HookRules {
             false => self.rules.check(&Change::new(path, ChangeKind::Added)),
         })
     }
+}
+
+/// Whether this process is an agent's that `run` started in the workspace around `dir`.
+pub(crate) fn is_under_run(dir: &Path) -> Result<bool> {
+    HookRules::given(dir).map(|rules| rules.is_some())
 }
 
 /// A write that `verify` would fail.
@@ -142,13 +157,13 @@ pub fn check(call: &[u8]) -> Result<Option<Refusal>> {
         .filter(|_| tool == "apply_patch");
     let patched = patch
         .flat_map(str::lines)
-        .filter_map(|line| PATCH_LINES.iter().find_map(|start| line.strip_prefix(start)));
+        .filter_map(|line| PATCH_LINES.iter().find_map(|start| line.trim().strip_prefix(start)));
     let named: Vec<&str> = [&input["file_path"], &input["notebook_path"]]
         .into_iter()
         .filter_map(Value::as_str)
         .chain(patched)
         .collect();
-    if named.is_empty() && ["Write", "Edit", "MultiEdit", "NotebookEdit"].contains(&tool) {
+    if named.is_empty() && WRITERS.contains(&tool) {
         return Err(Error::new(format!("the {tool} call names no file")));
     }
     for name in named {

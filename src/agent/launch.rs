@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::feedback::feedback;
 use super::hook::{self, HookRules};
+use super::preset::{Invocation, Preset};
 use super::redact::names_this_tool;
 use super::{RunOptions, card, editable, script};
 use crate::envelope::Exam;
@@ -16,7 +17,7 @@ use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::rules::Verdict;
 use crate::sandbox::{CERTIFICATES, Sandbox};
 use crate::store::{Layout, Project, Record, Sealed};
-use crate::{Error, RepoPath, Result, files, runners};
+use crate::{Error, Progress, RepoPath, Result, files, runners};
 
 /// An agent that is ready to start in its workspace.
 pub struct Agent {
@@ -37,6 +38,9 @@ pub struct Launch<'a> {
     pub program: &'a Path,
     pub sandbox: Option<&'a Sandbox>,
     pub options: &'a RunOptions,
+    pub preset: Option<&'a Preset>,
+    /// All the files that the agent must not be able to read.
+    pub sentinels: &'a [PathBuf],
     /// The spike's latest verdict, if it has one.
     pub last: Option<&'a Verdict>,
 }
@@ -63,30 +67,43 @@ impl Agent {
         sealed: &Sealed,
         record: &Record,
         launch: Launch<'_>,
+        progress: &dyn Progress,
     ) -> Result<Self> {
         let Launch { private, program, sandbox, options, .. } = launch;
         let (contract, root) = (sealed.valid()?, &record.workspace);
         let given = private.join(hook::GIVEN_FOLDER);
-        let give_up_file = private.join("tmp/give-up.txt");
+        let (task_file, give_up_file) = (given.join("task.md"), private.join("tmp/give-up.txt"));
         let task = task(sealed, record, launch, &give_up_file)?;
-        files::write(&given.join("task.md"), &task)?;
+        files::write(&task_file, &task)?;
         files::write_json(&given.join(hook::RULES_FILE), &HookRules::of(record, sealed)?)?;
+
+        let invocation = launch.preset.map(|preset| {
+            let (task, task_file, give_up_file) = (&task, &task_file, &give_up_file);
+            Invocation { preset, sealed, record, options, task, task_file, give_up_file }
+        });
 
         let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
         let mut env = environment(project, contract, record, origins, options)?;
         env.insert("TMPDIR".into(), private.join("tmp").into());
-        env.insert("TASK_FILE".into(), given.join("task.md").into());
+        env.insert("TASK_FILE".into(), task_file.clone().into());
         env.insert("GIVE_UP_FILE".into(), give_up_file.clone().into());
+        invocation.iter().try_for_each(|invocation| invocation.adjust(&mut env))?;
         // The redirect names the checkout, so a blind agent has it only where its tests would
         // otherwise import the checkout's copy of the project, and never see its edits.
         let redirect = record.layout != Layout::Blind
             || editable::imports_from(&project.repo.root, &contract.policy.setup.borrow, &env);
-        let arguments = options.command.iter().skip(1).cloned();
+        let arguments = match &invocation {
+            Some(invocation) => invocation.arguments()?,
+            None => options.command.iter().skip(1).cloned().collect(),
+        };
         let mut argv: Vec<OsString> = std::iter::once(program.into()).chain(arguments).collect();
         let script = script::outside(&mut argv, root);
         let programs = sandbox.map(|sandbox| readable_programs(sandbox, program, script, options));
         let plan = ShellPlan { root, private, tmp: None, readable: &[&given], origins, sandbox };
         let shell = TreeShell::for_agent(env, &programs.unwrap_or_default(), plan)?;
+        if let Some(invocation) = invocation.filter(|_| sandbox.is_some()) {
+            invocation.furnish(&private.join("home"), launch.sentinels, progress)?;
+        }
         let env =
             redirect.then(|| shell.redirected(&given.join("site"), |_| Ok(()))).transpose()?;
         Ok(Self { argv, shell, env: env.map(|(env, ())| env), task, give_up_file })

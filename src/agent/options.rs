@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use super::preset::Preset;
 use crate::sandbox::ExtraPaths;
 
 /// The agent's command, its task, and how it is confined.
@@ -28,6 +29,6 @@ pub struct RunOptions {
 /// The options that were added after [`RunOptions`] was released.
 #[derive(Debug, Clone, Default)]
 pub struct RunOptionsAddenda {
-    /// What verdicts call the agent, in place of its program's name.
-    pub name: Option<String>,
+    /// With one, the command is its program and then only the user's own arguments.
+    pub(crate) preset: Option<&'static Preset>,
 }

@@ -76,8 +76,13 @@ pub fn read_reason(file: &Path) -> Result<Option<String>> {
     let mut bytes = Vec::new();
     let read = files::open_unlinked(file).and_then(|it| it.take(1 << 16).read_to_end(&mut bytes));
     files::if_present(read).context("GIVE_UP_FILE is not a plain file that can be read")?;
-    let reason = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
-    Ok(Some(text::shorten(reason.trim(), MAX_REASON_CHARS)).filter(|it| !it.is_empty()))
+    Ok(reason(&encoding_rs::UTF_8.decode(&bytes).0))
+}
+
+/// Trims and shortens a reason for giving up. A blank one is none.
+pub fn reason(written: &str) -> Option<String> {
+    let reason = text::shorten(written.replace("\r\n", "\n").trim(), MAX_REASON_CHARS);
+    Some(reason).filter(|it| !it.is_empty())
 }
 
 /// How long a spike's clock has run. It starts once the workspace is ready.

@@ -1,10 +1,12 @@
 //! Flags that several commands share.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::agent::preset::Preset;
 use crate::sandbox::ExtraPaths;
 use crate::store::{Project, Selector};
-use crate::{RepoPath, Result, files};
+use crate::{Error, RepoPath, Result, files};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -64,6 +66,30 @@ pub struct WhichVerdict {
 impl WhichVerdict {
     pub fn id(self) -> Option<String> {
         self.verdict.or(self.id)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct WhichAgent {
+    /// Start claude, codex, gemini or aider, with all the flags that it needs
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The agent's command or, with --agent, further arguments for it
+    #[arg(last = true, value_name = "AGENT")]
+    command: Vec<OsString>,
+}
+
+impl WhichAgent {
+    /// Gives the preset, if one was named, and the program with the user's own arguments.
+    pub fn resolved(self) -> Result<(Option<&'static Preset>, Vec<OsString>)> {
+        let preset = self.agent.as_deref().map(Preset::named).transpose()?;
+        if preset.is_none() && self.command.is_empty() {
+            return Err(Error::new("no agent was named")
+                .hint("add `--agent NAME`, such as `--agent claude`, or put a command after `--`"));
+        }
+        preset.map_or(Ok(()), Preset::require_installed)?;
+        let program = preset.map(|preset| OsString::from(&preset.program));
+        Ok((preset, program.into_iter().chain(self.command).collect()))
     }
 }
 

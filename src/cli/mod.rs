@@ -94,7 +94,7 @@ enum Command {
     Demo,
     /// Say what this host can enforce, and what a run would be given
     Doctor(args::Grants),
-    /// As an agent's pre-tool hook, refuse a write that would fail
+    /// Install or be an agent's hooks: refuse a bad write, and judge each turn
     Hook(hook::Args),
     /// Print shell completions
     Completions(completions::Args),
@@ -109,7 +109,7 @@ fn dispatch(Cli { command, global }: Cli, ui: &Ui) -> Result<Exit> {
     if let Some(dir) = &global.directory {
         std::env::set_current_dir(dir).cannot("change to", dir)?;
     }
-    // The hook only reads its input, and Ctrl-C must be able to end that.
+    // The hook first reads its input, and Ctrl-C must be able to end that.
     if !matches!(command, Command::Hook(_)) {
         interrupt::install()?;
     }

@@ -1,9 +1,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::args::{Confine, Global};
+use super::args::{Confine, Global, WhichAgent};
 use super::render;
 use super::ui::{Exit, Page, Ui};
+use crate::agent::preset::Preset;
 use crate::agent::{RunOptions, RunOptionsAddenda};
 use crate::error::Context;
 use crate::rules::Ruling;
@@ -27,9 +28,8 @@ pub struct Args {
     interactive: bool,
     #[command(flatten)]
     confine: Confine,
-    /// The agent's command
-    #[arg(last = true, required = true, value_name = "AGENT")]
-    command: Vec<OsString>,
+    #[command(flatten)]
+    agent: WhichAgent,
 }
 
 /// Reads the `--task` file, which may be a pipe or `-`.
@@ -43,11 +43,12 @@ fn read_task(file: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
+    let (preset, command) = args.agent.resolved()?;
     let project = global.project()?;
     let task = args.task.as_deref().map(read_task).transpose()?;
     // Now, since a run cannot be repeated if it meets damage half way.
     project.mend(ui)?;
-    let Args { id, command, blind, interactive, .. } = args;
+    let Args { id, blind, interactive, .. } = args;
     let options = RunOptions {
         command,
         task,
@@ -56,7 +57,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         confinement: args.confine.wanted(),
         ..Default::default()
     };
-    let addenda = RunOptionsAddenda::default();
+    let addenda = RunOptionsAddenda { preset };
     let outcome = if id.is_some() {
         run::another_turn(&project, &global.selector(id), &options, &addenda, ui)?
     } else {
@@ -66,12 +67,17 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     ui.result(outcome.verdict.verdict.into(), &outcome.verdict, |page| {
         render::verdict(page, &outcome.verdict);
         render::closing(page, &outcome.verdict);
-        next_steps(page, &outcome, &options);
+        next_steps(page, &outcome, &options, preset);
     })
 }
 
 /// Says what can be done with a spike that did not pass.
-fn next_steps(page: &mut Page, outcome: &RunOutcome, options: &RunOptions) {
+fn next_steps(
+    page: &mut Page,
+    outcome: &RunOutcome,
+    options: &RunOptions,
+    preset: Option<&Preset>,
+) {
     let verdict = &outcome.verdict;
     let Some(id) = verdict.spike.as_ref().filter(|_| verdict.verdict != Ruling::Pass) else {
         return;
@@ -83,19 +89,24 @@ fn next_steps(page: &mut Page, outcome: &RunOutcome, options: &RunOptions) {
             (options.interactive, " --interactive"),
         ];
         let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
-        page.field(
-            "go on",
-            format_args!("spike-seal run --id {id}{flags} -- {}", typed(&options.command)),
-        );
+        let agent = typed(preset, &options.command);
+        page.field("go on", format_args!("spike-seal run --id {id}{flags} {agent}"));
     }
     page.field("end it", format_args!("spike-seal kill --id {id}"));
 }
 
-/// The agent's command as it would be typed, or a stand-in if it is long. A long argument may be a key.
-fn typed(command: &[OsString]) -> String {
+/// The agent as it would be typed, with a stand-in for long words. A long argument may be a key.
+fn typed(preset: Option<&Preset>, command: &[OsString]) -> String {
     let words: Vec<_> =
         command.iter().map(|word| text::shell_word(&word.to_string_lossy())).collect();
     let line = words.join(" ");
     let is_long = line.len() > 80 || words.iter().skip(1).any(|word| word.len() > 30);
-    if is_long || line.contains(text::is_unsafe) { "AGENT".to_owned() } else { line }
+    let is_shown = !is_long && !line.contains(text::is_unsafe);
+    match (preset.map(|preset| &preset.name), &words[..]) {
+        (None, _) if is_shown => format!("-- {line}"),
+        (None, _) => "-- AGENT".to_owned(),
+        (Some(name), [_]) => format!("--agent {name}"),
+        (Some(name), [_, own @ ..]) if is_shown => format!("--agent {name} -- {}", own.join(" ")),
+        (Some(name), _) => format!("--agent {name} -- ARGS"),
+    }
 }

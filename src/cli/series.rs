@@ -1,9 +1,8 @@
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anstyle::Style;
 
-use super::args::{Global, Grants};
+use super::args::{Global, Grants, WhichAgent};
 use super::render;
 use super::ui::{BAD, CAUTION, Exit, FAINT, GOOD, Page, STRONG, Ui};
 use crate::rules::Ruling;
@@ -37,18 +36,18 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     grants: Grants,
-    /// The agent's command
-    #[arg(last = true, required = true, value_name = "AGENT")]
-    command: Vec<OsString>,
+    #[command(flatten)]
+    agent: WhichAgent,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
-    let Args { file, keep_going, retry, restart, branch, from, out, grants, command } = args;
+    let Args { file, keep_going, retry, restart, branch, from, out, grants, agent } = args;
+    let (preset, command) = agent.resolved()?;
     let (plan, project) = (Plan::read(&file)?, Project::checkout(Path::new("."))?);
     let (given, envelope) = (grants.resolved(), global.envelope(&project)?);
     let options =
         SeriesOptions { command, given, envelope, branch, from, out, keep_going, retry, restart };
-    let summary = series::run(&project, &plan, &options, ui)?;
+    let summary = series::run_with(&project, &plan, &options, preset, ui)?;
     let ruling = summary.verdict.ok_or_else(|| {
         Error::new("the series ended with checkpoints left").hint("run the same command again")
     })?;

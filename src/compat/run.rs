@@ -2,7 +2,7 @@
 
 pub use crate::agent::RunOptions as Request;
 use crate::rules::Verdict;
-use crate::spike::run::run_agent;
+use crate::spike::run::start;
 use crate::store::{Project, Sealed};
 use crate::{Progress, Result};
 
@@ -12,5 +12,5 @@ pub fn run(
     request: &Request,
     progress: &dyn Progress,
 ) -> Result<Verdict> {
-    run_agent(project, sealed, request, progress).map(|full| full.base)
+    start(project, sealed, request, &Default::default(), progress).map(|it| it.verdict.base)
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::command::require;
 use super::failure::Cause;
 use super::{Git, GitRequirement, Id};
+use crate::error::Context;
 use crate::{Error, RepoPath, Result, files, text};
 
 /// One checkout of a repository.
@@ -173,6 +174,21 @@ impl Repo {
             }
         }
         Ok(None)
+    }
+
+    /// Whether the index has this file.
+    pub(crate) fn is_tracked(&self, path: &RepoPath) -> Result<bool> {
+        let ask = self.git().env("GIT_LITERAL_PATHSPECS", "1").args(["ls-files", "-z", "--"]);
+        Ok(!ask.arg(path.as_path()).records()?.is_empty())
+    }
+
+    /// Adds an ignore pattern that holds for this clone alone. Returns the file that it is in.
+    pub(crate) fn exclude(&self, pattern: &str) -> Result<PathBuf> {
+        let file = files::resolve(&self.git_path("info/exclude")?);
+        let old = files::if_present(std::fs::read(&file)).cannot("read", &file)?;
+        let old = old.unwrap_or_default();
+        let gap = if old.is_empty() || old.ends_with(b"\n") { "" } else { "\n" };
+        files::replace(&file, [old, format!("{gap}{pattern}\n").into()].concat()).map(|()| file)
     }
 
     /// Whether an ignore rule matches this path, tracked or not.

@@ -20,6 +20,7 @@ pub use journal::{Journal, Row};
 pub use plan::Plan;
 pub use report::{Report, Summary};
 
+use crate::agent::preset::Preset;
 pub use crate::compat::series::*;
 use crate::store::Project;
 use crate::{Error, Progress, Result, files, text};
@@ -32,6 +33,17 @@ pub fn run(
     project: &Project,
     plan: &Plan,
     options: &SeriesOptions,
+    progress: &dyn Progress,
+) -> Result<Summary> {
+    run_with(project, plan, options, None, progress)
+}
+
+/// The same, for an agent that may have a preset.
+pub(crate) fn run_with(
+    project: &Project,
+    plan: &Plan,
+    options: &SeriesOptions,
+    preset: Option<&'static Preset>,
     progress: &dyn Progress,
 ) -> Result<Summary> {
     let progress = &WarnOnce { warned: Mutex::default(), progress };
@@ -47,7 +59,7 @@ pub fn run(
     leaks::warn(plan, options, &withheld, progress);
     let addenda = plan.policy_addenda()?;
     let mut series =
-        Series { project, plan, addenda, options, progress, journal, sentinels, withheld };
+        Series { project, plan, addenda, options, preset, progress, journal, sentinels, withheld };
     let mut report = Report::new(out);
     let first = series.resume()?;
     for checkpoint in &plan.checkpoints[first..] {

@@ -7,6 +7,7 @@ use super::draft;
 use super::journal::{Inputs, Journal};
 use super::options::SeriesOptions;
 use super::plan::{Checkpoint, Plan};
+use crate::agent::preset::Preset;
 use crate::envelope::PolicyAddenda;
 use crate::store::Project;
 use crate::{Digest, Progress};
@@ -17,6 +18,7 @@ pub(super) struct Series<'a> {
     pub plan: &'a Plan,
     pub addenda: PolicyAddenda,
     pub options: &'a SeriesOptions,
+    pub preset: Option<&'static Preset>,
     pub progress: &'a dyn Progress,
     pub journal: Journal,
     /// The series' own files, which the agent must not be able to read.

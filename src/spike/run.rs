@@ -26,16 +26,6 @@ pub fn locate_agent(command: &[OsString]) -> Result<PathBuf> {
     Agent::locate(command)
 }
 
-/// Runs an agent in a new workspace, and returns the verdict on its last attempt.
-pub(crate) fn run_agent(
-    project: &Project,
-    sealed: &Sealed,
-    options: &RunOptions,
-    progress: &dyn Progress,
-) -> Result<FullVerdict> {
-    start(project, sealed, options, &RunOptionsAddenda::default(), progress).map(|it| it.verdict)
-}
-
 /// Opens a spike, and gives the agent the sealed number of attempts. Each gets a verdict.
 pub(crate) fn start(
     project: &Project,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::open::private_folder;
+use crate::agent::preset::Preset;
 use crate::agent::shared_memory::Shm;
 use crate::agent::{Agent, Launch, RunOptions, RunOptionsAddenda, card, preflight, turns};
 use crate::error::Context;
@@ -21,6 +22,7 @@ pub(super) struct Runner<'a> {
     sealed: &'a Sealed,
     options: &'a RunOptions,
     progress: &'a dyn Progress,
+    preset: Option<&'a Preset>,
     name: String,
     program: PathBuf,
     sandbox: Option<Sandbox>,
@@ -59,8 +61,9 @@ impl<'a> Runner<'a> {
         let sandbox = options.confinement.as_ref().map(plan).transpose()?;
         let program = Agent::locate(&options.command)?;
         let own_name = || program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let name = addenda.name.clone().unwrap_or_else(own_name);
-        Ok(Self { project, sealed, options, progress, name, program, sandbox, sentinels })
+        let preset = addenda.preset;
+        let name = preset.map_or_else(own_name, |preset| preset.name.clone());
+        Ok(Self { project, sealed, options, progress, preset, name, program, sandbox, sentinels })
     }
 
     pub fn sandbox(&self) -> Option<&Sandbox> {
@@ -71,10 +74,12 @@ impl<'a> Runner<'a> {
     pub fn prepare(&self, record: &mut Record, last: Option<&Verdict>) -> Result<Turn> {
         let Self { project, sealed, options, progress, .. } = *self;
         let (private, sandbox) = (PrivateFolder(private_folder(project, record)?), self.sandbox());
-        let launch = Launch { private: &private.0, program: &self.program, sandbox, options, last };
-        let agent = Agent::prepare(project, sealed, record, launch)?;
+        let (program, preset, sentinels) = (&self.program, self.preset, &self.sentinels);
+        let launch =
+            Launch { private: &private.0, program, sandbox, options, preset, sentinels, last };
+        let agent = Agent::prepare(project, sealed, record, launch, progress)?;
         if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
-            preflight::probe(project, sealed, record, sandbox, rules, &self.sentinels)?;
+            preflight::probe(project, sealed, record, sandbox, rules, sentinels)?;
             judge::confirm_sandbox(project, sealed, &record.global_excludes, sandbox, progress)?;
         }
         Ok(Turn { agent, private })

@@ -4,6 +4,7 @@
 mod support;
 
 mod agent;
+mod agent_programs;
 mod attestation;
 mod environments;
 mod gc;
@@ -14,6 +15,7 @@ mod model;
 mod namespace;
 mod packs;
 mod projects;
+mod providers;
 mod remote;
 mod runners;
 mod series;

@@ -1,111 +1,82 @@
-//! A model that follows a script, served on loopback in the shape of Anthropic's Messages API.
+//! A model that follows a script, served on loopback in the shape of each provider's API.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-/// A tool's name and its input.
-pub type Call = (&'static str, Value);
+use crate::providers::{self, Reply};
 
 pub struct Model {
     pub url: String,
-    longest: Arc<Mutex<Vec<Value>>>,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    script: VecDeque<Reply>,
+    requests: Vec<Value>,
 }
 
 impl Model {
-    /// Asks for each call in turn, then says that it is done.
-    pub fn serve(script: Vec<Call>) -> Self {
+    /// Gives each reply in turn, and from then on says that it is done.
+    pub fn serve(script: impl IntoIterator<Item = Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let model = Self { url, longest: Arc::default() };
-        let longest = Arc::clone(&model.longest);
+        let state = State { script: script.into_iter().collect(), requests: Vec::new() };
+        let model = Self { url, state: Arc::new(Mutex::new(state)) };
+        let state = Arc::clone(&model.state);
         std::thread::spawn(move || {
             for client in listener.incoming() {
-                let (script, longest) = (script.clone(), Arc::clone(&longest));
-                std::thread::spawn(move || answer(&client?, &script, &longest));
+                let state = Arc::clone(&state);
+                std::thread::spawn(move || answer(&client?, &state));
             }
         });
         model
     }
 
-    /// All that the agent and the model said to each other, as JSON text.
-    pub fn conversation(&self) -> String {
-        json!(*self.longest.lock().unwrap()).to_string()
+    /// The requests that were given a reply, as JSON text.
+    pub fn requests(&self) -> Vec<String> {
+        self.state.lock().unwrap().requests.iter().map(Value::to_string).collect()
     }
 
-    /// What the agent reported for each call of the script.
-    pub fn results(&self) -> Vec<Value> {
-        tool_results(&self.longest.lock().unwrap())
+    /// Asserts that the model first heard `text` in the request with this index.
+    #[track_caller]
+    pub fn first_heard(&self, index: usize, text: &str) {
+        let requests = self.requests();
+        let first = requests.iter().position(|request| request.contains(text));
+        assert_eq!(first, Some(index), "{text:?} in {:?}", requests.get(index));
     }
 }
 
-fn tool_results(messages: &[Value]) -> Vec<Value> {
-    let blocks = messages.iter().filter_map(|message| message["content"].as_array()).flatten();
-    blocks.filter(|block| block["type"] == "tool_result").cloned().collect()
-}
-
-fn answer(mut client: &TcpStream, script: &[Call], longest: &Mutex<Vec<Value>>) -> io::Result<()> {
-    let request = read_request(client)?;
-    let Some(messages) = request["messages"].as_array() else {
+fn answer(mut client: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
+    let (path, request) = read_request(client)?;
+    let Some(encode) = providers::encoder_for(&path, &request) else {
         return client.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n");
     };
-    // A request without tools is a side question, such as a title for the conversation.
-    let works = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-    let step = tool_results(messages).len();
-    let mut longest = longest.lock().unwrap();
-    if works && messages.len() > longest.len() {
-        longest.clone_from(messages);
-    }
+    let mut state = state.lock().unwrap();
+    let reply = state.script.pop_front().unwrap_or(Reply::say("The script is done."));
+    state.requests.push(request);
     let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n";
     client.write_all(head.as_bytes())?;
-    for event in events(step, script.get(step).filter(|_| works), &request["model"]) {
-        write!(client, "event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())?;
+    for event in encode(&format!("id_{}", state.requests.len()), reply) {
+        let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
+        write!(client, "{}data: {event}\n\n", name.unwrap_or_default())?;
     }
     Ok(())
 }
 
-/// The request's JSON body, or null if it has none.
-fn read_request(client: &TcpStream) -> io::Result<Value> {
+/// The request's path, and its JSON body or null.
+fn read_request(client: &TcpStream) -> io::Result<(String, Value)> {
     let mut reader = BufReader::new(client);
-    let mut length = 0;
-    for line in reader.by_ref().lines() {
-        let line = line?.to_lowercase();
-        if line.is_empty() {
-            break;
-        }
-        if let Some(value) = line.strip_prefix("content-length:") {
-            length = value.trim().parse().unwrap();
-        }
-    }
-    if length == 0 { Ok(Value::Null) } else { Ok(serde_json::from_reader(reader.take(length))?) }
-}
-
-fn events(step: usize, call: Option<&Call>, model: &Value) -> [Value; 6] {
-    let (block, delta, stop) = match call {
-        Some((name, input)) => (
-            json!({"type": "tool_use", "id": format!("toolu_{step}"), "name": name, "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
-            "tool_use",
-        ),
-        None => (
-            json!({"type": "text", "text": ""}),
-            json!({"type": "text_delta", "text": "The script is done."}),
-            "end_turn",
-        ),
-    };
-    let usage = json!({"input_tokens": 1, "output_tokens": 1});
-    let message = json!({
-        "id": format!("msg_{step}"), "type": "message", "role": "assistant", "model": model,
-        "content": [], "usage": usage,
+    let lines = reader.by_ref().lines().map_while(Result::ok);
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+    let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase().strip_prefix("content-length:")?.trim().parse::<u64>().ok()
     });
-    [
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
-        json!({"type": "message_stop"}),
-    ]
+    let body =
+        length.filter(|length| *length > 0).map(|it| serde_json::from_reader(reader.take(it)));
+    Ok((path.to_owned(), body.transpose()?.unwrap_or_default()))
 }
