@@ -18,6 +18,10 @@ const QUOTED_LINES: usize = 60;
 const QUOTED_CHARS: usize = 4000;
 /// The limit for all that comes before the quoted log.
 const FINDINGS_CHARS: usize = 12_000;
+/// A finding there may be about the person's own edit, and git would undo theirs with the agent's.
+const IN_THE_CHECKOUT: &str = "These files also hold a person's uncommitted work. Undo only your \
+    own edits, and never with git checkout, restore, reset, stash or clean. If a change below is \
+    not yours, leave it, and say so.";
 
 /// Writes, in Markdown, why a verdict on this spike is no pass. It is empty for a pass.
 ///
@@ -35,9 +39,9 @@ pub fn feedback(sealed: &Sealed, record: &Record, verdict: &Verdict) -> Result<S
     };
     let findings = text::shorten(&(findings + &told.ignored()), FINDINGS_CHARS);
     let output = if redactor.is_blind { String::new() } else { end_of(&log) };
-    Ok(format!(
-        "# Your last attempt did not pass\n\nThe files have not been reset.\n\n{findings}{output}"
-    ))
+    let files =
+        if record.is_in_place() { IN_THE_CHECKOUT } else { "The files have not been reset." };
+    Ok(format!("# Your last attempt did not pass\n\n{files}\n\n{findings}{output}"))
 }
 
 /// A verdict, and what is needed to put it in the agent's terms.

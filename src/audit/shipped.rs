@@ -10,7 +10,9 @@ use crate::error::Context;
 use crate::git::{Id, Repo};
 use crate::rules::FullVerdict;
 use crate::rules::replay::MergeFacts;
-use crate::spike::ship::{ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, SQUASHED_TRAILER, VERDICT_TRAILER};
+use crate::spike::ship::{
+    ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, SQUASHED_TRAILER, VERDICT_TRAILER,
+};
 use crate::store::Sealed;
 use crate::{Digest, Error, Result, text};
 
@@ -31,8 +33,10 @@ impl ShipTrailers {
     pub fn parse(message: &str) -> Result<Self> {
         let value = |name: &str| {
             // The subject is the user's own text.
-            let mut values =
-                message.lines().skip(1).filter_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
+            let mut values = message
+                .lines()
+                .skip(1)
+                .filter_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
             match (values.next(), values.next()) {
                 (value, None) => Ok(value),
                 _ => Err(Error::new(format!("its message has more than one {name} line"))),
@@ -106,7 +110,8 @@ fn merge_facts(
 /// Opens a commit that holds a verdict. Its own tree and parent are used, whatever the verdict says.
 fn open_proved(repo: &Repo, commit: Id, scratch: &Scratch) -> Result<ReplayTarget> {
     let text = repo.commit_text(commit)?;
-    let ShipTrailers { verdict, attestation, excludes, squashed, .. } = ShipTrailers::parse(&text.message)?;
+    let ShipTrailers { verdict, attestation, excludes, squashed, .. } =
+        ShipTrailers::parse(&text.message)?;
     if let Some(id) = squashed.filter(|_| verdict.is_none()) {
         return Err(Error::new("it was squashed, so it has neither its seal nor its verdict")
             .hint(format!("replay a bundle; where it was shipped, make one with `spike-seal bundle {} -o FILE`", text::shell_word(&id))));

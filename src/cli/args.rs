@@ -84,8 +84,9 @@ impl WhichAgent {
     pub fn resolved(self) -> Result<(Option<&'static Preset>, Vec<OsString>)> {
         let preset = self.agent.as_deref().map(Preset::named).transpose()?;
         if preset.is_none() && self.command.is_empty() {
-            return Err(Error::new("no agent was named")
-                .hint("add `--agent NAME`, such as `--agent claude`, or put a command after `--`"));
+            return Err(Error::new("no agent was named").hint(
+                "add `--agent NAME`, such as `--agent claude`, or put a command after `--`",
+            ));
         }
         preset.map_or(Ok(()), Preset::require_installed)?;
         let program = preset.map(|preset| OsString::from(&preset.program));

@@ -42,8 +42,13 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         if args.expect.eq_ignore_ascii_case("green") { Expect::Green } else { Expect::Red };
     let options = lock::LockOptions { expect, sign: args.sign.map(|key| files::resolve(&key)) };
     let folder = global.envelope(&project)?;
-    let addenda =
-        lock::LockAddenda { solution: args.solution.as_deref(), skips_hooks: args.no_verify, detaches: args.detach, allows_dirty: args.allow_dirty, subject: args.message.as_ref() };
+    let addenda = lock::LockAddenda {
+        solution: args.solution.as_deref(),
+        skips_hooks: args.no_verify,
+        detaches: args.detach,
+        allows_dirty: args.allow_dirty,
+        subject: args.message.as_ref(),
+    };
     let seal = || lock::seal_and_commit(&project, &folder, &options, &addenda, ui);
     let full = project.mending(ui, seal)?;
     let locked = &full.base;

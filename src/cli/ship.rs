@@ -2,9 +2,9 @@ use super::args::Global;
 use super::kill::{WithRemains, closing_notes};
 use super::render;
 use super::ui::{CAUTION, Exit, GOOD, STRONG, Ui};
-use crate::{Result, text};
 use crate::rules::signs;
 use crate::spike::{Remains, Subject, ship};
+use crate::{Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,8 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let project = global.project()?;
     let selector = global.selector(args.id);
-    let options = ship::ShipOptions { branch: args.branch, squash: args.squash, subject: args.message };
+    let options =
+        ship::ShipOptions { branch: args.branch, squash: args.squash, subject: args.message };
     let full = project.mending(ui, || ship::ship_in_full(&project, &selector, &options, ui))?;
     let shipped = &full.base;
     let remains = &Remains::of(&project.store, &shipped.closed)?;

@@ -17,7 +17,8 @@ impl Repo {
         }
         let all = self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
         // `fix` and `fix/rows` cannot both exist.
-        let holds = |outer: &str, inner: &str| format!("{inner}/").starts_with(&format!("{outer}/"));
+        let holds =
+            |outer: &str, inner: &str| format!("{inner}/").starts_with(&format!("{outer}/"));
         match all.line()?.lines().find(|other| holds(other, name) || holds(name, other)) {
             Some(other) => refuse(format!("the branch {other} already exists")),
             None => Ok(()),

@@ -71,7 +71,12 @@ impl Repo {
 }
 
 /// Puts every path back after a merge that failed with `error`. Gives that error with its way out.
-fn undo(before: &[Before<'_>], replaced: &[RepoPath], error: Error, spares: &Path) -> Result<Error> {
+fn undo(
+    before: &[Before<'_>],
+    replaced: &[RepoPath],
+    error: Error,
+    spares: &Path,
+) -> Result<Error> {
     let put_back = || {
         let mut touched = 0;
         // The last is the index, which git may have refreshed before it refused.

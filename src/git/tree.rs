@@ -230,7 +230,12 @@ impl Objects {
     }
 
     /// Applies the change from `base` to `theirs` onto `ours`, unless it conflicts or is not text.
-    pub(crate) fn merge_file(&self, base: Entry, ours: Entry, theirs: Entry) -> Result<Option<Entry>> {
+    pub(crate) fn merge_file(
+        &self,
+        base: Entry,
+        ours: Entry,
+        theirs: Entry,
+    ) -> Result<Option<Entry>> {
         let read = |entry: Entry| match entry.mode.is_file() {
             true => self.blob(entry.id, LARGE_BLOB),
             false => Ok(None),
@@ -243,7 +248,8 @@ impl Objects {
             input.content(content);
             input
         });
-        let merged = git2::merge_file(&old, &one, &other, None).context("cannot merge two files")?;
+        let merged =
+            git2::merge_file(&old, &one, &other, None).context("cannot merge two files")?;
         if !merged.is_automergeable() {
             return Ok(None);
         }

@@ -22,8 +22,11 @@ pub(super) fn format_and_check(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Re
     let rewritten = run()?;
     let again = if rewritten.is_empty() { Vec::new() } else { run()? };
     if !again.is_empty() {
-        return Err(Error::new(format!("a git hook changed {} each time that it ran", text::some_of(again, 5)))
-            .hint("its edits are in your tree; review them, then run `spike-seal lock --no-verify`"));
+        return Err(Error::new(format!(
+            "a git hook changed {} each time that it ran",
+            text::some_of(again, 5)
+        ))
+        .hint("its edits are in your tree; review them, then run `spike-seal lock --no-verify`"));
     }
     Ok(rewritten)
 }

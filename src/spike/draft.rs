@@ -29,7 +29,9 @@ impl Draft {
             "the tree has uncommitted changes outside the envelope and the frozen paths: {}",
             text::some_of(&self.left_out, 5)
         ))
-        .hint("commit them if the agent needs them, or leave them out of the seal with --allow-dirty"))
+        .hint(
+            "commit them if the agent needs them, or leave them out of the seal with --allow-dirty",
+        ))
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::commit_hooks;
 use super::draft::{self, Draft};
 use super::seal_commit::SealCommit;
 use super::subject::{self, Subject};
-use super::commit_hooks;
 pub use crate::compat::lock::*;
 use crate::envelope::{Baseline, Expect, SealedTree};
 use crate::git::{Filters, Id, Objects};
@@ -95,7 +95,8 @@ pub(crate) fn seal_and_commit(
         return Err(Error::new(format!("the key {} does not exist", key.display()))
             .hint("name an SSH private key, or the public half of one that your agent holds"));
     }
-    let solution = addenda.solution.map(|typed| Solution::read(repo, head, folder, typed)).transpose()?;
+    let solution =
+        addenda.solution.map(|typed| Solution::read(repo, head, folder, typed)).transpose()?;
     project.recover_aloud(progress)?;
     project.sweep()?;
     let objects = store.objects(head)?;
@@ -125,7 +126,8 @@ pub(crate) fn seal_and_commit(
     let _changing = store.changing_checkout()?;
     let (objects, message, sign) = (&objects, &message, options.sign.as_deref());
     let commit = SealCommit { repo, objects, draft: &draft, sealed: &sealed, head, message, sign };
-    let commit = if addenda.detaches { commit.detach()? } else { commit.put_on_branch(progress)? };
+    let commit =
+        if addenda.detaches { commit.detach()? } else { commit.put_on_branch(progress)? };
     objects.import(repo, commit)?;
     Sealed::remember(store, commit, folder, &filters)?;
     store.tag(repo);
@@ -156,7 +158,9 @@ fn prepare(
         let rewritten = commit_hooks::format_and_check(repo, &draft.paths)?;
         if !rewritten.is_empty() {
             let rewritten = text::some_of(rewritten, 5);
-            progress.warn(&format!("your pre-commit hook rewrote {rewritten}, which is sealed in its new form"));
+            progress.warn(&format!(
+                "your pre-commit hook rewrote {rewritten}, which is sealed in its new form"
+            ));
             draft = draft::draft(project, objects, folder)?;
         }
     }
@@ -165,8 +169,14 @@ fn prepare(
 }
 
 /// Says what has been sealed.
-fn describe(draft: Draft, sealed: SealedDraft, commit: Id, reference: Option<String>) -> FullLocked {
-    let (Draft { exam, left_out, .. }, SealedDraft { seal, baseline, messages, .. }) = (draft, sealed);
+fn describe(
+    draft: Draft,
+    sealed: SealedDraft,
+    commit: Id,
+    reference: Option<String>,
+) -> FullLocked {
+    let (Draft { exam, left_out, .. }, SealedDraft { seal, baseline, messages, .. }) =
+        (draft, sealed);
     let addenda = &baseline.addenda;
     let failures = baseline.base.proof.results.iter().flat_map(|results| results.failures());
     let forgiven = failures.map(|failure| failure.0).filter(|id| may_fail::covers(addenda, id));

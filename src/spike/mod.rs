@@ -3,8 +3,8 @@
 mod choices;
 mod commit_hooks;
 mod draft;
-mod here;
 pub(crate) mod end_of_turn;
+mod here;
 pub mod init;
 pub(crate) mod install_hooks;
 mod kill;
@@ -21,8 +21,8 @@ mod turn;
 pub mod verify;
 
 pub(crate) use here::open_here;
-pub(crate) use subject::Subject;
 pub use kill::{Closed, kill, retire};
 pub(crate) use kill::{KilledAll, Remains, kill_all, project_to_purge};
+pub(crate) use subject::Subject;
 
 pub use crate::compat::spike::*;

@@ -9,9 +9,7 @@ use crate::format::{Moment, Version};
 use crate::git::{Repo, Standalone};
 use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::sandbox::Sandbox;
-use crate::store::{
-    Layout, Project, Record, Sealed, Spike, State, Store, mark_git_folder,
-};
+use crate::store::{Layout, Project, Record, Sealed, Spike, State, Store, mark_git_folder};
 use crate::workspace::Snapshot;
 use crate::workspace::blind::{self, Disguise};
 use crate::workspace::borrow::{self, Lender};
@@ -209,27 +207,27 @@ pub(super) fn new_record(
     (workspace, scratch): (PathBuf, Vec<PathBuf>),
 ) -> Result<Record> {
     let (repo, contract) = (&project.repo, sealed.valid()?);
-        Ok(Record {
-            schema: Version,
-            state: State::Opening,
-            repo: repo.clone(),
-            envelope: sealed.folder.clone(),
-            seal: sealed.info.commit,
-            claim: contract.hypothesis.claim.clone(),
-            workspace,
-            layout,
-            scratch,
-            opened_at: Moment::now(),
-            global_excludes: repo.global_excludes()?,
-            autocrlf: repo.converts_line_ends()?,
-            borrowed: borrow::fingerprints(&repo.root, &contract.policy.setup.borrow)?,
-            disguise: Disguise::default(),
-            confinement: None,
-            agent: None,
-            shipped_as: None,
-            unverified: None,
-            id,
-        })
+    Ok(Record {
+        schema: Version,
+        state: State::Opening,
+        repo: repo.clone(),
+        envelope: sealed.folder.clone(),
+        seal: sealed.info.commit,
+        claim: contract.hypothesis.claim.clone(),
+        workspace,
+        layout,
+        scratch,
+        opened_at: Moment::now(),
+        global_excludes: repo.global_excludes()?,
+        autocrlf: repo.converts_line_ends()?,
+        borrowed: borrow::fingerprints(&repo.root, &contract.policy.setup.borrow)?,
+        disguise: Disguise::default(),
+        confinement: None,
+        agent: None,
+        shipped_as: None,
+        unverified: None,
+        id,
+    })
 }
 
 /// Where the workspace goes, and the temporary folder around it, if it has one.
@@ -252,7 +250,10 @@ fn place(
         Err(Error::new(format!("{} {problem}", dir.display())).hint(hint))
     };
     if dir.starts_with(&project.repo.root) || dir.starts_with(&project.repo.common_dir) {
-        return refuse("is inside the repository", "name a folder outside it, or work in the checkout with --here");
+        return refuse(
+            "is inside the repository",
+            "name a folder outside it, or work in the checkout with --here",
+        );
     }
     if files::exists(&dir) && (!dir.is_dir() || !files::list(&dir)?.is_empty()) {
         return refuse("already exists, and is not an empty folder", "name a new folder, or none");

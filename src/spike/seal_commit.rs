@@ -57,7 +57,10 @@ impl SealCommit<'_> {
     fn move_branch(&self, commit: Id, written: &[(RepoPath, Vec<u8>)]) -> Result<()> {
         let Self { repo, draft, .. } = *self;
         let in_envelope = files::list(&draft.exam.folder.under(&repo.root))?;
-        in_envelope.iter().filter(|it| files::is_partial(it)).try_for_each(|it| files::remove(it))?;
+        in_envelope
+            .iter()
+            .filter(|it| files::is_partial(it))
+            .try_for_each(|it| files::remove(it))?;
         let mut paths = draft.paths.clone();
         for (path, content) in written {
             files::replace(&path.under(&repo.root), content)?;

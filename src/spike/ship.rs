@@ -2,17 +2,17 @@
 
 mod choice;
 mod history;
-mod message;
+mod messages;
 mod own_copies;
 
 use serde::Serialize;
 
 pub use self::history::export;
 use self::history::{Landing, Shipment, has_in_history};
-pub use self::message::{
+pub use self::messages::{
     ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, VERDICT_TRAILER, excludes_trailer,
 };
-pub(crate) use self::message::{SQUASHED_TRAILER, commit_message};
+pub(crate) use self::messages::{SQUASHED_TRAILER, commit_message};
 use super::kill::{self, Closed};
 use super::subject::Subject;
 pub use crate::compat::ship::*;
@@ -119,7 +119,9 @@ fn land(
         return Ok(commit);
     }
     if record.state != State::Open {
-        return Err(Error::new(format!("the spike {} has been killed", record.id)).hint("open another"));
+        return Err(
+            Error::new(format!("the spike {} has been killed", record.id)).hint("open another")
+        );
     }
     match &options.branch {
         Some(name) => repo.require_new_branch(name).and_then(|()| repo.require_identity())?,

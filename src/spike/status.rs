@@ -86,11 +86,9 @@ pub(crate) fn full_status(
         Some(hint) => progress.warn(&format!("{error}; {hint}")),
         None => progress.warn(&error.message),
     };
-    let records = match project
-        .here
-        .clone()
-        .filter(|record| record.state == State::Open && !record.is_in_place() && selector.id.is_none())
-    {
+    let records = match project.here.clone().filter(|record| {
+        record.state == State::Open && !record.is_in_place() && selector.id.is_none()
+    }) {
         Some(record) => vec![record],
         None => {
             project.recover_aloud(progress).unwrap_or_else(|error| warn(&error));

@@ -45,7 +45,9 @@ impl Store {
     /// Stores the sealed tree with the edits that were made in the checkout since `open`.
     pub(super) fn checkout_candidate(&self, record: &Record, sealed: &Sealed) -> Result<Scanned> {
         let at_open: CheckoutAtOpen = files::read_json(&self.spike_dir(&record.id).join(AT_OPEN))
-            .map_err(|error| error.hint("`spike-seal kill` ends the spike, and leaves your files"))?;
+            .map_err(|error| {
+            error.hint("`spike-seal kill` ends the spike, and leaves your files")
+        })?;
         let (mut now, objects) = (scan(record, sealed, &at_open.left_out)?, &sealed.objects);
         let mut edits = Edits::new();
         for Delta { path, old, new } in objects.diff(at_open.tree, now.tree)? {

@@ -189,12 +189,12 @@ impl Store {
 
     /// Removes every trace of a spike but its verdicts.
     pub(super) fn forget(&self, id: &str) -> Result<()> {
-        self.unregister(id)?;
+        self.unregister_by_id(id)?;
         files::remove(&self.closed_dir(id)).and_then(|()| files::remove(&self.spike_dir(id)))
     }
 
     /// Removes whatever leads from a workspace's path to this spike.
-    pub(super) fn unregister(&self, id: &str) -> Result<()> {
+    pub(super) fn unregister_by_id(&self, id: &str) -> Result<()> {
         for file in files::list(&self.home.join("workspaces"))? {
             let entry = files::read_json::<WorkspaceEntry>(&file);
             if entry.is_ok_and(|entry| entry.store == self.dir && entry.spike == id) {

@@ -40,7 +40,9 @@ fn a_failed_turn_is_sent_back_within_the_attempts() {
     let rows = opened_here("[agent]\nattempts = 2");
     let answer = turn(&rows, WRONG, json!({}));
     assert_eq!(answer["decision"], "block");
-    for text in ["proof_failed", "quoted", "Change only these paths", "GIVE UP:"] {
+    for text in
+        ["proof_failed", "quoted", "Change only these paths", "Undo only your own", "GIVE UP:"]
+    {
         assert!(answer["reason"].as_str().unwrap().contains(text), "{text}: {answer}");
     }
     ends(&turn(&rows, WRONG, json!({"stop_hook_active": true})), "No attempts are left");

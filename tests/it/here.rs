@@ -15,7 +15,8 @@ fn it_judges_the_checkout_and_ships_what_passed() {
     rows.sh("echo 'exit 0' > tests/rows.sh");
     rows.seal(&["status", "--json"]).exits(0).finds("frozen_changed");
     rows.verify(&rows.repo).exits(1).finds("frozen_changed");
-    let rows = rows.with("git checkout tests; fix; spike-seal verify; echo '# later' >> src/rows.sh");
+    let rows =
+        rows.with("git checkout tests; fix; spike-seal verify; echo '# later' >> src/rows.sh");
     assert!(!rows.seal(&["ship"]).exits(0).stdout.contains("workspace"));
     assert_eq!(rows.sh("git diff -U0 HEAD | tail -n +6"), "+# later");
     rows.sh("spike-seal replay HEAD");
@@ -30,12 +31,22 @@ fn what_was_there_before_is_neither_judged_nor_shipped() {
     );
     rows.seal(&["open", "--here"]).exits(0).says("README.md");
     rows.seal(&["verify"]).exits(3);
-    let rows = rows.with("fix; sed -i 's/^20$/fixed/' src/list; echo b > .idea/new; echo more >> notes");
+    let rows =
+        rows.with("fix; sed -i 's/^20$/fixed/' src/list; echo b > .idea/new; echo more >> notes");
     rows.verify(&rows.repo).exits(1).finds("extra_path");
     rows.sh("echo n > notes; spike-seal verify; spike-seal ship --squash");
-    assert_eq!(rows.sh("git diff --name-only start HEAD | xargs"), "src/list src/rows.sh tests/rows.sh");
-    assert_eq!(rows.sh("git show HEAD:src/list | sed -n '1p;$p'; sed -n '1p;$p' src/list"), "1\nfixed\nmine\nfixed");
-    assert_eq!(rows.sh("git diff --name-only HEAD | xargs; cat notes src/other"), "README.md src/list\nn\nx");
+    assert_eq!(
+        rows.sh("git diff --name-only start HEAD | xargs"),
+        "src/list src/rows.sh tests/rows.sh"
+    );
+    assert_eq!(
+        rows.sh("git show HEAD:src/list | sed -n '1p;$p'; sed -n '1p;$p' src/list"),
+        "1\nfixed\nmine\nfixed"
+    );
+    assert_eq!(
+        rows.sh("git diff --name-only HEAD | xargs; cat notes src/other"),
+        "README.md src/list\nn\nx"
+    );
 }
 
 #[test]
@@ -70,12 +81,23 @@ fn its_record_names_no_folder_that_an_earlier_release_could_remove() {
 }
 
 #[test]
+fn gc_leaves_it_open_and_the_checkout_whole() {
+    opened().with(&format!(
+        "fix; before=$({FILES}); spike-seal gc --purge; test \"$before\" = \"$({FILES})\"
+        spike-seal verify; spike-seal gc --purge; spike-seal ship"
+    ));
+}
+
+#[test]
 fn a_clash_is_refused() {
     let rows = opened();
     rows.seal(&["open", "--here"]).exits(2).says("already open in this checkout");
     rows.seal(&["open", "--here", "../elsewhere"]).exits(2);
+    let id = rows.sh("ls $SPIKE_SEAL_HOME/repos/*/spikes");
+    rows.seal(&["run", "--id", &id, "--no-confine", "--", "true"]).exits(2).says("your checkout");
     rows.seal_in(&rows.open(), &["open", "--here"]).exits(2).says("not your checkout");
-    let blind = Rows::shell().policy("blind.rename = { 'tests/rows.sh' = 'tests/other.sh' }").locked();
+    let blind =
+        Rows::shell().policy("blind.rename = { 'tests/rows.sh' = 'tests/other.sh' }").locked();
     blind.seal(&["open", "--here"]).exits(2).says("blind");
 }
 

@@ -33,7 +33,8 @@ fn a_detached_lock_changes_nothing_and_is_found() {
     assert_eq!(locked["left_out"], serde_json::json!(["README.md", "staged", "notes"]));
     assert_eq!(rows.sh(STATE), before);
     rows.sh("git gc -q --prune=now; git switch -qc other");
-    rows.attempt("test ! -e notes; test ! -e staged; grep -q 'the exam' tests/rows.sh; fix").exits(0);
+    rows.attempt("test ! -e notes; test ! -e staged; grep -q 'the exam' tests/rows.sh; fix")
+        .exits(0);
 }
 
 #[test]
@@ -70,7 +71,8 @@ fn a_squash_is_one_commit_with_the_tests_and_the_fix() {
     ] {
         let rows = busy().with(lock);
         rows.attempt("fix").exits(0);
-        let shipped = rows.seal(&["ship", "--squash", "-m", "fix(rows): quotes", "--json"]).exits(0);
+        let shipped =
+            rows.seal(&["ship", "--squash", "-m", "fix(rows): quotes", "--json"]).exits(0);
         assert_eq!(shipped.json()["exact"], true);
         assert_eq!(rows.sh("git log --format=%s start.."), "fix(rows): quotes");
         assert_eq!(rows.sh("git diff --name-only start HEAD | xargs"), "src/rows.sh tests/rows.sh");
@@ -107,7 +109,11 @@ fn a_squash_that_is_refused_changes_nothing() {
     for (lock, then, cause) in [
         ("", "echo mine >> src/rows.sh", "src/rows.sh"),
         ("--detach", "echo mine >> src/rows.sh", "src/rows.sh"),
-        ("--detach", "echo a >> tests/rows.sh; git add tests; echo b >> tests/rows.sh", "tests/rows.sh"),
+        (
+            "--detach",
+            "echo a >> tests/rows.sh; git add tests; echo b >> tests/rows.sh",
+            "tests/rows.sh",
+        ),
         ("--detach", "echo mine > src/rows.sh; git commit -qm mine src", "conflicts"),
         ("", "git commit -qm more README.md", "commits after the seal"),
         ("", pushed, "has been pushed"),
@@ -139,7 +145,12 @@ fn a_detached_seal_ships_whole_and_replays() {
         let rows = detached();
         rows.attempt("fix").exits(0);
         rows.sh(&format!("{meanwhile}; spike-seal ship; spike-seal replay HEAD"));
-        assert_eq!(rows.sh("git status --porcelain src tests spike_seal; git for-each-ref refs/spike-seal"), "");
+        assert_eq!(
+            rows.sh(
+                "git status --porcelain src tests spike_seal; git for-each-ref refs/spike-seal"
+            ),
+            ""
+        );
     }
 }
 
@@ -157,11 +168,15 @@ fn a_new_branch_gets_the_proved_commit_and_must_be_new() {
     let rows = detached().with("git branch old/one");
     rows.attempt("fix").exits(0);
     let before = rows.sh(STATE);
-    for (name, cause) in [("main", "exists"), ("old", "old/one"), ("a..b", "cannot be"), ("", "cannot be")] {
+    for (name, cause) in
+        [("main", "exists"), ("old", "old/one"), ("a..b", "cannot be"), ("", "cannot be")]
+    {
         rows.seal(&["ship", "--branch", name]).exits(2).says(cause);
     }
     rows.seal(&["ship", "--message", " "]).exits(2).says("one line");
-    rows.seal(&["ship", "--branch", "fix/rows", "-m", "Spike-Verdict: mine"]).exits(0).says("on fix/rows");
+    rows.seal(&["ship", "--branch", "fix/rows", "-m", "Spike-Verdict: mine"])
+        .exits(0)
+        .says("on fix/rows");
     assert_eq!(rows.sh(STATE), before);
     rows.seal(&["replay", "fix/rows"]).exits(0);
 }
@@ -171,15 +186,23 @@ fn a_formatter_and_a_check_of_subjects_work_from_start_to_end() {
     let format = r#"for f in $(git diff --cached --name-only); do sed 's/  *$//; s/^  "/\t"/' $f > .git/f; cmp -s $f .git/f || { cat .git/f > $f; THEN; }; done; exit ${status:-0}"#;
     for then in ["git add $f", "status=1"] {
         let rows = hook(busy(), "pre-commit", &format.replace("THEN", then));
-        let rows = hook(rows, "commit-msg", r#"head -n 1 "$1" | grep -qE '^(fix|test): [a-z].*[^.]$'"#);
-        let rows = hook(rows, "post-commit", "touch ../committed").with("echo '# untidy  ' >> tests/rows.sh");
+        let rows =
+            hook(rows, "commit-msg", r#"head -n 1 "$1" | grep -qE '^(fix|test): [a-z].*[^.]$'"#);
+        let rows = hook(rows, "post-commit", "touch ../committed")
+            .with("echo '# untidy  ' >> tests/rows.sh");
         rows.seal(&["lock", "--allow-dirty", "-m", "wip"]).exits(2).says("--message");
         rows.sh("echo '# untidy  ' >> tests/rows.sh");
         rows.seal(&["lock", "--allow-dirty"]).exits(0).says("rewrote tests/rows.sh");
-        rows.attempt("test \"$(tail -n 1 tests/rows.sh)\" = '# untidy'; test -e $OUTSIDE/committed; fix").exits(0);
+        rows.attempt(
+            "test \"$(tail -n 1 tests/rows.sh)\" = '# untidy'; test -e $OUTSIDE/committed; fix",
+        )
+        .exits(0);
         rows.seal(&["ship", "--squash", "-m", "done"]).exits(2).says("--message");
         rows.seal(&["ship", "--squash"]).exits(0);
-        assert_eq!(rows.sh("git log --format=%s start.."), "fix: a comma inside quotes does not end a field");
+        assert_eq!(
+            rows.sh("git log --format=%s start.."),
+            "fix: a comma inside quotes does not end a field"
+        );
         assert_eq!(status(&rows), "_M_README.md A__staged ??_notes ??_spike_seal/");
     }
 }

@@ -68,6 +68,17 @@ fn a_version_1_turn_names_the_agent_and_its_attempt() {
 }
 
 #[test]
+fn a_version_1_note_of_the_checkout_says_what_was_there_at_open() {
+    let scene = unpack("store-v1.tar.gz");
+    let sample = format!("{}/tests/samples/checkout-v1.json", env!("CARGO_MANIFEST_DIR"));
+    scene
+        .sh("spike-seal kill --all; spike-seal open --here; echo answer=42 > code.sh; touch notes");
+    scene.seal(&["verify", "--json"]).exits(1).finds("extra_path");
+    scene.sh(&format!("cd ../state/repos/*/spikes/*; cp '{sample}' checkout.json"));
+    scene.seal(&["verify"]).exits(0);
+}
+
+#[test]
 fn a_later_version_is_refused_by_name() {
     let scene = unpack("store-v1.tar.gz");
     scene.sh(r#"sed -i 's/"schema": 1/"schema": 2/' ../state/repos/*/spikes/*/record.json"#);

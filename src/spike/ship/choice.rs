@@ -1,6 +1,6 @@
 //! Which spike, and which of its verdicts, `ship` means.
 
-use super::message::attestation;
+use super::messages::attestation;
 use crate::rules::{FullVerdict, Ruling};
 use crate::store::{Project, Record, Selector};
 use crate::{Error, Progress, Result};

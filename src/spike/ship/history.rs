@@ -1,11 +1,11 @@
 //! The commits that a ship adds. Only objects are written here.
 
-use super::message::{self, PROVED_TRAILER};
+use super::messages::{self, PROVED_TRAILER};
 use crate::envelope::{SEAL, Seal};
 use crate::git::{Edits, Id, Repo};
 use crate::rules::FullVerdict;
-use crate::spike::subject::{self, Subject};
 use crate::spike::commit_hooks;
+use crate::spike::subject::{self, Subject};
 use crate::store::{DETACHED_TRAILER, Record, Sealed};
 use crate::{Error, Progress, Result, files};
 
@@ -54,8 +54,8 @@ impl<'a> Shipment<'a> {
 
     /// The commit that was proved: the candidate on its seal, with the verdict.
     pub fn proved(&self) -> Result<Id> {
-        let message = message::of_proved(&self.subjects[0], self.verdict)?
-            + &message::excludes_trailer(&self.record.global_excludes);
+        let message = messages::of_proved(&self.subjects[0], self.verdict)?
+            + &messages::excludes_trailer(&self.record.global_excludes);
         self.repo.commit_tree(self.verdict.candidate.tree, &[self.record.seal], &message)
     }
 
@@ -85,7 +85,7 @@ impl<'a> Shipment<'a> {
             "the branch was rewritten, so this commit cannot be replayed; keep the evidence with `spike-seal bundle {} -o FILE`",
             self.verdict.id
         ));
-        let message = message::of_rewritten(&self.subjects[0], self.verdict);
+        let message = messages::of_rewritten(&self.subjects[0], self.verdict);
         self.repo.commit_tree(tree, &[head], &message)
     }
 
@@ -128,7 +128,8 @@ impl<'a> Shipment<'a> {
     fn squash(&self, base: Id, onto: Id) -> Result<Id> {
         let (repo, objects, folder) = (self.repo, &self.sealed.objects, &self.record.envelope);
         objects.borrow_commit(repo, base)?;
-        let envelope = Edits::from([(folder.clone(), objects.entry(objects.tree_of(base)?, folder)?)]);
+        let envelope =
+            Edits::from([(folder.clone(), objects.entry(objects.tree_of(base)?, folder)?)]);
         let work = objects.edit(self.verdict.candidate.tree, &envelope)?;
         objects.export_to(&objects.objects_of(work, Some(self.verdict.candidate.tree))?, repo)?;
         let tree = self.apply(base, work, onto)?;
@@ -136,7 +137,7 @@ impl<'a> Shipment<'a> {
             return Err(Error::new("the branch already has all of this change")
                 .hint("end the spike with `spike-seal kill`"));
         }
-        let messages = self.subjects.iter().map(|it| message::of_squashed(it, self.verdict));
+        let messages = self.subjects.iter().map(|it| messages::of_squashed(it, self.verdict));
         repo.commit_tree(tree, &[onto], &commit_hooks::accepted_message(repo, messages, true)?)
     }
 
@@ -195,8 +196,9 @@ impl<'a> Shipment<'a> {
 
     fn lacks_seal(&self) -> Error {
         let (root, seal) = (self.repo.root.display(), self.record.seal.short());
-        Error::new(format!("the branch in {root} does not have the seal {seal}"))
-            .hint("switch to the branch that you locked on, or ship to a new one with --branch NAME")
+        Error::new(format!("the branch in {root} does not have the seal {seal}")).hint(
+            "switch to the branch that you locked on, or ship to a new one with --branch NAME",
+        )
     }
 }
 

@@ -189,7 +189,7 @@ impl Collector<'_> {
         let parts: Vec<PathBuf> = self.parts().filter(is_all_ours).collect();
         let uncounted = self.uncounted()?;
         self.ledger.free(GcKind::Store, dir, &uncounted, || {
-            store.spike_ids()?.iter().try_for_each(|id| store.unregister(id))?;
+            store.spike_ids()?.iter().try_for_each(|id| store.unregister_by_id(id))?;
             parts.iter().filter(|part| files::exists(part)).try_for_each(|part| discard(part))?;
             // This fails, as it should, if something that is not ours is left.
             _ = std::fs::remove_dir(dir);
