@@ -82,7 +82,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         let detached = full.reference.as_ref().map(|name| format!(", on no branch ({name})"));
         page.field("commit", locked.seal.commit.short() + &detached.unwrap_or_default()).end();
         page.line(format_args!(
-            "Next: spike-seal run{0} -- AGENT, or by hand: cd \"$(spike-seal open{0})\"",
+            "Next: spike-seal run{0} --agent NAME, or by hand: cd \"$(spike-seal open{0})\"",
             global.envelope_flag()
         ));
     })

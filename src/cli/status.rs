@@ -13,7 +13,7 @@ pub fn run(which: Which, global: &Global, ui: &Ui) -> Result<Exit> {
     ui.result(Exit::Done, &json!({"spikes": spikes, "findings": findings}), |page| {
         if spikes.is_empty() {
             page.line(
-                "No spike is open. Start one with `spike-seal run -- AGENT` or `spike-seal open`.",
+                "No spike is open. Start one with `spike-seal run --agent NAME` or `spike-seal open`.",
             );
         }
         for (at, spike) in spikes.iter().enumerate() {

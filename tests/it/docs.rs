@@ -42,6 +42,13 @@ fn the_readme_and_the_guide_each_ship_a_fix() {
 }
 
 #[test]
+fn the_readme_shows_what_the_demo_prints() {
+    let (readme, demo) = (read("README.md"), Scene::new().seal(&["demo"]).exits(0).stdout);
+    let [shown] = blocks(&readme, "```console\n")[..] else { panic!("expected one such block") };
+    assert!(shown.contains("FAIL") && demo.contains(shown), "{demo}");
+}
+
+#[test]
 fn the_guides_policies_parse() {
     let guide = read("docs/guide.md");
     let policies = blocks(&guide, "```toml\n").concat();
