@@ -53,7 +53,16 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
                 (false, _) => "a merge, and not what was proved",
             },
         );
+        if full.squashed {
+            page.field("files", text::some_of(&full.files, 20));
+        }
         page.field("verdict", &shipped.verdict_id);
+        if let Some(branch) = &options.branch {
+            let branch = text::shell_word(branch);
+            page.end().line(format_args!(
+                "Your checkout is as it was. Push {branch} as it is, or stash your copies of its files before you switch to it."
+            ));
+        }
         if full.squashed {
             page.end().line(format_args!(
                 "A squashed commit replays only from a bundle: spike-seal bundle {} -o FILE",

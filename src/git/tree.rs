@@ -229,12 +229,14 @@ impl Objects {
         Ok((added as u64, deleted as u64))
     }
 
-    /// Applies the change from `base` to `theirs` onto `ours`, unless it conflicts or is not text.
+    /// Applies the change from `base` to `theirs` onto `ours`, unless it is not text. A conflict
+    /// gives `None` too, or else the lines of `theirs` if it `wins`.
     pub(crate) fn merge_file(
         &self,
         base: Entry,
         ours: Entry,
         theirs: Entry,
+        wins: bool,
     ) -> Result<Option<Entry>> {
         let read = |entry: Entry| match entry.mode.is_file() {
             true => self.blob(entry.id, LARGE_BLOB),
@@ -248,8 +250,10 @@ impl Objects {
             input.content(content);
             input
         });
-        let merged =
-            git2::merge_file(&old, &one, &other, None).context("cannot merge two files")?;
+        let mut options = git2::MergeFileOptions::new();
+        options.favor(if wins { git2::FileFavor::Theirs } else { git2::FileFavor::Normal });
+        let merged = git2::merge_file(&old, &one, &other, Some(&mut options))
+            .context("cannot merge two files")?;
         if !merged.is_automergeable() {
             return Ok(None);
         }

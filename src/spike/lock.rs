@@ -14,7 +14,7 @@ use crate::envelope::{Baseline, Expect, SealedTree};
 use crate::git::{Filters, Id, Objects};
 use crate::judge::{self, SealOptions, SealedDraft, Solution};
 use crate::rules::{JudgedBy, SealInfo, may_fail};
-use crate::store::{DETACHED_TRAILER, DetachedRef, Project, Sealed};
+use crate::store::{DETACHED_TRAILER, DetachedRef, Project, Sealed, Selector};
 use crate::{Digest, Error, Progress, RepoPath, Result, files, text};
 
 #[derive(Debug, Clone, Default)]
@@ -134,6 +134,14 @@ pub(crate) fn seal_and_commit(
     if let Some(sandbox) = sealed.proved_sandbox {
         files::write(&store.proved_sandbox(commit, sandbox), "")?;
     }
+    let (mut open, _damaged) = project.spikes(&Selector::default())?;
+    open.retain(|record| record.envelope == *folder && record.repo.root == repo.root);
+    if !open.is_empty() {
+        let ids = text::some_of(open.iter().map(|record| &record.id), 5);
+        progress.warn(&format!(
+            "these open spikes keep their earlier seal: {ids}; `spike-seal kill` ends one"
+        ));
+    }
     let reference = addenda.detaches.then(|| DetachedRef::of(repo, folder).name);
     Ok(describe(draft, sealed, commit, reference))
 }
@@ -152,20 +160,26 @@ fn prepare(
     }
     let subjects = subject::for_seal(&repo.root, &draft.exam.hypothesis.claim, addenda.subject)?;
     if addenda.detaches {
-        return Ok((draft, format!("{}\n\n{DETACHED_TRAILER}\n", subjects[0])));
+        // It may yet reach a branch, so the hook chooses between subjects. It cannot refuse them.
+        let choices = if addenda.skips_hooks || subjects.len() == 1 { &[] } else { &subjects[..] };
+        let mut liked = choices.iter().filter(|it| repo.run_message_hooks(it, true).is_ok());
+        let subject = liked.next().unwrap_or(&subjects[0]);
+        return Ok((draft, format!("{subject}\n\n{DETACHED_TRAILER}\n")));
     }
+    // First, since a formatter's edits stay even if the lock is refused.
+    let messages = subjects.into_iter().map(|subject| subject + "\n");
+    let message = commit_hooks::accepted_message(repo, messages, !addenda.skips_hooks)?;
     if !addenda.skips_hooks {
         let rewritten = commit_hooks::format_and_check(repo, &draft.paths)?;
         if !rewritten.is_empty() {
             let rewritten = text::some_of(rewritten, 5);
             progress.warn(&format!(
-                "your pre-commit hook rewrote {rewritten}, which is sealed in its new form"
+                "your pre-commit hook rewrote {rewritten}, so that is the form to be sealed"
             ));
             draft = draft::draft(project, objects, folder)?;
         }
     }
-    let messages = subjects.into_iter().map(|subject| subject + "\n");
-    Ok((draft, commit_hooks::accepted_message(repo, messages, !addenda.skips_hooks)?))
+    Ok((draft, message))
 }
 
 /// Says what has been sealed.

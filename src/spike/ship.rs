@@ -13,6 +13,7 @@ pub use self::messages::{
     ATTESTATION_TRAILER, EXCLUDES_TRAILER, PROVED_TRAILER, VERDICT_TRAILER, excludes_trailer,
 };
 pub(crate) use self::messages::{SQUASHED_TRAILER, commit_message};
+use super::here;
 use super::kill::{self, Closed};
 use super::subject::Subject;
 pub use crate::compat::ship::*;
@@ -20,7 +21,7 @@ use crate::git::{Id, Repo};
 use crate::rules::FullVerdict;
 use crate::rules::signs::Sign;
 use crate::store::{DetachedRef, Ending, Project, Record, Sealed, Selector, State};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, RepoPath, Result};
 
 /// Where the change lands, and in what form.
 #[derive(Default)]
@@ -52,6 +53,8 @@ pub(crate) struct FullShipped {
     pub base: Shipped,
     pub signs: Vec<Sign>,
     pub squashed: bool,
+    /// What the commit changes.
+    pub files: Vec<RepoPath>,
     /// The other spikes on its seal.
     pub still_open: Vec<String>,
 }
@@ -78,7 +81,15 @@ pub(crate) fn ship_in_full(
     if !exact {
         progress.warn("the branch has moved since the seal, so the merged result is not what was proved; run the tests on it");
     }
-    let closed = DetachedRef::of(&repo, &envelope)
+    let detached = DetachedRef::of(&repo, &envelope);
+    if detached.current(commit)?.is_some_and(|(latest, _)| latest != seal) {
+        progress.warn(&format!(
+            "{envelope} has been locked again, and this work passed only the earlier seal {}",
+            seal.short()
+        ));
+    }
+    let files = repo.paths_between(repo.commit(&format!("{commit}^"))?, commit)?;
+    let closed = detached
         .remove_if(|detached| *detached == seal)
         .and_then(|()| kill::close(project, spike, Ending::Shipped))
         .map_err(|error| {
@@ -91,6 +102,7 @@ pub(crate) fn ship_in_full(
         base: Shipped { closed, verdict_id: verdict.base.id, commit, branch, exact },
         signs: verdict.addenda.signs.unwrap_or_default(),
         squashed: options.squash,
+        files,
         still_open: others.filter(|other| other.seal == seal).map(|other| other.id).collect(),
     })
 }
@@ -129,6 +141,7 @@ fn land(
     }
     let sealed = Sealed::import(store, &repo, record.seal, &record.envelope)?;
     let _writing = store.writing_objects()?;
+    here::earlier_edits(store, record, &sealed, verdict)?.iter().for_each(|it| progress.warn(it));
     let shipment = Shipment::export(record, &sealed, verdict, options.subject.as_ref())?;
     let begin = |commit| store.save(&Record { shipped_as: Some(commit), ..record.clone() });
     let commit = if let Some(name) = &options.branch {

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result, files, text};
 
+const CONVENTIONAL_SEAL: &str = "test: seal";
+
 /// A subject that the user gave with `--message`.
 #[derive(Debug, Clone)]
 pub(crate) struct Subject(String);
@@ -23,7 +25,7 @@ impl std::str::FromStr for Subject {
 
 /// The subjects for a seal, in the order in which to offer them to the user's hooks.
 pub(super) fn for_seal(root: &Path, claim: &str, given: Option<&Subject>) -> Result<Vec<String>> {
-    let conventional = conventional("test: seal", claim);
+    let conventional = conventional(CONVENTIONAL_SEAL, claim);
     Ok(match given {
         Some(Subject(given)) => vec![given.clone()],
         None if checks_conventions(root)? => vec![conventional],
@@ -31,12 +33,19 @@ pub(super) fn for_seal(root: &Path, claim: &str, given: Option<&Subject>) -> Res
     })
 }
 
-/// The same for a fix.
-pub(super) fn for_fix(root: &Path, claim: &str, given: Option<&Subject>) -> Result<Vec<String>> {
+/// The same for a fix, whose seal has the message `sealed`.
+pub(super) fn for_fix(
+    root: &Path,
+    claim: &str,
+    given: Option<&Subject>,
+    sealed: &str,
+) -> Result<Vec<String>> {
     let conventional = conventional("fix:", claim);
     Ok(match given {
         Some(Subject(given)) => vec![given.clone()],
-        None if checks_conventions(root)? => vec![conventional],
+        None if sealed.starts_with(CONVENTIONAL_SEAL) || checks_conventions(root)? => {
+            vec![conventional]
+        }
         None => vec![plain_fix(claim), conventional],
     })
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::here;
 use crate::agent::{shared_memory, turns};
 pub use crate::compat::verify::*;
 use crate::error::Context;
@@ -202,6 +203,11 @@ impl Submission {
                     "the borrowed path {path} has changed since `open`, and the proof trusts it"
                 )
             }));
+            let earlier = here::earlier_edits(store, record, &self.sealed, verdict)?;
+            verdict.warnings.extend(earlier);
+            if record.is_in_place() {
+                here::spare_own_work(verdict);
+            }
             verdict.warnings.extend(shared_memory::warning(&store.spike_dir(&record.id))?);
             let log = store.spike_dir(&record.id).join(AGENT_LOG);
             if log.try_exists().cannot("read", &log)? {

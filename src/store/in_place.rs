@@ -42,19 +42,45 @@ impl Store {
         Ok(objects.diff(sealed.tree, tree)?.into_iter().map(|delta| delta.path).collect())
     }
 
+    fn checkout_at_open(&self, record: &Record) -> Result<CheckoutAtOpen> {
+        files::read_json(&self.spike_dir(&record.id).join(AT_OPEN))
+            .map_err(|error| error.hint("`spike-seal kill` ends the spike, and leaves your files"))
+    }
+
+    /// The files that differed from the seal at `open`, each with whether `candidate` has lines of
+    /// that difference.
+    pub(crate) fn edits_before_open(
+        &self,
+        record: &Record,
+        sealed: &Sealed,
+        candidate: Id,
+    ) -> Result<Vec<(RepoPath, bool)>> {
+        let (objects, mut found) = (&sealed.objects, Vec::new());
+        for Delta { path, old, new } in
+            objects.diff(sealed.tree, self.checkout_at_open(record)?.tree)?
+        {
+            let is_taken = match (old, new, objects.entry(candidate, &path)?) {
+                (_, _, judged) if judged == old => false,
+                (Some(old), Some(new), Some(judged)) => {
+                    objects.merge_file(old, judged, new, false)?.is_none_or(|both| both == judged)
+                }
+                (_, new, judged) => new.is_some() && judged.is_some(),
+            };
+            found.push((path, is_taken));
+        }
+        Ok(found)
+    }
+
     /// Stores the sealed tree with the edits that were made in the checkout since `open`.
     pub(super) fn checkout_candidate(&self, record: &Record, sealed: &Sealed) -> Result<Scanned> {
-        let at_open: CheckoutAtOpen = files::read_json(&self.spike_dir(&record.id).join(AT_OPEN))
-            .map_err(|error| {
-            error.hint("`spike-seal kill` ends the spike, and leaves your files")
-        })?;
+        let at_open = self.checkout_at_open(record)?;
         let (mut now, objects) = (scan(record, sealed, &at_open.left_out)?, &sealed.objects);
         let mut edits = Edits::new();
         for Delta { path, old, new } in objects.diff(at_open.tree, now.tree)? {
             let in_seal = objects.entry(sealed.tree, &path)?.filter(|entry| !entry.is_folder());
             let merged = match (old, in_seal, new) {
                 (Some(old), Some(in_seal), Some(new)) if old != in_seal => {
-                    objects.merge_file(old, in_seal, new)?
+                    objects.merge_file(old, in_seal, new, true)?
                 }
                 _ => None,
             };

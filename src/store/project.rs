@@ -140,7 +140,7 @@ impl Project {
                 records.len(),
                 text::some_of(listed, 20)
             ))
-            .hint("pick one with --id, or run this in its workspace"));
+            .hint("pick one with --id, or run this in its workspace; `spike-seal status` compares them"));
         }
         Ok(records.pop())
     }

@@ -114,3 +114,37 @@ fn a_repository_inside_the_checkout_is_not_part_of_it() {
     let rows = opened().with("git init -q inner");
     rows.seal_in(&rows.repo.join("inner"), &["kill"]).exits(2).says("no spike is open");
 }
+
+#[test]
+fn an_earlier_edit_that_the_fix_overlaps_is_named_and_a_distant_one_stays_out() {
+    let rows = Rows::shell().allow(&["src"]).with("seq 20 > src/list").locked().with(
+        "sed -i 's/^2$/near/; s/^20$/far/' src/list; echo mine > src/local; spike-seal open --here
+        fix; sed -i 's/^1$/draft/' src/list; git add src/list; sed -i 's/^draft$/fixed/' src/list
+        echo more >> src/local",
+    );
+    let warning = "src/list, src/local overlaps your edits";
+    rows.seal(&["verify"]).exits(0).says(warning);
+    rows.seal(&["ship"]).exits(0).says(warning);
+    assert_eq!(
+        rows.sh("git show HEAD:src/list | sed -n '1p;$p'; tail -n 1 src/list"),
+        "fixed\n20\nfar"
+    );
+}
+
+#[test]
+fn a_fix_from_before_it_opened_gets_a_way_out_that_works() {
+    let rows = Rows::shell().locked().with("fix; spike-seal open --here");
+    rows.seal(&["verify"]).exits(3).says("src/rows.sh were made before `open`");
+    rows.sh("spike-seal kill; git stash; spike-seal open --here; git stash pop; touch notes");
+    rows.seal(&["verify"]).exits(1).says("if it is yours, stash it");
+    let id = rows.sh("ls $SPIKE_SEAL_HOME/repos/*/spikes");
+    rows.sh(&format!("spike-seal bundle {id}-1 -o ../b; rm notes; spike-seal verify"));
+    rows.seal(&["replay", "../b"]).exits(0);
+}
+
+#[test]
+fn a_bare_ship_takes_another_spike_if_only_that_has_passed() {
+    let rows = opened();
+    let passed = rows.attempt("fix").exits(0).json();
+    assert_eq!(rows.seal(&["ship", "--json"]).exits(0).json()["verdict_id"], passed["id"]);
+}

@@ -221,3 +221,55 @@ fn a_bare_ship_takes_the_only_spike_that_passed() {
     assert_eq!(shipped["verdict_id"], passed["id"]);
     assert_eq!(shipped["still_open"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_squash_leaves_the_seal_of_another_exam_and_names_its_files() {
+    let rows = Rows::shell().drafted().with(
+        "echo 'exit 1' > tests/other.sh; sed -i 's|^- tests/rows.sh|- tests|' spike_seal/HYPOTHESIS.md
+        spike-seal lock -m first; sed -i 's|^- tests$|- tests/rows.sh|' spike_seal/HYPOTHESIS.md
+        echo '# the exam' >> tests/rows.sh; spike-seal lock",
+    );
+    rows.attempt("fix").exits(0);
+    rows.seal(&["ship", "--squash"]).exits(0).says("files     src/rows.sh, tests/rows.sh\n");
+    assert_eq!(rows.sh("git log -1 --format=%s HEAD~"), "first");
+}
+
+#[test]
+fn lock_and_ship_say_that_a_spike_has_an_earlier_seal() {
+    let rows = detached();
+    rows.attempt("fix").exits(0);
+    rows.sh("echo '# stricter' >> tests/rows.sh");
+    rows.seal(&["lock", "--detach", "--allow-dirty"]).exits(0).says("keep their earlier seal");
+    rows.seal(&["ship", "--squash"]).exits(0).says("passed only the earlier seal");
+}
+
+#[test]
+fn a_second_seal_takes_the_place_of_the_one_that_init_removed() {
+    let rows = Rows::shell().locked().with(
+        "spike-seal init --force --claim again --proof 'sh tests/rows.sh' --freeze tests --allow src
+        spike-seal lock --detach",
+    );
+    rows.attempt("fix").exits(0);
+    rows.seal(&["ship"]).exits(0);
+    assert_eq!(status(&rows), "");
+}
+
+#[test]
+fn a_staged_draft_of_a_sealed_test_is_no_clash() {
+    for stage in ["git add tests", "git add -N tests"] {
+        let rows = Rows::shell().freeze(&["tests"]).drafted().with(&format!(
+            "echo : > tests/new.sh; {stage}; echo '# more' >> tests/new.sh; spike-seal lock --detach"
+        ));
+        rows.attempt("fix").exits(0);
+        rows.seal(&["ship"]).exits(0);
+        assert_eq!(status(&rows), "");
+    }
+}
+
+#[test]
+fn a_detached_seal_and_its_fix_get_subjects_that_the_hook_accepts() {
+    let rows = hook(busy(), "commit-msg", r#"head -n 1 "$1" | grep -qE '^(fix|test): .*[^.]$'"#);
+    rows.seal(&["lock", "--detach", "--allow-dirty"]).exits(0);
+    rows.attempt("fix").exits(0);
+    rows.sh("spike-seal ship; for n in 0 1; do git log -1 --format=%s HEAD~$n > ../m; .git/hooks/commit-msg ../m; done");
+}

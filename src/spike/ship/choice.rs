@@ -7,14 +7,17 @@ use crate::{Error, Progress, Result};
 
 /// Finds the spike that is meant: where several are open and none is named, the only one that passed.
 pub(super) fn spike(project: &Project, selector: &Selector) -> Result<Record> {
-    let unclear = match project.choose(selector) {
+    let has_passed = |record: &Record| passing_verdict(project, record, selector).is_ok();
+    let otherwise = match project.choose(selector) {
+        // The checkout is where the others are shipped from, too.
+        Ok(Some(record)) if record.is_in_place() && !has_passed(&record) => Ok(record),
         Ok(record) => return record.ok_or_else(|| selector.none_open()),
-        Err(error) => error,
+        Err(error) => Err(error),
     };
     let (mut passed, damaged) = project.spikes(selector)?;
-    passed.retain(|record| passing_verdict(project, record, selector).is_ok());
+    passed.retain(has_passed);
     let is_clear = passed.len() == 1 && damaged.is_empty() && selector.id.is_none();
-    passed.pop().filter(|_| is_clear).ok_or(unclear)
+    passed.pop().filter(|_| is_clear).map_or(otherwise, Ok)
 }
 
 /// Finds the pass to ship.

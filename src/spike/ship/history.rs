@@ -1,13 +1,13 @@
 //! The commits that a ship adds. Only objects are written here.
 
 use super::messages::{self, PROVED_TRAILER};
-use crate::envelope::{SEAL, Seal};
+use crate::envelope::SEAL;
 use crate::git::{Edits, Id, Repo};
 use crate::rules::FullVerdict;
 use crate::spike::commit_hooks;
 use crate::spike::subject::{self, Subject};
 use crate::store::{DETACHED_TRAILER, Record, Sealed};
-use crate::{Error, Progress, Result, files};
+use crate::{Error, Progress, Result};
 
 /// A commit to move to, and the one that the branch goes forward from.
 pub(super) struct Landing {
@@ -48,7 +48,7 @@ impl<'a> Shipment<'a> {
         }
         let message = repo.commit_text(record.seal)?.message;
         let is_detached = message.ends_with(DETACHED_TRAILER);
-        let subjects = subject::for_fix(&repo.root, &verdict.claim, subject)?;
+        let subjects = subject::for_fix(&repo.root, &verdict.claim, subject, &message)?;
         Ok(Self { repo, record, sealed, verdict, subjects, is_detached })
     }
 
@@ -172,19 +172,18 @@ impl<'a> Shipment<'a> {
         Ok(base)
     }
 
-    /// Whether a commit seals this envelope, and holds no other work.
+    /// Whether a commit seals this envelope, and holds no work but tests that this seal has too.
     fn is_only_a_seal(&self, commit: Id) -> Result<bool> {
         let (repo, folder) = (self.repo, &self.record.envelope);
         let file = folder.join(SEAL);
-        let bytes = repo.small_file_at(commit, &file, files::MAX_RECORD_BYTES)?;
-        let Some(Ok(seal)) = bytes.map(|bytes| Seal::parse("", &bytes)) else { return Ok(false) };
+        let frozen = &self.sealed.valid()?.frozen;
         let [parent] = repo.commit_text(commit)?.parents[..] else { return Ok(false) };
         if repo.find_commit(&parent.to_string())?.is_none() {
             return Ok(false);
         }
         let changed = repo.paths_between(parent, commit)?;
         Ok(changed.contains(&file)
-            && changed.iter().all(|path| path.is_within(folder) || seal.files.contains_key(path)))
+            && changed.iter().all(|path| path.is_within(folder) || frozen.contains(path)))
     }
 
     fn parent(&self, seal: Id) -> Result<Id> {

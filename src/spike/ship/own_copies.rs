@@ -6,7 +6,7 @@ use super::history::Landing;
 use crate::envelope::{BASELINE, SEAL};
 use crate::git::{Advance, Id, ScratchIndex};
 use crate::store::Record;
-use crate::{RepoPath, Result};
+use crate::{RepoPath, Result, files};
 
 /// Plans the move of the checkout, so that it loses nothing that is not in the seal or the commit.
 pub(super) fn plan(record: &Record, candidate: Id, landing: &Landing) -> Result<Advance> {
@@ -31,9 +31,9 @@ pub(super) fn plan(record: &Record, candidate: Id, landing: &Landing) -> Result<
     let mut advance = Advance { from: onto, to: commit, kept: Vec::new(), replaced: Vec::new() };
     for path in paths {
         let any = |sets: &[&Matches]| sets.iter().any(|set| set.at(&path));
+        let is_ours = [SEAL, BASELINE].iter().any(|name| path == record.envelope.join(name));
         if envelope.contains(&path) {
             // A squash leaves it out. What the user wrote stays on disk, and what `lock` wrote goes.
-            let is_ours = [SEAL, BASELINE].iter().any(|name| path == record.envelope.join(name));
             match (entry_is_sealed.at(&path), is_ours && file_is_sealed.at(&path)) {
                 (true, true) => advance.replaced.push(path),
                 (true, false) => advance.kept.push(path),
@@ -42,10 +42,17 @@ pub(super) fn plan(record: &Record, candidate: Id, landing: &Landing) -> Result<
             continue;
         }
         let is_clean = entry_is_old.at(&path) && file_is_old.at(&path);
-        if is_clean || !any(&[&entry_is_old, &entry_is_sealed, &entry_is_origin, &entry_is_file]) {
+        // As with `git commit FILE`, a staged draft gives way to the edit that is being committed.
+        let is_draft = (record.is_in_place() || file_is_origin.at(&path)) && !file_is_old.at(&path);
+        let entries = [&entry_is_old, &entry_is_sealed, &entry_is_origin, &entry_is_file];
+        if is_clean || !(is_draft || any(&entries)) {
             continue;
         }
-        if !file_is_new.at(&path) && any(&[&file_is_old, &file_is_sealed, &file_is_origin]) {
+        // `init --force` removes these.
+        let is_cleared = is_ours && !files::exists(&path.under(&repo.root));
+        if !file_is_new.at(&path)
+            && (is_cleared || any(&[&file_is_old, &file_is_sealed, &file_is_origin]))
+        {
             advance.replaced.push(path);
         } else if any(&[&file_is_new, &new_is_origin]) {
             advance.kept.push(path);
