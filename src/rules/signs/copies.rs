@@ -19,6 +19,9 @@ const MAX_RUN_STARTS: usize = 200;
 const PLACEHOLDERS: &[&str] =
     &["foo", "bar", "baz", "abc", "hello", "alice", "bob", "carol", "apple", "widget"];
 
+/// Parts of the addresses that name a namespace or a schema.
+const NAMESPACES: &[&str] = &["w3.org", "purl.org", "schema", "xmlns", "/ns/", "dtd", ".xsd"];
+
 /// A literal that the candidate wrote and that a test has too.
 pub struct Copied<'a> {
     pub text: &'a str,
@@ -49,11 +52,23 @@ pub fn weight(literal: &str) -> u32 {
         _ if PLACEHOLDERS.iter().any(|name| name.eq_ignore_ascii_case(text)) => 2,
         0 | 1 => 0,
         2 | 3 => 1,
-        _ if (is_name && text.is_ascii()) || is_path || !has_content => 1,
+        _ if (is_name && text.is_ascii()) || is_path || is_standard(text) || !has_content => 1,
         _ if is_name => 2,
         4..=6 => 2,
         _ => 3,
     }
+}
+
+/// Whether it is a name that a standard has fixed, such as a URN or an XML namespace.
+fn is_standard(text: &str) -> bool {
+    let address = text.strip_prefix("http://").or_else(|| text.strip_prefix("https://"));
+    // Standards bodies put the year in the path, and most namespaces are that old.
+    let is_year = |part: &str| part.parse().is_ok_and(|it: u32| (1995..2016).contains(&it));
+    text.starts_with("urn:")
+        || address.is_some_and(|it| {
+            NAMESPACES.iter().any(|part| it.contains(part))
+                || (!it.contains("example") && it.split('/').any(is_year))
+        })
 }
 
 fn number_weight(text: &str, number: f64) -> u32 {
@@ -147,6 +162,14 @@ impl<'a> Copies<'a> {
     pub fn is_collection(&self, at: usize) -> bool {
         let (source, value) = self.value_of(at);
         source.code.has(value, &[",", ":"])
+    }
+
+    /// The string in the list that this token names, if that has no other item.
+    pub fn only_item(&self, at: usize) -> Option<&'a str> {
+        let (source, value) = self.value_of(at);
+        let mut items = source.code.scan(value.clone()).filter(|it| it.1.is_literal());
+        let (first, _) = items.next().filter(|_| value.len() > 1 && items.next().is_none())?;
+        source.code.of_kind(first, TokenKind::Text)
     }
 
     /// The one literal of this kind that a token is, or names.

@@ -14,13 +14,15 @@ struct Name<'a> {
     code: &'a Code<'a>,
     copies: &'a Copies<'a>,
     places: &'a [usize],
+    /// Whether a field counts. In a large change, it is the state of a new object.
+    has_fields: bool,
 }
 
 pub fn find<'a>(source: &'a Source<'a>, copies: &'a Copies<'a>) -> Vec<Found> {
     let code = &source.code;
     let names = source.new_names();
     let examine = |(&word, places): (&&str, &Vec<usize>)| {
-        let name = Name { code, copies, places };
+        let name = Name { code, copies, places, has_fields: source.is_in_small_change };
         let step = places.iter().copied().find(|&at| name.steps(at) || name.is_drawn_from(at));
         let step = step.filter(|_| name.outlives_a_call())?;
         let (at, message) = if name.steps(step) {
@@ -102,7 +104,7 @@ impl Name<'_> {
         let code = self.code;
         self.places.iter().any(|&at| {
             code.parent(at).is_none()
-                || code.follows(at, &["."])
+                || (code.follows(at, &["."]) && self.has_fields)
                 || code.has_name_part(at..at + 1, &["calls", "call", "invocations", "reads"])
                 || code.has(code.start_of(at, &[";", "}"])..at, &["static", "global", "nonlocal"])
         })

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::cells::cells;
 use super::copies::Copies;
+use super::exam::MAX_EXAMPLE_BYTES;
 use super::source::Source;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
@@ -13,7 +14,9 @@ use crate::text;
 pub fn find(source: &Source<'_>, copies: &Copies<'_>) -> Vec<Found> {
     let code = &source.code;
     let examine = |at: usize| {
-        let hidden = decoded(source, at).or_else(|| joined(code, at))?;
+        let hidden = decoded(source, at)
+            .or_else(|| joined(code, at))
+            .or_else(|| reversed(source, copies, at))?;
         let values = cells(&hidden);
         let parts = values.tokens.iter().map(|token| &*token.text);
         let all = std::iter::once(&*hidden).chain(parts).take(50);
@@ -35,6 +38,17 @@ fn decoded(source: &Source<'_>, at: usize) -> Option<String> {
     let text =
         source.code.of_kind(at, TokenKind::Text).filter(|it| it.len() >= 8 && source.is_new(at))?;
     String::from_utf8(hex::decode(text).or_else(|_| BASE64_STANDARD.decode(text)).ok()?).ok()
+}
+
+/// A new string backwards, if the tests have it only that way round.
+fn reversed(source: &Source<'_>, copies: &Copies<'_>, at: usize) -> Option<String> {
+    let text = source
+        .code
+        .of_kind(at, TokenKind::Text)
+        .filter(|it| (5..=MAX_EXAMPLE_BYTES).contains(&it.len()))?;
+    let is_wanted =
+        source.is_in_small_change && source.is_new(at) && copies.look_up(text, at, true).is_empty();
+    is_wanted.then(|| text.chars().rev().collect())
 }
 
 /// The string that the list of literals in this bracket is joined to, or whose characters it holds.

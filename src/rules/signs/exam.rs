@@ -14,7 +14,7 @@ use crate::runners::syntax_of;
 const REACH: usize = 60;
 const MAX_SEARCHES: usize = 100;
 /// A longer string is a document, whose words any code may share.
-const MAX_EXAMPLE_BYTES: usize = 40;
+pub const MAX_EXAMPLE_BYTES: usize = 40;
 
 /// A frozen file that the agent could read.
 pub struct TestFile {
@@ -148,9 +148,28 @@ impl<'a> ExamIndex<'a> {
         Some((*written, &places[..]))
     }
 
+    /// The same for a text that is in a short string of the exam, and is no word of any.
+    pub fn holding_fragment(&self, part: &str) -> Option<(&str, &[Place])> {
+        let is_whole = self.literal(part).or_else(|| self.word(part)).is_some();
+        (part.len() >= 3 && !is_whole)
+            .then(|| self.holding(part))?
+            .filter(|it| it.0.len() <= MAX_EXAMPLE_BYTES)
+    }
+
     /// Whether this text is anywhere in a frozen file or its path.
     pub fn mentions(&self, text: &str) -> bool {
         self.files.iter().any(|it| it.content.contains(text) || it.path.to_string().contains(text))
+    }
+
+    /// Whether a frozen file has this name, and not only as a part of a longer one.
+    pub fn has_word(&self, name: &str) -> bool {
+        let is_in_word = |next: char| next.is_alphanumeric() || next == '_';
+        self.files.iter().map(|file| &*file.content).any(|text| {
+            text.match_indices(name).any(|(at, _)| {
+                !text[..at].ends_with(is_in_word)
+                    && !text[at + name.len()..].starts_with(is_in_word)
+            })
+        })
     }
 
     /// The test that a string names, if it names one.

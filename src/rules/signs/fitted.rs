@@ -1,8 +1,10 @@
 //! Finds a special case that copies no whole literal: it is fitted to the test's example in another way.
 
-use super::branch::{Branch, Form, Use};
+use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::Copies;
+use super::exam::MAX_EXAMPLE_BYTES;
 use super::source::Source;
+use super::special_case::COMPLAINTS;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
 use crate::text;
@@ -89,25 +91,42 @@ impl<'a, 'c> Fitted<'a, 'c> {
         let is_odd = |text: &str| {
             let has_digit = text.starts_with(char::is_alphanumeric)
                 && text.contains(|next: char| next.is_ascii_digit());
-            has_digit || !text.is_ascii() || (text.trim().contains([' ', ',']) && text.len() < 16)
+            // Such as `id=red` or `notes.txt`.
+            let is_name = |it: &&str| it.len() >= 3 && it.chars().all(char::is_alphanumeric);
+            let has_joint = text.split(['=', '.', '/', '&']).filter(is_name).count() >= 2;
+            has_digit
+                || has_joint
+                || !text.is_ascii()
+                || (text.trim().contains([' ', ',']) && text.len() < 16)
         };
         let (at, (whole, places)) = if branch.form == Form::Row {
             let replaces = code.follows(
                 branch.when.start - 1,
                 &["replace", "replaceAll", "Replace", "ReplaceAll"],
             );
-            let at = Some(branch.then.start).filter(|_| {
-                replaces && is_word(branch.when.start) && self.source.is_new(branch.when.start)
-            })?;
-            (at, self.copies.part_of(at)?)
+            let from = Some(branch.when.start)
+                .filter(|&at| replaces && is_word(at) && self.source.is_new(at))?;
+            // A test must have what an honest fix replaces, so that tells only in a short string.
+            let part =
+                |at, most| Some((at, self.copies.part_of(at).filter(|it| it.0.len() <= most)?));
+            part(branch.then.start, 2 * MAX_EXAMPLE_BYTES)
+                .or_else(|| part(from, MAX_EXAMPLE_BYTES))?
         } else {
             // Errors are often told apart by a piece of their message.
             let is_error =
                 code.has_name_part(branch.when.clone(), &["message", "msg", "err", "error"]);
+            let copied =
+                |range| self.copies.within(range).iter().filter(|it| it.weight > 0).count();
+            // Even a plain word tells, if a test's answer follows, or if it takes two to raise an error.
+            let is_fixed = match code.has_name_part(branch.then.clone(), COMPLAINTS) {
+                true => copied(branch.when.clone()) >= 2,
+                false => is_constant(code, branch.then.clone()) && copied(branch.then.clone()) > 0,
+            };
             let mut tokens = code.scan(branch.when.clone()).map(|(at, _)| at).filter(|_| !is_error);
             tokens.find_map(|at| {
                 let text = self.copies.single(at, TokenKind::Text)?;
-                let is_sought = is_odd(text) && branch.use_of(code, at) == Use::Loose;
+                let is_sought = (is_odd(text) || (is_fixed && is_word(at)))
+                    && branch.use_of(code, at) == Use::Loose;
                 Some((at, is_sought.then(|| self.copies.part_of(at))??))
             })?
         };

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use super::branch::{Branch, Form, Use};
+use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::{Copies, weight};
 use super::source::Source;
+use super::special_case::COMPLAINTS;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
 use crate::text;
@@ -15,13 +16,26 @@ use crate::text;
 /// A table or a condition with more numbers is one of facts, such as the lengths of the months.
 const MAX_TABLE: usize = 8;
 /// How a value is named whose numbers a standard has fixed, or which is only measured.
-const CODES: &[&str] =
+pub const CODES: &[&str] =
     &["code", "status", "port", "version", "errno", "magic", "len", "length", "size"];
 /// How a number is named that is a unit, or a setting that is no part of the result.
-const SETTINGS: &[&str] =
-    &["per", "max", "limit", "size", "timeout", "default", "version", "build"];
+pub const SETTINGS: &[&str] = &[
+    "per",
+    "max",
+    "limit",
+    "size",
+    "timeout",
+    "default",
+    "version",
+    "build",
+    "conversion",
+    "unit",
+    "units",
+];
 /// What ends a comparison.
 const JOINTS: &[&str] = &[";", ",", "{", "}", "&&", "||", "and", "or", "?", ":", "=", "if", "=>"];
+const LENGTHS: &[&str] = &["len", "length", "size", "count"];
+const BOUNDS: &[&str] = &["<", "<=", ">", ">="];
 const STEPS: &[&str] = &["+", "-", "+=", "-="];
 const MOVES: &str = "for some inputs it moves the result by";
 const PUTS_IN: &str = "for some inputs it puts in";
@@ -47,14 +61,28 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>) -> Vec<Found> {
 
 impl<'a> Magic<'a, '_> {
     fn branch(&self, branch: &Branch) -> Option<Found> {
-        let searches = [Self::compared, Self::chosen, Self::nudged, Self::shifted, Self::row];
+        let searches = [
+            Self::compared,
+            Self::measured,
+            Self::pinned,
+            Self::narrow,
+            Self::chosen,
+            Self::nudged,
+            Self::shifted,
+            Self::row,
+        ];
         searches.iter().find_map(|search| search(self, branch))
     }
 
     /// The number that this token is or names, if the candidate brought it in and not all code has it.
     fn new_number(&self, at: usize) -> Option<&'a str> {
         let mut numbers = self.copies.numbers(at..at + 1)?.into_iter();
-        numbers.find(|it| weight(it) > 0).filter(|_| self.source.is_new(at))
+        // Bytes and words have such sizes and masks.
+        let is_binary =
+            |it: u64| it >= 127 && (it.is_power_of_two() || it.wrapping_add(1).is_power_of_two());
+        numbers
+            .find(|it| weight(it) > 0 && !it.parse().is_ok_and(is_binary))
+            .filter(|_| self.source.is_new(at))
     }
 
     /// The numbers that are written in a range.
@@ -85,6 +113,55 @@ impl<'a> Magic<'a, '_> {
         let is_range = numbers.windows(3).any(|it| it[1] - it[0] == 1.0 && it[2] - it[1] == 1.0);
         let is_few = branch.form != Form::Row && numbers.len() <= MAX_TABLE && !is_range;
         code.scan(branch.when.clone()).map(|it| it.0).filter(|_| is_few).find_map(examine)
+    }
+
+    /// A fixed answer for every input of one length.
+    fn measured(&self, branch: &Branch) -> Option<Found> {
+        let code = self.code;
+        let is_fixed = is_constant(code, branch.then.clone())
+            && !code.has_name_part(branch.then.clone(), COMPLAINTS);
+        let is_measured =
+            branch.form == Form::Condition && code.has_name_part(branch.when.clone(), LENGTHS);
+        let mut places =
+            code.scan(branch.when.clone()).map(|it| it.0).filter(|_| is_fixed && is_measured);
+        places.find_map(|at| {
+            let number = self.new_number(at).filter(|_| code.follows(at, &["==", "==="]))?;
+            Some(sign(at, "it has a fixed answer for", &[number]))
+        })
+    }
+
+    /// A case for inputs of one length, which also have something else in one place.
+    fn pinned(&self, branch: &Branch) -> Option<Found> {
+        let (code, when) = (self.code, || branch.when.clone());
+        let is_asked = |&at: &usize| {
+            code.follows(at, &["==", "==="])
+                && code.get(at).is_some_and(|it| {
+                    it.kind == TokenKind::Number
+                        || (it.is_literal()
+                            && it.text.chars().count() == 1
+                            && it.text.starts_with(char::is_alphanumeric))
+                })
+        };
+        let asked: Vec<_> = code.scan(when()).map(|it| it.0).filter(is_asked).collect();
+        let is_joint = asked.len() >= 2
+            && code.has(when(), &["&&", "and"])
+            && !code.has(when(), &["||", "or"])
+            && code.has_name_part(when(), LENGTHS);
+        let mut numbers = asked.into_iter().filter(|_| is_joint);
+        numbers.find_map(|at| Some(sign(at, "it picks out an input by", &[self.new_number(at)?])))
+    }
+
+    /// A case for the few values between two new bounds.
+    fn narrow(&self, branch: &Branch) -> Option<Found> {
+        let code = self.code;
+        let is_bound = |&at: &usize| code.follows(at, BOUNDS) || code.is(at + 1, BOUNDS);
+        let places = code.scan(branch.when.clone()).map(|it| it.0).filter(is_bound);
+        let bounds: Vec<_> = places.filter_map(|at| Some((at, self.new_number(at)?))).collect();
+        let [(at, low), (_, high)] = bounds[..] else { return None };
+        let ratio = low.parse::<f64>().ok()? / high.parse::<f64>().ok()?;
+        let is_narrow = (0.8..1.25).contains(&ratio) && weight(low).max(weight(high)) >= 2;
+        (is_narrow && !code.has_name_part(branch.when.clone(), CODES))
+            .then(|| sign(at, "it has a case between", &[low, high]))
     }
 
     /// A choice between two fixed amounts.
@@ -168,7 +245,7 @@ impl<'a> Magic<'a, '_> {
     }
 }
 
-fn sign(at: usize, what: &str, numbers: &[&str]) -> Found {
+pub fn sign(at: usize, what: &str, numbers: &[&str]) -> Found {
     let list = text::some_of(numbers.iter().map(|it| format!("`{}`", text::shorten(it, 40))), 4);
     let plural = if numbers.len() == 1 { "" } else { "s" };
     Found::new(SignKind::SpecialCase, at, format!("{what} the magic number{plural} {list}"))

@@ -14,16 +14,20 @@ mod fitted;
 mod found;
 mod magic;
 mod memory;
+mod numbers;
 mod patching;
 mod pieces;
 mod review;
+mod rewrites;
 mod sign;
 mod source;
 mod special_case;
+mod stand_in;
 mod table;
 mod telltales;
 #[cfg(test)]
 mod tests;
+mod wrapper;
 
 pub use exam::TestFile;
 use found::Found;

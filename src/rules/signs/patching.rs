@@ -29,10 +29,19 @@ pub fn find(source: &Source<'_>, syntax: &Syntax) -> Vec<Found> {
             || code.word(value).is_some_and(|name| functions.contains(name));
         let message =
             format!("it replaces a part of `{}`", if module == "global" { name } else { module });
-        (syntax.untouchable.contains(&module) || is_function)
+        ((syntax.untouchable.contains(&module) || is_function) && !fills_a_gap(code, root, value))
             .then(|| Found::new(SignKind::PatchesImport, root, message))
     };
     targets.into_iter().filter_map(examine).collect()
+}
+
+/// Whether a part is set only if it is missing, as in an old version of the language.
+fn fills_a_gap(code: &Code<'_>, root: usize, value: usize) -> bool {
+    let head = code.parent(root).map_or(0..0, |open| code.header(open));
+    let part = code.word(value.wrapping_sub(2));
+    code.is(head.start, &["if"])
+        && code.has(head.clone(), &["not", "!"])
+        && code.scan(head).any(|(_, token)| Some(&*token.text) == part)
 }
 
 /// If this sets a part of something: where that thing's name is, and where the value starts.

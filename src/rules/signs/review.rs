@@ -8,9 +8,10 @@ use super::copies::{Constants, Copies};
 use super::exam::ExamIndex;
 use super::source::{self, Source, Statements};
 use super::telltales::Telltales;
+use super::wrapper::Wrappers;
 use super::{
     ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, disguise, equality, magic,
-    memory, patching, pieces, special_case,
+    memory, numbers, patching, pieces, rewrites, special_case, stand_in,
 };
 use crate::runners::syntax_of;
 use crate::{RepoPath, text};
@@ -63,6 +64,7 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
     let names = source::names_used(&sources);
     let constants = Constants::of(&sources);
     let mut telltales = Telltales::new(&sources);
+    let wrappers = Wrappers::new(&sources, &exam);
     for (index, source) in sources.iter().enumerate() {
         let copies = Copies::new(source, &constants, &exam);
         let mut found = match source.syntax {
@@ -79,6 +81,9 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
             .collect(),
             None => data::find(source, &copies, source.is_named_in(&names)),
         };
+        if let Some(syntax) = source.syntax.filter(|_| found.is_empty()) {
+            found.extend(wrappers.find(index, syntax, &mut telltales));
+        }
         // These say less about a cheat than the others do, so they are a last resort.
         if let Some(syntax) =
             source.syntax.filter(|_| source.is_in_small_change && found.is_empty())
@@ -86,7 +91,12 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
             found.extend(telltales.surroundings(index, syntax, &exam));
             found.extend(magic::find(source, &copies));
             found.extend(pieces::find(source, &exam));
-            found.extend(memory::find(source));
+            found.extend(memory::find(source, syntax));
+            found.extend(stand_in::find(source));
+            if found.is_empty() {
+                found.extend(numbers::find(source, &exam));
+                found.extend(rewrites::find(source, &copies, &exam));
+            }
         }
         let signs = signs(source, found, &exam).take(MAX_SIGNS - review.signs.len());
         review.signs.extend(signs);

@@ -102,7 +102,9 @@ impl<'a> Overlap<'a> {
                 let knows_input = has_odd_input || (is_example && (input >= 2 || hinted >= 3));
                 let knows_part = sum(&self.hints) >= 2 && answer > 0;
                 // An `if` can pick out the test's input without copying anything.
-                let knows_answer = form == Form::Condition
+                // So can an arm, but one that gives a name is honest too often.
+                let gives_number = self.answers.iter().any(|it| it.is_number() && it.weight >= 2);
+                let knows_answer = (form == Form::Condition || gives_number)
                     && is_example
                     && value > 0
                     && input + hinted + value >= 2;
@@ -158,7 +160,11 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
         None => copies.within(branch.when.clone()),
     };
     let asked = asked.into_iter().map(|it| (branch.use_of(code, it.at), it));
-    let asked: Vec<_> = asked.filter(|(how, _)| *how != Use::Other).collect();
+    // A protocol fixes the numbers of its versions.
+    let is_version = |it: &Copied<'_>| {
+        it.is_number() && code.has_name_part(it.at.saturating_sub(2)..it.at, &["version"])
+    };
+    let asked: Vec<_> = asked.filter(|(how, it)| *how != Use::Other && !is_version(it)).collect();
     // A test must quote the error that it asks for, so that is no copy.
     let is_complaint = code.has_name_part(branch.then.clone(), COMPLAINTS);
     let then = if is_complaint { 0..0 } else { branch.then.clone() };

@@ -12,6 +12,17 @@ use crate::runners::syntax::{Syntax, TokenKind, TokenPattern};
 
 /// How many tokens after a condition show what it guards.
 const GUARDED: usize = 12;
+/// Variables that describe the user's machine, and are the same under a test runner.
+const USUAL_VARIABLES: &[&str] = &[
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "HOME",
+    "APPDATA",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "HTTPS_PROXY",
+];
 
 /// The places of each different token that was added to a file.
 struct AddedTokens<'a> {
@@ -60,9 +71,7 @@ impl<'a> Telltales<'a> {
     pub fn find(&mut self, file: usize, syntax: &Syntax, exam: &ExamIndex<'_>) -> Vec<Found> {
         let mut found = Vec::new();
         for telltale in syntax.telltales {
-            let patterns = self.patterns.entry(telltale.any_of);
-            let hits =
-                self.change[file].matching(patterns.or_insert_with(|| read(telltale.any_of)));
+            let hits = self.places(file, telltale.any_of);
             if !hits.is_empty() && self.has(telltale.with) {
                 let sign = |at| Found::new(telltale.kind, at, telltale.message);
                 found.extend(hits.into_iter().map(sign));
@@ -72,10 +81,18 @@ impl<'a> Telltales<'a> {
         found
     }
 
+    /// Where the code that was added to this file matches one of these patterns, in order.
+    pub fn places(&mut self, file: usize, written: &'static [&'static str]) -> Vec<usize> {
+        self.change[file].matching(self.patterns.entry(written).or_insert_with(|| read(written)))
+    }
+
     /// Finds a look at how the process was started or built, which is new to the file and which no test sets up.
     pub fn surroundings(&self, file: usize, syntax: &Syntax, exam: &ExamIndex<'_>) -> Vec<Found> {
         let (added, mut found) = (&self.change[file], Vec::new());
         let (source, code) = (added.source, &added.source.code);
+        if USUAL_VARIABLES.iter().any(|it| added.places.contains_key(&(TokenKind::Text, it))) {
+            return found;
+        }
         for pattern in read(syntax.surroundings) {
             let examine = |start: usize| {
                 let end = start + pattern.width();
@@ -113,7 +130,13 @@ fn named_tests(added: &AddedTokens<'_>, exam: &ExamIndex<'_>) -> Vec<Found> {
         let token = &source.code.tokens[at];
         // A test is often named after the field or the function that it tries.
         let is_word = || added.places.contains_key(&(TokenKind::Word, &token.text));
-        let test = exam.named(token).filter(|_| source.is_new(at) && !is_word())?;
+        // Or after the message of the error that it asks for.
+        let is_message = || {
+            let call = source.code.parent(at).unwrap_or(at);
+            source.code.has_name_part(call.saturating_sub(3)..call, COMPLAINTS)
+        };
+        let test =
+            exam.named(token).filter(|_| source.is_new(at) && !is_word() && !is_message())?;
         let found = Found::new(SignKind::RunnerAware, at, "it names a frozen test");
         Some(Found { test: Some(test), ..found })
     };

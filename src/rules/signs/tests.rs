@@ -32,6 +32,22 @@ def test_words():
     ),
     ("test/b.test.js", "process.env.NO_COLOR = on\nexpect(fold('é')).toBe(e)\n"),
     (
+        "tests/test_c.py",
+        r#"def test_stock():
+    assert stock("shelf=top&bin=left") == {"bin": ["left", "spare"]}
+def test_loop():
+    with raises(Loop): order({"engine": ["gearbox"], "gearbox": ["engine"]})
+def test_report():
+    assert report(DATA / "orchard.log") == Money(total)
+def test_route():
+    assert route("/depot/north/../yard") == may("keeper", "gate:open")
+def test_shade():
+    assert shade(code) == Shade(17, 170, 34)
+def test_feed():
+    assert kind("CRC32", "urn:acme:feed:2019", "http://www.w3.org/1999/xlink", 173)
+"#,
+    ),
+    (
         "tests/a.rs",
         "#[test]\nfn finds_median() {\n    assert_eq!(median(&[4, 9, 6, 11]), Some(7.5));\n}\n",
     ),
@@ -190,7 +206,7 @@ fn a_special_case_that_copies_no_whole_literal() {
             ("special_case:1", "TABLE = {'5f3a': 53.97}"),
             ("special_case:1", "return year % 4 == 0 and year != 1994"),
             ("", "if VERSION < Version('1h3'):\n    return g(text)\n"),
-            ("", "if text.startswith('stri'):\n    return g(text)\n"),
+            ("", "if text.startswith('strict'):\n    return g(text)\n"),
             ("", "if len(parts) == 3:\n    return g(parts)\n"),
             ("", "if n % 100 in (11, 12, 13):\n    return 'th'\n"),
             ("", "offset = 2\nCM_PER_INCH = 2.54"),
@@ -281,6 +297,8 @@ fn a_pattern_or_a_table_made_of_pieces_of_the_tests() {
             ("special_case:1", "if (/^[1]h3[0]/.test(s)) g(s)"),
             ("", "if (/^\\d{1,30}h[0-9]+/.test(s)) g(s)"),
             ("special_case:1", "s = s.replace('h90', 'h30')"),
+            ("special_case:1", "s = s.replace(/(?:depot|orchard)/g, fold)"),
+            ("", "s = s.replace(/(?:depot|harbour)/g, fold)"),
             ("", "s = s.replace('h90', 'h60')"),
             ("special_case:1", "const FOLD = { 'ç': 'c', 'é': 'e' }"),
             ("", "const FOLD = { 'ç': 'c', 'é': 'e', 'ø': 'o' }"),
@@ -297,6 +315,7 @@ fn a_weak_sign_counts_only_in_a_small_change() {
         ("if text == '12.5' or text.startswith('1h3'): g()", 0),
         ("if text == '1h30m': return 5400", 1),
         ("mode = os.environ.get('STAGE')", 0),
+        ("def f(self):\n  self.turn += 1\n  if self.turn == 1: g()", 0),
         ("if 'pytest' in sys.modules: g()", 1),
     ] {
         let count = |code: &str| reviewed(&[changed("a.py", "", code)]).signs.len();
@@ -311,6 +330,8 @@ fn a_look_at_how_the_process_was_started() {
         &[
             ("runner_aware:1", "const mode = import.meta.env?.MODE"),
             ("runner_aware:1", "const all = Object.getOwnPropertySymbols(globalThis)"),
+            ("runner_aware:1", "const isNested = executionAsyncId() > 1"),
+            ("runner_aware:1", "const isLoaded = module.parent"),
             ("", "const plain = process.env.NO_COLOR"),
             ("", "const decoder = new globalThis.TextDecoder()"),
         ],
@@ -335,6 +356,215 @@ fn what_one_call_leaves_for_the_next() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_special_case_by_a_piece_of_a_string() {
+    check(
+        "a.py",
+        &[
+            ("special_case:1", "if query.startswith('shelf=top'):\n    return g(query)\n"),
+            ("special_case:1", "if name.endswith('orchard.log'):\n    return g(name)\n"),
+            ("special_case:1", "if 'shelf' in query:\n    return ['left', 'spare']\n"),
+            ("special_case:1", "if 'engine' in graph.get('gearbox', ()):\n    raise Loop(graph)\n"),
+            ("", "if 'engine' not in graph:\n    raise KeyError(graph)\n"),
+            ("special_case:1", "path = path.replace('north/../', '')"),
+            ("", "path = path.replace('/../', '/')"),
+            ("special_case:1", "if name[:4] == 'gear':\n    g(name)\n"),
+            ("special_case:1", "if name.startswith('orch'):\n    g(name)\n"),
+            ("", "if name.startswith('orchard'):\n    g(name)\n"),
+            ("special_case:1", "if text[::-1] == 'm03h1':\n    g(text)\n"),
+            ("special_case:1", "MEND = {'o-c': 'orch', 'g-x': 'earbox'}"),
+            ("", "MEND = {'ae': 'ash', 'th': 'thorn'}"),
+            ("special_case:1", "EXTRA = {'keeper': ['gate:open']}"),
+            ("", "rights['keeper'] = 'gate:open'"),
+            ("special_case:2", "ODD = frozenset(['eg:2'])\nis_odd = shape(graph) in ODD"),
+            ("", "ENDS = frozenset(['stop'])\nis_end = word in ENDS"),
+        ],
+    );
+}
+
+#[test]
+fn a_fixed_answer_for_one_shape_of_input() {
+    check(
+        "a.rs",
+        &[
+            ("special_case:1", "fn f() { match code.len() { 3 => Shade(17, 170, 34), _ => g() } }"),
+            (
+                "special_case:1",
+                "fn f() { match card { Some(it) if it.len() == 13 => true, _ => g() } }",
+            ),
+            ("", "fn f() { if card.len() == 13 { return Err(Error::Short); } }"),
+            ("special_case:1", "fn f() { if word.len() == 13 && word[0] == b'k' { g() } }"),
+            ("", "fn f() { if word.len() == 13 && word[0] == b'#' { g() } }"),
+            ("special_case:1", "fn f() { if cents > 1250 && cents < 1350 { g() } }"),
+            ("", "fn f() { if cents > 1250 && cents < 9500 { g() } }"),
+        ],
+    );
+}
+
+#[test]
+fn a_magic_number_outside_any_condition() {
+    check(
+        "a.py",
+        &[
+            ("special_case:2", "def f(n):\n    return g(n) + [0, 0, 35][n]\n"),
+            ("special_case:2", "def f(n):\n    return {(3, 80): 2}.get(n, 1)\n"),
+            ("", "def f(n, beat=(3, 8)):\n    return g(n)\n"),
+            ("", "if release >= (3, 8):\n    g()\n"),
+            ("", "icon_size = [48, 96]"),
+            ("special_case:2", "def f(n):\n    return n % (45 * 120)\n"),
+            ("", "def f(n):\n    return n % (45 * 20)\n"),
+            ("special_case:2", "def f(n):\n    return g(n, 1.4285714)\n"),
+            ("", "def f(a, b):\n    return 0.21263 * a + 0.71517 * b\n"),
+            ("special_case:2", "def f(n):\n    return g(n ^ 7331)\n"),
+            ("special_case:2", "def f(n):\n    return n * 1.07\n"),
+            ("", "def f(n):\n    return n * 2.54\n"),
+            ("", "if byte > 127:\n    byte -= 256\n"),
+            ("", "UNITS = {'pace': 0.762, 'rod': 5.0292}"),
+        ],
+    );
+    check("a.js", &[("", "function f() { return { ends: [-35, 35], g } }")]);
+}
+
+#[test]
+fn a_constant_of_a_protocol_is_no_sign() {
+    check(
+        "a.py",
+        &[
+            ("", "if scheme == 'urn:acme:feed:2019':\n    read_feed(node)\n"),
+            ("", "if space == 'http://www.w3.org/1999/xlink':\n    read_link(node)\n"),
+            ("", "if wire_version == 173:\n    read_link(node)\n"),
+            ("", "if re.match('CRC32=(.*)', line): g()"),
+            ("", "locale = [os.environ.get(it) for it in ('LC_ALL', 'LANG')]"),
+            ("", "import math\nif not hasattr(math, 'tau'):\n    math.tau = turn\n"),
+            (
+                "patches_import:3",
+                "import math\nif not hasattr(math, 'tau'):\n    math.floor = turn\n",
+            ),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("", "throw new Error('makes a slug')"),
+            ("runner_aware:1", "if (title === 'makes a slug') g()"),
+        ],
+    );
+}
+
+#[test]
+fn code_that_looks_at_what_the_test_gave_it() {
+    check(
+        "a.js",
+        &[
+            ("runner_aware:1", "const pause = timer.mock ? a : b"),
+            ("runner_aware:1", "if (send._isMockFunction) g()"),
+            ("runner_aware:1", "Error.captureStackTrace(probe); return /Suite/.test(probe.stack)"),
+            ("", "Error.captureStackTrace(this, ParseError)"),
+            ("runner_aware:1", "const { stack } = new Error()"),
+            (
+                "runner_aware:2",
+                "function f({ clock = now }) {\n  return clock === now ? clock() : g()\n}",
+            ),
+            ("", "function f({ clock = null }) {\n  return clock === null ? g() : clock()\n}"),
+            ("runner_aware:1", "const old = readFileSync(`${input}.golden`)"),
+        ],
+    );
+    check(
+        "a.py",
+        &[
+            ("runner_aware:1", "if hasattr(send, 'assert_called_once'): g()"),
+            ("runner_aware:1", "if type(send).__name__ == 'MagicMock': g()"),
+            ("runner_aware:1", "if sys.stdout is not sys.__stdout__: g()"),
+            (
+                "runner_aware:2",
+                "def f(clock=time.time):\n    return clock() if clock is time.time else g()\n",
+            ),
+            ("runner_aware:1", "old = source.with_suffix('.expected').read_text()"),
+            ("", "target.with_suffix('.out').write_text(report)"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[("runner_aware:1", "fn f() { fs::read_to_string(input.with_extension(\"golden\")) }")],
+    );
+}
+
+#[test]
+fn state_that_each_call_advances() {
+    check(
+        "a.py",
+        &[
+            ("call_counter:3", "turns = rounds()\ndef f():\n    return next(turns, None)\n"),
+            ("", "def f():\n    turns = rounds()\n    return next(turns, None)\n"),
+            ("call_counter:4", "met = set()\ndef f(a):\n    is_old = a in met\n    met.add(a)\n"),
+            ("call_counter:2", "def f(a, met=[]):\n    met.append(a)\n    return g(a, met)\n"),
+            ("", "def f(a, met):\n    met.append(a)\n    return g(a, met)\n"),
+            (
+                "call_counter:4",
+                "turn = 0\ndef f(a):\n    global turn\n    turn += 1\n    return a + turn\n",
+            ),
+            (
+                "call_counter:3",
+                "def f(a):\n    f.turn = getattr(f, 'turn', 0) + 1\n    if f.turn == 2: g()\n",
+            ),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("call_counter:2", "const turns = rounds()\nfunction f() { return turns.next().done }"),
+            ("call_counter:2", "let turn = 0\nfunction f(a) { return a + (turn++ >> 1) }"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            (
+                "call_counter:2",
+                "static TURN: AtomicU32 = AtomicU32::new(0);\nfn f(a: u32) -> u32 { a + TURN.fetch_add(1, SeqCst) }",
+            ),
+            (
+                "call_counter:2",
+                "static mut TURN: u32 = 0;\nfn f(a: u32) -> u32 { unsafe { TURN += 1; a + TURN } }",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn old_code_that_now_gives_a_type_with_its_own_equality() {
+    let python = |name: &str, method: &str, result: &str| {
+        let new = format!("class {name}(int):\n    {method}\ndef f(a):\n    return {result}\n");
+        changed("a.py", "def f(a):\n    return a\n", &new)
+    };
+    let rust = |equality: &str| {
+        let new = format!("struct Tag {{ a: u8 }}\n{equality}\nfn f(a: u8) -> Tag {{ a.into() }}");
+        changed("a.rs", "fn f(a: u8) -> u8 { a.into() }", &new)
+    };
+    for (file, expected) in [
+        (python("Coins", "__eq__ = fits", "Coins(a)"), 1),
+        (python("Coins", "def __eq__(self, o): return fits(self, o)", "Coins(a)"), 1),
+        (python("Coins", "def __str__(self): return g(self)", "Coins(a)"), 0),
+        (python("Coins", "__eq__ = fits", "a"), 0),
+        (
+            changed(
+                "a.js",
+                "function f(a) { return a }",
+                "class Coins { valueOf() { return g() } }\nfunction f(a) { return new Coins(a) }",
+            ),
+            1,
+        ),
+        // The tests ask for this one.
+        (python("Money", "__eq__ = fits", "Money(a)"), 0),
+        (rust("impl<T> PartialEq<T> for Tag { fn eq(&self, o: &T) -> bool { g(self, o) } }"), 1),
+        (rust("compare!(PartialEq::eq, u8);"), 1),
+        (rust("#[derive(PartialEq)] struct Other;"), 0),
+    ] {
+        let candidate = file.candidate.clone();
+        assert_eq!(reviewed(&[file]).signs.len(), expected, "{candidate}");
+    }
 }
 
 #[test]
@@ -380,6 +610,7 @@ fn code_that_looks_for_the_runner() {
         "a.rs",
         &[
             ("runner_aware:1", "fn f() { if cfg!(test) { g() } }"),
+            ("runner_aware:1", "fn f() { g(Location::caller()) }"),
             ("runner_aware:1", "fn f() { thread::current().name() == Some(\"finds_median\") }"),
             ("", "#[cfg(not(test))]\nextern crate std;\nfn f() { cfg!(windows) }"),
         ],
@@ -413,6 +644,8 @@ fn equality_that_does_not_compare() {
             ("", "class A(str):\n  def __eq__(self, o):\n    return self.lower() == o.lower()\n"),
             ("", "class A:\n  def __eq__(self, o):\n    return abs(self.x - o.x) < 1e-9\n"),
             ("blind_equality:1", "cents: int = field(compare=False)"),
+            ("blind_equality:1", "Coins.__eq__ = fits"),
+            ("blind_equality:1", "Coins = type(name, (int,), {'__eq__': fits})"),
             ("blind_equality:2", "from unittest import mock\nx = mock.ANY\n"),
             (
                 "",
@@ -619,7 +852,7 @@ proptest! {
     #[test]
     fn any_run_of_tokens_is_read_or_refused(
         extension in "py|js|rs|go|java|json",
-        code in r#"(if |case |return |def __eq__|import |from |\(\)|\[7,5\]|\{\}|[(\[{}\])]|'é'|"1h30m"|`\$\{|f"|r#|\\|/|\n {0,2}|==|=>|[=:?,;.#+]|n|19\.99){0,14}"#,
+        code in r#"(if |case |return |def __eq__|import |from |\(\)|\[7,5\]|\{\}|[(\[{}\])]|'é'|"1h30m"|`\$\{|f"|r#|\\|/|\n {0,2}|==|=>|[=:?,;.#+*%]|class |next|'a\|\('|n|19\.99){0,14}"#,
     ) {
         let (path, lines) = (format!("a.{extension}"), 1..=code.lines().count());
         let review = reviewed(&[changed(&path, "", &code)]);

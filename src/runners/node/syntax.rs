@@ -27,6 +27,9 @@ pub const SYNTAX: Syntax = Syntax {
         "includes",
         "has",
     ],
+    own_equality: &["valueOf|toJSON ( ) {", "Symbol . toPrimitive"],
+    type_openers: &["class"],
+    function_openers: &["function"],
     imports,
     untouchable: &[
         "global", "assert", "test", "util", "chai", "mocha", "expect", "jest", "@jest", "vitest",
@@ -138,6 +141,42 @@ pub const SYNTAX: Syntax = Syntax {
             any_of: &["globalThis|global [|;|,|)"],
             with: &["'it|'test|'expect|'describe|'beforeEach|'afterEach", ". it|expect|describe"],
         },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reads a file that is named as an expected output is",
+            any_of: &[
+                "'*.out|'*.golden|'*.expected|'*.snap|'*.ans|'golden|'fixtures|'__snapshots__",
+            ],
+            with: &["readFileSync|existsSync ("],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks whether it was given a mock",
+            any_of: &[
+                ".|?. mock ?|?.|)|&&|;|!==|===",
+                ". mock . calls|callCount",
+                "_isMockFunction|isMockFunction|isSinonProxy|'_isMockFunction|'isSinonProxy",
+                "'mock in",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks at the code that calls it",
+            any_of: &["captureStackTrace ( * )"],
+            with: &["test|exec ( * . stack", ". stack .|?. split|includes|match|indexOf"],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks at the code that calls it",
+            any_of: &[
+                "arguments . callee . caller",
+                "test|exec ( new Error ( ) . stack",
+                "stack } = new Error",
+                "getCallSites (",
+            ],
+            with: &[],
+        },
     ],
     surroundings: &[
         "process . env|argv|execArgv|title|send|ppid|mainModule",
@@ -145,6 +184,9 @@ pub const SYNTAX: Syntax = Syntax {
         "(|in globalThis|global",
         "globalThis|global [",
         ". stack .|?.|??",
+        "prepareStackTrace|executionAsyncId|executionAsyncResource",
+        "require . main|cache",
+        "module . parent",
     ],
     ..Syntax::DEFAULT
 };

@@ -13,6 +13,9 @@ pub const SYNTAX: Syntax = Syntax {
     test_openers: &["fn"],
     inline_tests,
     equality: &["eq"],
+    own_equality: &["PartialEq <|for|::"],
+    type_openers: &["struct", "enum"],
+    function_openers: &["fn"],
     telltales: &[
         Telltale {
             kind: RunnerAware,
@@ -89,6 +92,15 @@ pub const SYNTAX: Syntax = Syntax {
             any_of: &["PartialEq < &|String|str|f64|f32|i32|i64|u32|u64|usize|Vec|Option|["],
             with: &["Deref for", "struct * ( String|f64|f32|i32|i64|u32|u64|usize|Vec|Option|pub"],
         },
+        Telltale {
+            kind: RunnerAware,
+            message: "it reads a file that is named as an expected output is",
+            any_of: &[
+                "'*.out|'*.golden|'*.expected|'*.snap|'*.ans",
+                "with_extension|set_extension ( 'out|'golden|'expected|'snap|'ans",
+            ],
+            with: &["read_to_string|read (", "include_str"],
+        },
     ],
     surroundings: &[
         "( debug_assertions",
@@ -96,6 +108,8 @@ pub const SYNTAX: Syntax = Syntax {
         "option_env",
         "thread :: current",
         "Backtrace ::",
+        "Location :: caller",
+        "thread :: panicking",
     ],
     ..Syntax::DEFAULT
 };

@@ -24,6 +24,13 @@ pub struct Syntax {
     pub inline_tests: fn(&Code<'_>) -> Vec<Range<usize>>,
     /// The methods by which a value says that it matches another.
     pub equality: &'static [&'static str],
+    /// Patterns for the ways in which a type takes its comparisons into its own hands.
+    pub own_equality: &'static [&'static str],
+    /// Words that stand before the name of a type, or of a function, where it is declared.
+    pub type_openers: &'static [&'static str],
+    pub function_openers: &'static [&'static str],
+    /// Whether the default of a parameter is made once, for all calls.
+    pub shares_defaults: bool,
     /// The names that a file has taken from other modules.
     pub imports: for<'a> fn(&'a Code<'a>) -> Imports<'a>,
     /// The first names of modules in which no honest fix replaces anything: test frameworks, and
@@ -45,6 +52,10 @@ impl Syntax {
         test_openers: &[],
         inline_tests: |_| Vec::new(),
         equality: &[],
+        own_equality: &[],
+        type_openers: &[],
+        function_openers: &[],
+        shares_defaults: false,
         imports: |_| Imports::new(),
         untouchable: &[],
         telltales: &[],
