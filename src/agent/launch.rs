@@ -15,7 +15,7 @@ use crate::process::confine::Confinement;
 use crate::process::{self, Env, Job};
 use crate::room::{Origins, ShellPlan, TreeShell};
 use crate::rules::Verdict;
-use crate::sandbox::{CERTIFICATES, Sandbox};
+use crate::sandbox::{CERTIFICATES, Relay, Sandbox};
 use crate::store::{Layout, Project, Record, Sealed};
 use crate::{Error, Progress, RepoPath, Result, files, runners};
 
@@ -39,6 +39,7 @@ pub struct Launch<'a> {
     pub sandbox: Option<&'a Sandbox>,
     pub options: &'a RunOptions,
     pub preset: Option<&'a Preset>,
+    pub(crate) relay: Option<&'a Relay>,
     /// All the files that the agent must not be able to read.
     pub sentinels: &'a [PathBuf],
     /// The spike's latest verdict, if it has one.
@@ -69,7 +70,7 @@ impl Agent {
         launch: Launch<'_>,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let Launch { private, program, sandbox, options, .. } = launch;
+        let Launch { private, program, sandbox, options, relay, .. } = launch;
         let (contract, root) = (sealed.valid()?, &record.workspace);
         let given = private.join(hook::GIVEN_FOLDER);
         let (task_file, give_up_file) = (given.join("task.md"), private.join("tmp/give-up.txt"));
@@ -79,7 +80,7 @@ impl Agent {
 
         let invocation = launch.preset.map(|preset| {
             let (task, task_file, give_up_file) = (&task, &task_file, &give_up_file);
-            Invocation { preset, sealed, record, options, task, task_file, give_up_file }
+            Invocation { preset, sealed, record, options, relay, task, task_file, give_up_file }
         });
 
         let origins = Origins { checkout: Some(&project.repo.root), workspace: None };
@@ -87,6 +88,7 @@ impl Agent {
         env.insert("TMPDIR".into(), private.join("tmp").into());
         env.insert("TASK_FILE".into(), task_file.clone().into());
         env.insert("GIVE_UP_FILE".into(), give_up_file.clone().into());
+        relay.iter().for_each(|relay| relay.redirect(&mut env));
         invocation.iter().try_for_each(|invocation| invocation.adjust(&mut env))?;
         // The redirect names the checkout, so a blind agent has it only where its tests would
         // otherwise import the checkout's copy of the project, and never see its edits.
@@ -100,7 +102,8 @@ impl Agent {
         let script = script::outside(&mut argv, root);
         let programs = sandbox.map(|sandbox| readable_programs(sandbox, program, script, options));
         let plan = ShellPlan { root, private, tmp: None, readable: &[&given], origins, sandbox };
-        let shell = TreeShell::for_agent(env, &programs.unwrap_or_default(), plan)?;
+        let door = relay.map(|relay| &relay.door);
+        let shell = TreeShell::for_agent(env, &programs.unwrap_or_default(), door, plan)?;
         if let Some(invocation) = invocation.filter(|_| sandbox.is_some()) {
             invocation.furnish(&private.join("home"), launch.sentinels, progress)?;
         }

@@ -7,6 +7,7 @@ mod held_out;
 pub mod hook;
 pub mod hook_settings;
 mod launch;
+pub mod network;
 mod options;
 pub mod preflight;
 pub mod preset;

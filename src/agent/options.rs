@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::preset::Preset;
+use crate::envelope::NetworkMode;
 use crate::sandbox::ExtraPaths;
 
 /// The agent's command, its task, and how it is confined.
@@ -31,4 +32,6 @@ pub struct RunOptions {
 pub struct RunOptionsAddenda {
     /// With one, the command is its program and then only the user's own arguments.
     pub(crate) preset: Option<&'static Preset>,
+    /// What `--network` asks for.
+    pub(crate) network: Option<NetworkMode>,
 }

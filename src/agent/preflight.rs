@@ -9,7 +9,7 @@ use super::RunOptions;
 use crate::envelope::Exam;
 use crate::error::Context;
 use crate::process::confine::Confinement;
-use crate::sandbox::{self, Sandbox};
+use crate::sandbox::{self, Relay, Sandbox};
 use crate::store::{Project, Record, Sealed};
 use crate::{Error, Progress, RepoPath, Result, files, text};
 
@@ -182,6 +182,45 @@ pub fn probe(
                 path.display()
             ))
             .hint("narrow the paths under [sandbox], --read and --write, or move it out of them"));
+        }
+    }
+    Ok(())
+}
+
+/// Where the network is to be closed, returns an error unless the agent's rules close it.
+pub fn probe_network(
+    project: &Project,
+    record: &Record,
+    sandbox: &Sandbox,
+    agent: &Confinement,
+) -> Result<()> {
+    if sandbox.given.network {
+        return Ok(());
+    }
+    // No sandbox is given the records.
+    let folder = project.store.spike_dir(&record.id).join("probe");
+    files::remove(&folder).and_then(|()| files::make_dir(&folder))?;
+    agent.prove_cut_off(&folder).and_then(|()| files::remove(&folder))
+}
+
+/// Returns an error if a file that was copied into the agent's home has a key that the relay holds.
+pub(crate) fn refuse_keys(relay: &Relay, home: &Path) -> Result<()> {
+    let mut pending = vec![home.to_owned()];
+    while let Some(path) = pending.pop() {
+        let about = path.symlink_metadata().cannot("read", &path)?;
+        if about.is_dir() {
+            pending.extend(files::list(&path)?);
+        } else if about.is_file()
+            && about.len() <= text::MAX_TYPED_BYTES
+            && relay.finds_key_in(&files::read(&path, text::MAX_TYPED_BYTES)?)
+        {
+            let inner = path.strip_prefix(home).unwrap_or(&path).display();
+            return Err(Error::new(format!(
+                "~/{inner} holds your API key, which the relay is to keep from the agent"
+            ))
+            .hint(
+                "take it out of --home and of `home` under [sandbox], or take the key out of it",
+            ));
         }
     }
     Ok(())

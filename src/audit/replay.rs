@@ -82,7 +82,10 @@ pub(crate) fn replay_target(
     let facts = recorded.map_or_else(HandInFacts::default, |verdict| HandInFacts::of(verdict));
     // Only a seal that borrows needs a checkout, and it is refused without one.
     let project = project.as_ref().ok();
-    let session = ReplaySession::new(sealed, *candidate, excludes, facts, &scratch, project)?;
+    let mut session = ReplaySession::new(sealed, *candidate, excludes, facts, &scratch, project)?;
+    let closed = recorded.filter(|it| it.sandbox.as_ref().is_some_and(|given| !given.network));
+    session.network =
+        closed.and_then(|it| it.addenda.network.as_ref()).map(|it| it.mode).unwrap_or_default();
     let contents = session.contents()?;
     // No signature covers code other than what the verdict is about, so that is not run.
     let may_run = recorded.is_none_or(|recorded| contents.mismatches(recorded).is_empty());

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::scratch::Scratch;
-use crate::envelope::Exam;
+use crate::envelope::{Exam, NetworkMode};
 use crate::git::Id;
 use crate::judge::{Judge, review};
 use crate::room::{Origins, Pool};
@@ -45,6 +45,8 @@ pub(super) struct ReplaySession<'a> {
     scratch: &'a Scratch,
     /// The checkout that borrowed paths come from, if this runs in one.
     project: Option<&'a Project>,
+    /// The narrowest network that the proof is known to have had, which `--network` may have set.
+    pub network: NetworkMode,
 }
 
 impl<'a> ReplaySession<'a> {
@@ -63,7 +65,8 @@ impl<'a> ReplaySession<'a> {
         // The record gives the time of the hand-in, but only the seal can give the limit.
         let total = sealed.contract.iter().find_map(|contract| contract.policy.clock.total);
         facts.clock.iter_mut().for_each(|clock| clock.total = total.map(|all| all.as_secs_f64()));
-        Ok(Self { sealed, given_tree: tree, candidate, facts, excludes, scratch, project })
+        let network = NetworkMode::Open;
+        Ok(Self { sealed, given_tree: tree, candidate, facts, excludes, scratch, project, network })
     }
 
     /// Describes the seal and the candidate, for comparing with a verdict that claims to be about them.
@@ -116,7 +119,7 @@ impl<'a> ReplaySession<'a> {
         // This fails only where there is no home folder, and so no records to protect.
         protected.extend(crate::store::home().ok());
         let site = SandboxSite { checkout: self.checkout(), protected, after_agent: false };
-        Sandbox::plan(Some(&exam), grants, site)
+        Sandbox::plan(Some(&exam), grants, site).map(|sandbox| sandbox.narrowed(self.network))
     }
 
     fn checkout(&self) -> Option<&Path> {

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::agent::RunOptionsAddenda;
 use crate::agent::preset::Preset;
+use crate::envelope::NetworkMode;
 use crate::sandbox::ExtraPaths;
 use crate::store::{Project, Selector};
 use crate::{Error, RepoPath, Result, files};
@@ -74,14 +76,17 @@ pub struct WhichAgent {
     /// Start claude, codex, gemini or aider, with all the flags that it needs
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// With `model`, the agent reaches only its model, and the proof nothing; it can only tighten the policy
+    #[arg(long, value_name = "MODE")]
+    network: Option<NetworkMode>,
     /// The agent's command or, with --agent, further arguments for it
     #[arg(last = true, value_name = "AGENT")]
     command: Vec<OsString>,
 }
 
 impl WhichAgent {
-    /// Gives the preset, if one was named, and the program with the user's own arguments.
-    pub fn resolved(self) -> Result<(Option<&'static Preset>, Vec<OsString>)> {
+    /// Gives the preset and the network, and the program with the user's own arguments.
+    pub fn resolved(self) -> Result<(RunOptionsAddenda, Vec<OsString>)> {
         let preset = self.agent.as_deref().map(Preset::named).transpose()?;
         if preset.is_none() && self.command.is_empty() {
             return Err(Error::new("no agent was named").hint(
@@ -90,7 +95,10 @@ impl WhichAgent {
         }
         preset.map_or(Ok(()), Preset::require_installed)?;
         let program = preset.map(|preset| OsString::from(&preset.program));
-        Ok((preset, program.into_iter().chain(self.command).collect()))
+        Ok((
+            RunOptionsAddenda { preset, network: self.network },
+            program.into_iter().chain(self.command).collect(),
+        ))
     }
 }
 

@@ -4,20 +4,21 @@ use serde_json::json;
 
 use super::args::{Global, Grants};
 use super::ui::{BAD, Exit, GOOD, Page, STRONG, Ui};
+use crate::agent::network;
 use crate::git::GitRequirement;
-use crate::process::confine::{self, OLDEST_ABI, TCP_ABI};
+use crate::process::confine::{self, OLDEST_ABI};
 use crate::sandbox::toolchains::Toolchains;
 use crate::sandbox::{Sandbox, SandboxSite};
 use crate::store::Sealed;
 use crate::{Result, Silent, git, process, store};
 
-/// What Landlock can refuse, and from which ABI.
+/// What a sandbox can refuse, and from which Landlock ABI.
 const POWERS: &[(&str, u32)] = &[
     ("reading and writing files", OLDEST_ABI),
-    ("TCP, with network = false", TCP_ABI),
+    ("TCP, with network = false", OLDEST_ABI),
     ("signals and abstract sockets", 6),
     ("Unix socket files", 9),
-    ("UDP, with network = false", 10),
+    ("UDP, with network = false", OLDEST_ABI),
 ];
 
 /// Programs that only some commands need.
@@ -41,6 +42,7 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
     // Really enter the rules: a kernel may report an ABI and still refuse them.
     let sandbox = Sandbox::plan(exam, &grants.resolved(), site)
         .and_then(|sandbox| sandbox.for_proof(&[], &[])?.inside(|| ()).map(|()| sandbox));
+    let network = network::on_this_host();
     let toolchains = sandbox.as_ref().map_or_else(
         |_| Toolchains::on_this_host(&protected).found(),
         |sandbox| sandbox.toolchains.clone(),
@@ -60,6 +62,11 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
         "problem": sandbox.as_ref().err().map(ToString::to_string),
         "landlock_abi": abi,
         "enforces": POWERS.iter().filter(|power| enforced(power.1)).map(|power| power.0).collect::<Vec<_>>(),
+        "network": {
+            "enforced_by": network.as_ref().ok().map(|report| report.enforced_by),
+            "still_open": network.as_ref().ok().map(|report| &report.still_open),
+            "problem": network.as_ref().err().map(ToString::to_string),
+        },
         "toolchains": toolchains,
         "sandbox": sandbox.as_ref().ok().map(|sandbox| json!({"system": sandbox.system, "borrowed": sandbox.borrowed, "given": sandbox.given})),
     });
@@ -92,6 +99,11 @@ pub fn run(grants: Grants, global: &Global, ui: &Ui) -> Result<Exit> {
                 if enforced(*needs) { "blocks" } else { "cannot" },
                 format_args!("{power} (ABI {needs})"),
             );
+        }
+        page.end().put(STRONG, "With network = \"model\", a run gets").end();
+        match &network {
+            Ok(report) => report.lines().iter().for_each(|it| _ = page.field(it.0, &it.1)),
+            Err(error) => _ = page.field("refused", error),
         }
         page.end()
             .put(STRONG, "A run may write its workspace, a private HOME and TMPDIR, and may read")

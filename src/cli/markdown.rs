@@ -107,6 +107,11 @@ fn facts(verdict: &FullVerdict) -> String {
         let who = who.map(|it| format!("{}, attempt {}; ", code(&it.name), it.attempt));
         format!("Agent: {}{how}, for {}", who.unwrap_or_default(), text::seconds(agent.seconds))
     }));
+    let network = verdict.addenda.network.iter().flat_map(|network| network.lines());
+    rows.extend(network.map(|(label, line)| match label {
+        "network" => format!("Network: {line}"),
+        _ => format!("Network, {label}: {}", code(line)),
+    }));
     rows.extend(verdict.host.remote.iter().map(|host| format!("Judged on: {}", code(host))));
     rows.push(format!("Seal: {}", code(verdict.seal.commit)));
     rows.push(format!("Candidate tree: {}", code(verdict.candidate.tree)));

@@ -199,6 +199,9 @@ fn facts(page: &mut Page, verdict: &FullVerdict) {
         let time = text::seconds(agent.seconds);
         page.field("agent", format_args!("{who}{ended} after {time}; {how}"));
     }
+    for (label, line) in verdict.addenda.network.iter().flat_map(|network| network.lines()) {
+        page.field(label, line);
+    }
     for (label, paths) in verdict.sandbox.iter().flat_map(|given| {
         [("readable", &given.read), ("writable", &given.write), ("from home", &given.home)]
     }) {

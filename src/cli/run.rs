@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use super::args::{Confine, Global, WhichAgent};
 use super::render;
 use super::ui::{Exit, Page, Ui};
+use crate::agent::RunOptions;
 use crate::agent::preset::Preset;
-use crate::agent::{RunOptions, RunOptionsAddenda};
 use crate::error::Context;
 use crate::rules::Ruling;
 use crate::spike::run::{self, RunOutcome};
@@ -43,7 +43,7 @@ fn read_task(file: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
-    let (preset, command) = args.agent.resolved()?;
+    let (addenda, command) = args.agent.resolved()?;
     let project = global.project()?;
     let task = args.task.as_deref().map(read_task).transpose()?;
     // Now, since a run cannot be repeated if it meets damage half way.
@@ -57,7 +57,6 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
         confinement: args.confine.wanted(),
         ..Default::default()
     };
-    let addenda = RunOptionsAddenda { preset };
     let outcome = if id.is_some() {
         run::another_turn(&project, &global.selector(id), &options, &addenda, ui)?
     } else {
@@ -67,7 +66,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     ui.result(outcome.verdict.verdict.into(), &outcome.verdict, |page| {
         render::verdict(page, &outcome.verdict);
         render::closing(page, &outcome.verdict);
-        next_steps(page, &outcome, &options, preset);
+        next_steps(page, &outcome, &options, addenda.preset);
     })
 }
 

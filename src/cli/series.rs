@@ -42,12 +42,12 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<Exit> {
     let Args { file, keep_going, retry, restart, branch, from, out, grants, agent } = args;
-    let (preset, command) = agent.resolved()?;
+    let (addenda, command) = agent.resolved()?;
     let (plan, project) = (Plan::read(&file)?, Project::checkout(Path::new("."))?);
     let (given, envelope) = (grants.resolved(), global.envelope(&project)?);
     let options =
         SeriesOptions { command, given, envelope, branch, from, out, keep_going, retry, restart };
-    let summary = series::run_with(&project, &plan, &options, preset, ui)?;
+    let summary = series::run_with(&project, &plan, &options, addenda, ui)?;
     let ruling = summary.verdict.ok_or_else(|| {
         Error::new("the series ended with checkpoints left").hint("run the same command again")
     })?;

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use super::comment::IsPath;
+use super::network::NetworkPolicy;
 use super::{
     Addenda, BASELINE, Baseline, FullBaseline, HYPOTHESIS, Hypothesis, POLICY, PathSet, Pattern,
     Policy, PolicyAddenda, SEAL, Seal, SignPolicy, kill_rule, shell,
@@ -251,6 +252,7 @@ pub struct Contract {
     baseline: Option<FullBaseline>,
     signs: SignPolicy,
     attempts: u32,
+    network: NetworkPolicy,
 }
 
 impl Contract {
@@ -334,6 +336,7 @@ impl Contract {
             baseline,
             signs: policy.signs,
             attempts: policy.attempts.unwrap_or(1),
+            network: policy.network.clone(),
         })
     }
 
@@ -365,6 +368,10 @@ impl Contract {
         self.attempts
     }
 
+    pub(crate) fn network(&self) -> &NetworkPolicy {
+        &self.network
+    }
+
     /// The tag that the sealed commit has in a room.
     pub(crate) fn tag(&self) -> Option<&str> {
         self.addenda()?.tag.as_deref()
@@ -393,7 +400,7 @@ impl Contract {
         };
         let seal = Seal { head: String::new(), sealed_at: String::new(), files: BTreeMap::new() };
         let signs = Policy::parse_full("", policy, None).unwrap().1.signs;
-        Self { exam, seal, baseline, signs, attempts: 1 }
+        Self { exam, seal, baseline, signs, attempts: 1, network: NetworkPolicy::default() }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::network::{NetworkMode, NetworkPolicy};
 use crate::settings::{Listed, Table, Value, with_plain_booleans};
 use crate::{Error, RepoPath, Result};
 
@@ -55,6 +56,7 @@ pub struct Sandbox {
     pub write: Vec<String>,
     pub home: Vec<String>,
     pub sentinels: Vec<String>,
+    /// Whether it is open. It is false under `network = "model"`.
     pub network: bool,
 }
 
@@ -79,6 +81,8 @@ pub(crate) struct PolicyAddenda {
     pub signs: SignPolicy,
     /// How many turns `run` gives, where the policy says. `run` reads it from the seal.
     pub attempts: Option<u32>,
+    /// `run` reads this from the seal too.
+    pub network: NetworkPolicy,
 }
 
 /// What a sign of a cheat does to a verdict.
@@ -126,7 +130,7 @@ impl Policy {
             clock: top.section("clock", |table| clock(table, kill_time))?,
             setup: top.section("setup", setup)?,
             proof: top.section("proof", |table| proof(table, &mut addenda))?,
-            sandbox: top.section("sandbox", sandbox)?,
+            sandbox: top.section("sandbox", |table| sandbox(table, &mut addenda))?,
             blind: top.section("blind", blind)?,
         };
         addenda.signs =
@@ -208,13 +212,14 @@ fn proof(table: &mut Table<'_>, addenda: &mut PolicyAddenda) -> Result<Proof> {
     })
 }
 
-fn sandbox(table: &mut Table<'_>) -> Result<Sandbox> {
+fn sandbox(table: &mut Table<'_>, addenda: &mut PolicyAddenda) -> Result<Sandbox> {
+    addenda.network = NetworkPolicy::read(table)?;
     Ok(Sandbox {
         read: strings(table, "read")?,
         write: strings(table, "write")?,
         home: strings(table, "home")?,
         sentinels: strings(table, "sentinels")?,
-        network: table.get("network", Value::boolean)?.unwrap_or(true),
+        network: addenda.network.mode == NetworkMode::Open,
     })
 }
 

@@ -69,7 +69,10 @@ pub fn confirm_host(
     let confirmed =
         with_own_log(|log| require_baseline(contract, TrialContext { log, ..context }, room));
     interrupt::check()?;
-    confirmed.map_err(|error| error.during("this host cannot run the exam"))
+    confirmed.map_err(|error| {
+        let network = context.sandbox.and_then(Sandbox::explain_network);
+        network.into_iter().fold(error.during("this host cannot run the exam"), Error::hint)
+    })
 }
 
 /// Calls `run` with a log that is no part of the evidence.
@@ -117,7 +120,9 @@ pub fn confirm_sandbox(
     progress.output(&files::tail(&log, 4000)?);
     let output = files::tail(&log, 64 << 10)?;
     let hint = sandbox::explain_denial(&room.root(), &String::from_utf8_lossy(&output));
-    Err(error.during("the proof's baseline has changed inside the sandbox").hint(hint.unwrap_or_else(|| {
-        "give it what it needs with --read or `read` under [sandbox]; `spike-seal doctor` lists what it has. It can write to $TMPDIR, but not to /tmp".into()
-    })))
+    let hint = hint.unwrap_or_else(|| {
+        let network = sandbox.explain_network().map(|it| it + ". If it lacks a file, ").unwrap_or_default();
+        format!("{network}give it what it needs with --read or `read` under [sandbox]; `spike-seal doctor` lists what it has. It can write to $TMPDIR, but not to /tmp")
+    });
+    Err(error.during("the proof's baseline has changed inside the sandbox").hint(hint))
 }

@@ -25,8 +25,10 @@ impl SealedRun {
             } else {
                 format!("exited {}", ended.exit_code)
             };
+            let network = context.sandbox.and_then(|sandbox| sandbox.explain_network());
+            let mend = || "mend `run` under [setup], or install what it needs".into();
             return Err(Error::new(format!("the setup {how} on the sealed tree"))
-                .hint("mend `run` under [setup], or install what it needs"));
+                .hint(network.unwrap_or_else(mend)));
         }
         let written_by_setup = trial.altered()?;
         let proof = trial.run_tests(room, "proof", &context.exam.hypothesis.proof)?;

@@ -2,10 +2,12 @@
 //! kernel cannot enforce is an error.
 
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::door::Door;
 use crate::error::Context;
 use crate::{Error, Result};
 
@@ -39,27 +41,53 @@ pub struct Grant {
     pub access: Access,
 }
 
+/// What a confined child can reach of the network.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach<'a> {
+    All,
+    /// Nothing but a loopback of its own, where the host can give one.
+    Nothing,
+    /// The same, and this port of ours.
+    Door(&'a Arc<Door>),
+}
+
 /// A finished ruleset, ready for any number of children.
 pub struct Confinement {
-    ruleset: OwnedFd,
-    own_shm: Option<system::OwnShm>,
+    /// Kept open for `entry`.
+    _ruleset: OwnedFd,
+    entry: Entry,
 }
 
 /// What a forked child needs in order to confine itself.
-#[derive(Clone, Copy)]
-pub(super) struct Entry(RawFd, Option<system::OwnShm>);
+#[derive(Clone)]
+pub(super) struct Entry {
+    ruleset: RawFd,
+    own_shm: Option<system::OwnShm>,
+    barrier: Option<Arc<system::Barrier>>,
+    door: Option<Arc<Door>>,
+}
+
+const NO_BARRIER: &str = "cannot close the network";
 
 impl Confinement {
-    /// Builds the rules for these grants, whose paths must exist. Without `network`, TCP is
-    /// refused, and so is UDP on a kernel that can refuse it.
+    /// Builds the rules for these grants, whose paths must exist. Without `network`, a child can
+    /// reach nothing outside its sandbox, by any protocol.
     ///
     /// Each child gets an empty `/dev/shm` if the host allows that. If not, it gets the host's own
     /// when `may_share` is set, and none otherwise.
     pub fn new(grants: &[Grant], network: bool, may_share: bool) -> Result<Self> {
+        Self::reaching(grants, if network { Reach::All } else { Reach::Nothing }, may_share)
+    }
+
+    pub(crate) fn reaching(grants: &[Grant], reach: Reach<'_>, may_share: bool) -> Result<Self> {
         let abi = abi()?;
-        if !network && abi < TCP_ABI {
-            return Err(Error::new(format!("Landlock ABI {abi} cannot block the network"))
-                .hint("use Linux 6.7 or later, or set `network = true` under [sandbox]"));
+        let door = if let Reach::Door(door) = reach { Some(Arc::clone(door)) } else { None };
+        let only_port = door.as_ref().filter(|door| door.is_shared()).map(|door| door.port);
+        if only_port.is_some() && abi < TCP_ABI {
+            return Err(Error::new(format!(
+                "{NO_BARRIER}: this host allows no namespace, and Landlock ABI {abi} cannot limit TCP"
+            ))
+            .hint("use Linux 6.7 or later, or a host that allows user namespaces"));
         }
         let (shm, mut grants) = (crate::files::resolve(SHM.as_ref()), grants.to_vec());
         // A new mount would hide what was granted there.
@@ -69,35 +97,79 @@ impl Confinement {
         if own_shm.is_none() && may_share && shm.exists() {
             grants.push(Grant { path: shm, access: Access::Unlisted });
         }
-        system::ruleset(abi, &grants, network).map(|ruleset| Self { ruleset, own_shm })
+        let paths: Vec<&Path> = grants.iter().map(|grant| grant.path.as_path()).collect();
+        let barrier = (!matches!(reach, Reach::All))
+            .then(|| system::Barrier::new(&paths, door.is_some()).map(Arc::new));
+        let barrier = barrier.transpose().context(NO_BARRIER)?;
+        let ruleset = system::ruleset(abi, &grants, only_port)?;
+        let entry = Entry { ruleset: ruleset.as_raw_fd(), own_shm, barrier, door };
+        Ok(Self { _ruleset: ruleset, entry })
     }
 
     /// Returns whether each child has a private `/dev/shm`, which is removed when it exits.
     pub fn has_own_shm(&self) -> bool {
-        self.own_shm.is_some()
+        self.entry.own_shm.is_some()
     }
 
     /// Runs `probe` on a thread that is under these rules and has no capabilities.
     pub fn inside<T: Send>(&self, probe: impl FnOnce() -> T + Send) -> Result<T> {
         // A thread cannot have a user namespace, and the host's `/dev/shm` is closed to it anyway.
-        let entry = Entry(self.ruleset.as_raw_fd(), None);
+        let barrier =
+            self.entry.barrier.as_ref().map(|_| system::Barrier::without_namespaces(false));
+        let barrier = barrier.transpose().context(NO_BARRIER)?.map(Arc::new);
+        let entry = Entry { own_shm: None, barrier, door: None, ..self.entry };
         let joined =
             std::thread::scope(|scope| scope.spawn(|| entry.enter().map(|()| probe())).join());
         let entered = joined.map_err(|_| Error::new("the confinement probe failed"))?;
         entered.map_err(|cause| unavailable(&format!("the kernel refused the rules: {cause}")))
     }
 
+    /// Returns an error unless a child under these rules fails to reach listeners that a free one
+    /// reaches. One of them is put in `folder`, which must be empty and not granted.
+    pub(crate) fn prove_cut_off(&self, folder: &Path) -> Result<()> {
+        const UNPROVED: &str = "cannot prove that the network is closed";
+        let entry = Entry { door: None, ..self.entry() };
+        // SAFETY: both closures are async-signal-safe.
+        let (control, open) = unsafe {
+            (system::open_ways(folder, || Ok(())), system::open_ways(folder, || entry.enter()))
+        };
+        if control.context(UNPROVED)?.is_empty() {
+            return Err(Error::new(format!("{UNPROVED}: even a free process reaches no listener")));
+        }
+        match &open.context(UNPROVED)?[..] {
+            [] => Ok(()),
+            open => Err(Error::new(format!(
+                "the network should be closed, and a listener outside was reached by {}",
+                open.join(", ")
+            ))
+            .hint("use another host, or leave the network open")),
+        }
+    }
+
     pub(super) fn entry(&self) -> Entry {
-        Entry(self.ruleset.as_raw_fd(), self.own_shm)
+        self.entry.clone()
     }
 }
 
 impl Entry {
     /// Confines the calling thread for good. Async-signal-safe.
-    pub(super) fn enter(self) -> std::io::Result<()> {
-        self.1.map_or(Ok(()), |shm| shm.mount(self.0))?;
-        system::enter(self.0)
+    pub(super) fn enter(&self) -> std::io::Result<()> {
+        let (barrier, door) = (self.barrier.as_deref(), self.door.as_deref());
+        self.own_shm.map_or(Ok(()), |shm| shm.mount(self.ruleset))?;
+        barrier.map_or(Ok(()), |it| it.enter_namespaces(self.own_shm.is_some(), door))?;
+        system::enter(self.ruleset)?;
+        barrier.map_or(Ok(()), system::Barrier::limit_sockets)
     }
+}
+
+/// Returns whether a child with no network gets a loopback of its own on this host.
+pub(crate) fn has_namespaces() -> Result<bool> {
+    system::Barrier::has_namespaces().context("cannot find out whether this host allows namespaces")
+}
+
+/// Picks the port by which one child will reach us.
+pub(crate) fn door() -> Result<Arc<Door>> {
+    Door::new(has_namespaces()?).map(Arc::new).context("cannot open a port for the agent")
 }
 
 /// Returns the newest Landlock ABI that this kernel has whole, or an error if it is older than
@@ -107,7 +179,7 @@ pub fn abi() -> Result<u32> {
         Ok(reported) if reported >= OLDEST_ABI => {
             let whole = (OLDEST_ABI..=reported)
                 .rev()
-                .find(|&abi| system::ruleset(abi, &[], abi < TCP_ABI).is_ok());
+                .find(|&abi| system::ruleset(abi, &[], (abi >= TCP_ABI).then_some(1)).is_ok());
             whole.ok_or_else(|| {
                 unavailable(&format!("this kernel reports Landlock ABI {reported}, and refuses even the rules of ABI {OLDEST_ABI}"))
             })
@@ -133,6 +205,7 @@ mod system;
 #[cfg(not(target_os = "linux"))]
 mod system {
     use std::io;
+    use std::path::Path;
 
     #[derive(Clone, Copy)]
     pub enum OwnShm {}
@@ -151,7 +224,44 @@ mod system {
         Err(io::Error::other("this is not Linux"))
     }
 
-    pub fn ruleset(_: u32, _: &[super::Grant], _: bool) -> crate::Result<std::os::fd::OwnedFd> {
+    pub enum Barrier {}
+
+    impl Barrier {
+        pub fn has_namespaces() -> io::Result<bool> {
+            Ok(false)
+        }
+
+        pub fn new(_: &[&Path], has_door: bool) -> io::Result<Self> {
+            Self::without_namespaces(has_door)
+        }
+
+        pub fn without_namespaces(_: bool) -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub fn enter_namespaces(&self, _: bool, _: Option<&super::Door>) -> io::Result<()> {
+            match *self {}
+        }
+
+        pub fn limit_sockets(&self) -> io::Result<()> {
+            match *self {}
+        }
+    }
+
+    /// # Safety
+    /// Nothing is called.
+    pub unsafe fn open_ways(
+        _: &Path,
+        _: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<Vec<&'static str>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn ruleset(
+        _: u32,
+        _: &[super::Grant],
+        _: Option<u16>,
+    ) -> crate::Result<std::os::fd::OwnedFd> {
         Err(super::unavailable("this is not Linux"))
     }
 

@@ -4,14 +4,16 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
 use landlock::{
-    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
-    RulesetAttr, RulesetCreatedAttr, Scope, make_bitflags,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath,
+    Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, make_bitflags,
 };
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
 use super::{Access, Grant};
 use crate::error::Context;
+pub use crate::process::barrier::Barrier;
+pub use crate::process::leak_probe::open_ways;
 use crate::process::shm::Mounter;
 use crate::{Error, Result};
 
@@ -24,18 +26,23 @@ pub fn abi() -> io::Result<u32> {
 }
 
 /// Builds rules that refuse all that this ABI can refuse, except what is granted.
-pub fn ruleset(abi: u32, grants: &[Grant], network: bool) -> Result<OwnedFd> {
+///
+/// With `only_port`, TCP is refused too, but for connections to that port.
+pub fn ruleset(abi: u32, grants: &[Grant], only_port: Option<u16>) -> Result<OwnedFd> {
     const FAILED: &str = "cannot build the Landlock rules";
     let abi = ABI::from(abi as i32);
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let mut rules = strict.handle_access(AccessFs::from_all(abi)).context(FAILED)?;
-    if !network {
+    if only_port.is_some() {
         rules = rules.handle_access(AccessNet::from_all(abi)).context(FAILED)?;
     }
     if !Scope::from_all(abi).is_empty() {
         rules = rules.scope(Scope::from_all(abi)).context(FAILED)?;
     }
     let mut rules = rules.create().context(FAILED)?;
+    if let Some(port) = only_port {
+        rules = rules.add_rule(NetPort::new(port, AccessNet::ConnectTcp)).context(FAILED)?;
+    }
     for Grant { path, access } in grants {
         let opened = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
         let fd = opened.cannot("grant access to", path)?;

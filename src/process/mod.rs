@@ -3,24 +3,36 @@
 //! This is the only module that may use `unsafe`.
 #![allow(unsafe_code)]
 
+#[cfg(target_os = "linux")]
+mod barrier;
 pub mod confine;
 mod descriptors;
+mod door;
 pub(crate) mod env;
 mod fifo;
 mod folder_watch;
 pub mod interrupt;
+#[cfg(target_os = "linux")]
+mod leak_probe;
 mod mapped_packs;
 #[cfg(target_os = "linux")]
 mod procfs;
 #[cfg(target_os = "linux")]
+mod seccomp;
+#[cfg(target_os = "linux")]
 mod shm;
 mod supervisor;
+#[cfg(target_os = "linux")]
+mod trial_child;
+#[cfg(target_os = "linux")]
+mod view;
 mod warden;
 
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+pub(crate) use door::Door;
 pub use env::Env;
 pub(crate) use env::prepend;
 pub(crate) use fifo::Fifo;

@@ -154,9 +154,10 @@ impl<'a> Job<'a> {
         };
         let (lifeline_fd, rules) = (lifeline.as_raw_fd(), self.confinement.map(Confinement::entry));
         let command = command.before_spawn(move |command| {
+            let rules = rules.clone();
             let prepare = move || {
                 warden::split(lifeline_fd, terminal)?;
-                rules.map_or(Ok(()), |rules| rules.enter())
+                rules.as_ref().map_or(Ok(()), |rules| rules.enter())
             };
             // SAFETY: both steps make only async-signal-safe calls, and allocate nothing.
             unsafe { command.pre_exec(prepare) };

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::environment::{Origins, proof_env};
 use crate::envelope::Policy;
 use crate::process::confine::Confinement;
-use crate::process::{Ended, Env, Job};
+use crate::process::{Door, Ended, Env, Job};
 use crate::runners::setup::{self, Launch};
 use crate::sandbox::Sandbox;
 use crate::{Progress, Result, files};
@@ -49,10 +50,15 @@ impl TreeShell {
     }
 
     /// For an agent, which has an environment of its own and may also read `programs`.
-    pub fn for_agent(env: Env, programs: &BTreeSet<PathBuf>, plan: ShellPlan<'_>) -> Result<Self> {
+    pub(crate) fn for_agent(
+        env: Env,
+        programs: &BTreeSet<PathBuf>,
+        door: Option<&Arc<Door>>,
+        plan: ShellPlan<'_>,
+    ) -> Result<Self> {
         let (home, tmp) = (plan.private.join("home"), plan.private.join("tmp"));
         Self::new(plan, env, |sandbox| {
-            sandbox.for_agent(&[plan.root, &home, &tmp], plan.readable, programs)
+            sandbox.for_agent_with(&[plan.root, &home, &tmp], plan.readable, programs, door)
         })
     }
 

@@ -76,6 +76,7 @@ impl Decision {
             guard: added(&self.guard, None),
             signs: Some(subject.review.signs.clone()),
             agent: None,
+            network: None,
         };
         let base = Verdict {
             schema: Version,

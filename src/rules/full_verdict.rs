@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::network::NetworkReport;
 use super::signs::{Sign, caveat};
 use super::{Canary, Ruling, Verdict};
 use crate::format;
@@ -58,6 +59,8 @@ pub struct VerdictAddenda {
     pub signs: Option<Vec<Sign>>,
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "agent_addenda")]
     pub agent: Option<AgentAddenda>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<NetworkReport>,
 }
 
 /// The newer fields of `agent`.

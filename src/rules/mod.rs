@@ -16,6 +16,7 @@ pub(crate) mod ids;
 pub(crate) mod lock;
 pub(crate) mod material;
 pub(crate) mod may_fail;
+mod network;
 pub mod note;
 pub(crate) mod replay;
 #[cfg(test)]
@@ -34,6 +35,7 @@ pub use classify::ExtraKind;
 pub(crate) use decision::{Decision, MAX_IGNORED, Subject};
 pub use finding::{Code, Finding};
 pub(crate) use full_verdict::{AgentAddenda, FullVerdict, JudgedBy, VerdictAddenda};
+pub(crate) use network::{Enforcement, NetworkReport, Traffic};
 pub use trial::RoomWrites;
 pub(crate) use trial::{Step, TrialFacts, Weighed};
 pub use verdict::{

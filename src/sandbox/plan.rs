@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::given::{ExtraPaths, absent, borrowed_source, expand, in_home, user_home};
 use super::programs::named_programs;
 use super::settings;
 use super::toolchains::{Toolchain, Toolchains, existing};
-use crate::envelope::Exam;
-use crate::process::confine::{self, Access, Confinement, Grant};
-use crate::process::{self, Env};
+use crate::envelope::{Exam, NetworkMode};
+use crate::process::confine::{self, Access, Confinement, Grant, Reach};
+use crate::process::{self, Door, Env};
 use crate::rules::Confined;
 use crate::{Error, RepoPath, Result, files, runners};
 
@@ -146,6 +147,24 @@ impl Sandbox {
         sandbox.refuse_writable_toolchain().map(|()| sandbox)
     }
 
+    /// The same with the network closed, unless `mode` leaves it open.
+    pub(crate) fn narrowed(mut self, mode: NetworkMode) -> Self {
+        self.given.network &= mode == NetworkMode::Open;
+        self
+    }
+
+    /// The way out for a proof or setup that may have failed for want of the network.
+    pub(crate) fn explain_network(&self) -> Option<String> {
+        let reach = match confine::has_namespaces() {
+            _ if self.given.network => return None,
+            Ok(true) => "only a loopback of their own",
+            _ => "no socket at all, since this host allows no namespace",
+        };
+        Some(format!(
+            "the network setting gives the setup and the proof {reach}; if they download, `borrow` what they need under [setup], or leave the network open"
+        ))
+    }
+
     fn trusted(&self) -> impl Iterator<Item = &PathBuf> {
         self.system
             .iter()
@@ -223,7 +242,18 @@ impl Sandbox {
         shown: &[&Path],
         program: &BTreeSet<PathBuf>,
     ) -> Result<Confinement> {
-        self.build(own, shown, program, Access::Write)
+        self.for_agent_with(own, shown, program, None)
+    }
+
+    /// The same for an agent that may have a relay behind `door`.
+    pub(crate) fn for_agent_with(
+        &self,
+        own: &[&Path],
+        shown: &[&Path],
+        program: &BTreeSet<PathBuf>,
+        door: Option<&Arc<Door>>,
+    ) -> Result<Confinement> {
+        self.build(own, shown, program, Access::Write, door)
     }
 
     /// The same for a proof, which cannot read what an agent may have left in a writable path.
@@ -233,6 +263,7 @@ impl Sandbox {
             shown,
             &BTreeSet::new(),
             if self.after_agent { Access::WriteOnly } else { Access::Write },
+            None,
         )
     }
 
@@ -242,6 +273,7 @@ impl Sandbox {
         shown: &[&Path],
         program: &BTreeSet<PathBuf>,
         shared: Access,
+        door: Option<&Arc<Door>>,
     ) -> Result<Confinement> {
         let mut holes = [self.protected.clone(), settings::credentials(&user_home())].concat();
         if rustix::process::geteuid().is_root() {
@@ -286,7 +318,9 @@ impl Sandbox {
             .flat_map(|(paths, access)| paths.into_iter().map(move |path| Grant { path, access }));
         let shm = files::resolve(confine::SHM.as_ref());
         let may_share = !holes.iter().any(|hole| hole.starts_with(&shm));
-        Confinement::new(&grants.collect::<Vec<_>>(), self.given.network, may_share)
+        let without_door = if self.given.network { Reach::All } else { Reach::Nothing };
+        let reach = door.map_or(without_door, Reach::Door);
+        Confinement::reaching(&grants.collect::<Vec<_>>(), reach, may_share)
     }
 }
 

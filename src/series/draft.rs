@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::plan::{Checkpoint, Plan};
 use crate::envelope::{
-    HYPOTHESIS, Listed, POLICY, PathSet, Policy, PolicyAddenda, SealedTree, SignPolicy,
+    HYPOTHESIS, Listed, NetworkMode, POLICY, PathSet, Policy, PolicyAddenda, SealedTree, SignPolicy,
 };
 use crate::git::{Edits, Entry, Id, Mode};
 use crate::spike::init::{self, PROVE};
@@ -178,6 +178,7 @@ pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
         frozen_targets_only,
         signs,
         attempts: _,
+        network,
     } = addenda;
     fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Value {
         Value::Array(items.into_iter().map(|item| item.to_string().into()).collect())
@@ -238,6 +239,7 @@ pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
             ("frozen_targets_only", if *frozen_targets_only { true.into() } else { "".into() }),
         ],
     );
+    let is_relayed = network.mode == NetworkMode::Model;
     section(
         "sandbox",
         vec![
@@ -245,7 +247,8 @@ pub fn policy_text(policy: &Policy, addenda: &PolicyAddenda) -> String {
             ("write", list(&sandbox.write)),
             ("home", list(&sandbox.home)),
             ("sentinels", list(&sandbox.sentinels)),
-            ("network", sandbox.network.into()),
+            ("network", if is_relayed { "model".into() } else { sandbox.network.into() }),
+            ("hosts", list(&network.hosts)),
         ],
     );
     // The default is left out, for the same reason.
@@ -286,7 +289,7 @@ mod tests {
             proof = { env = { 'A b' = '' }, pass_env = ['B'], repeat = 3, may_skip = ['t'], guard = 'g', may_fail = ['u'], suggested_guards = ['h'], frozen_targets_only = true }\n\
             sandbox = { read = ['r'], write = ['w'], home = ['h'], sentinels = ['s'], network = false }\n\
             blind = { rename = { 'a/b.py' = 'c.py' } }\n";
-        for text in ["", full] {
+        for text in ["", full, "sandbox = { network = 'model', hosts = ['a.example'] }"] {
             let read = Policy::parse_full("P", text, None).unwrap();
             assert_eq!(
                 Policy::parse_full("P", &policy_text(&read.0, &read.1), None).unwrap(),

@@ -20,7 +20,7 @@ pub use journal::{Journal, Row};
 pub use plan::Plan;
 pub use report::{Report, Summary};
 
-use crate::agent::preset::Preset;
+use crate::agent::RunOptionsAddenda;
 pub use crate::compat::series::*;
 use crate::store::Project;
 use crate::{Error, Progress, Result, files, text};
@@ -35,19 +35,22 @@ pub fn run(
     options: &SeriesOptions,
     progress: &dyn Progress,
 ) -> Result<Summary> {
-    run_with(project, plan, options, None, progress)
+    run_with(project, plan, options, RunOptionsAddenda::default(), progress)
 }
 
-/// The same, for an agent that may have a preset.
+/// The same, with the options that `run` has gained since.
 pub(crate) fn run_with(
     project: &Project,
     plan: &Plan,
     options: &SeriesOptions,
-    preset: Option<&'static Preset>,
+    for_run: RunOptionsAddenda,
     progress: &dyn Progress,
 ) -> Result<Summary> {
     let progress = &WarnOnce { warned: Mutex::default(), progress };
     let base = start::check(project, options)?;
+    let addenda = plan.policy_addenda()?;
+    // Refused now, before anything has changed.
+    addenda.network.tightened(for_run.network)?;
     let runs = RunsFolder::lock(&project.store, plan, options.branch.as_deref())?;
     project.mend(progress)?;
     project.recover_aloud(progress)?;
@@ -57,9 +60,8 @@ pub(crate) fn run_with(
     let sentinels = plan.secrets().into_iter().chain(Report::files(&out)).collect();
     let withheld = leaks::revealing_variables(plan);
     leaks::warn(plan, options, &withheld, progress);
-    let addenda = plan.policy_addenda()?;
     let mut series =
-        Series { project, plan, addenda, options, preset, progress, journal, sentinels, withheld };
+        Series { project, plan, addenda, options, for_run, progress, journal, sentinels, withheld };
     let mut report = Report::new(out);
     let first = series.resume()?;
     for checkpoint in &plan.checkpoints[first..] {

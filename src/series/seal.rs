@@ -22,7 +22,8 @@ const KEPT_OUTPUT: usize = 64 << 10;
 impl Series<'_> {
     /// Plans the sandbox for the agent's code in a seal's proof or the metric.
     pub(super) fn sandbox(&self, exam: &Exam) -> Result<Sandbox> {
-        self.project.sandbox(exam, &self.options.given, &self.project.repo.root)
+        let sandbox = self.project.sandbox(exam, &self.options.given, &self.project.repo.root)?;
+        Ok(sandbox.narrowed(self.for_run.network.unwrap_or_default()))
     }
 
     /// Lists the tests of the checkpoints that were carried forward.

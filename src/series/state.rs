@@ -7,7 +7,7 @@ use super::draft;
 use super::journal::{Inputs, Journal};
 use super::options::SeriesOptions;
 use super::plan::{Checkpoint, Plan};
-use crate::agent::preset::Preset;
+use crate::agent::RunOptionsAddenda;
 use crate::envelope::PolicyAddenda;
 use crate::store::Project;
 use crate::{Digest, Progress};
@@ -18,7 +18,7 @@ pub(super) struct Series<'a> {
     pub plan: &'a Plan,
     pub addenda: PolicyAddenda,
     pub options: &'a SeriesOptions,
-    pub preset: Option<&'static Preset>,
+    pub for_run: RunOptionsAddenda,
     pub progress: &'a dyn Progress,
     pub journal: Journal,
     /// The series' own files, which the agent must not be able to read.
@@ -30,8 +30,9 @@ pub(super) struct Series<'a> {
 impl Series<'_> {
     /// Takes digests of what a checkpoint would be run with now.
     pub fn inputs(&self, checkpoint: &Checkpoint) -> Inputs {
-        let words: Vec<&[u8]> =
+        let mut words: Vec<&[u8]> =
             self.options.command.iter().map(|word| word.as_encoded_bytes()).collect();
+        words.extend(self.for_run.network.map(|mode| mode.typed().as_bytes()));
         let metric = self.plan.metric.as_deref().unwrap_or_default();
         let policy = draft::policy_text(&self.plan.policy, &self.addenda);
         Inputs {

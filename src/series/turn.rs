@@ -6,7 +6,7 @@ use super::journal::{Row, Turn};
 use super::metric::Metric;
 use super::plan::Checkpoint;
 use super::state::Series;
-use crate::agent::{RunOptions, RunOptionsAddenda};
+use crate::agent::RunOptions;
 use crate::envelope::Expect;
 use crate::error::Context;
 use crate::format::{self, Moment};
@@ -38,8 +38,7 @@ impl Series<'_> {
                 confine_setup: true,
                 ..Default::default()
             };
-            let addenda = RunOptionsAddenda { preset: self.preset };
-            let outcome = run::start(self.project, &sealed, &options, &addenda, self.progress);
+            let outcome = run::start(self.project, &sealed, &options, &self.for_run, self.progress);
             // The hint would be about a spike, and it is the series that must be taken up again.
             let resumable = |error: Error| match interrupt::requested() {
                 true => error.hint("run the same command again to go on"),

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::kill::require_free;
-use crate::agent::{RunOptions, turns};
+use crate::agent::{RunOptions, network, turns};
+use crate::envelope::NetworkMode;
 use crate::sandbox::ExtraPaths;
 use crate::store::{Layout, Project, Record, Sealed, Selector, Spike, State, Store};
 use crate::{Error, Result, files, text};
@@ -73,6 +74,25 @@ pub(super) fn options_for(
     let kept = || files::exists(&file).then(|| files::read(&file, files::MAX_RECORD_BYTES));
     let task = asked.task.clone().map(Ok).or_else(kept).transpose()?;
     Ok(RunOptions { task, confinement: record.confinement.clone(), ..asked.clone() })
+}
+
+/// The network of a further turn, which is that of the earlier ones, since a verdict gives one for all.
+pub(super) fn network_for(
+    store: &Store,
+    record: &Record,
+    asked: Option<NetworkMode>,
+) -> Result<Option<NetworkMode>> {
+    let (id, had) = (&record.id, network::so_far(store, &record.id)?.map(|report| report.mode));
+    match asked {
+        Some(asked) if asked != had.unwrap_or_default() => {
+            let had = had.unwrap_or_default().typed();
+            Err(Error::new(format!(
+                "the spike {id} has had the network setting `{had}`, and keeps it"
+            ))
+            .hint(format!("leave out --network, or {START_ANOTHER}")))
+        }
+        _ => Ok(had),
+    }
 }
 
 /// A verdict says how its agent was confined, so that must hold for every turn.

@@ -73,6 +73,8 @@ pub(crate) fn another_turn(
     let project = &Project { repo: record.repo.clone(), ..project.clone() };
     let sealed = &Sealed::import(&project.store, &record.repo, record.seal, &record.envelope)?;
     let options = &resume::options_for(&project.store, sealed, record, options)?;
+    let network = resume::network_for(&project.store, record, addenda.network)?;
+    let addenda = &RunOptionsAddenda { network, ..addenda.clone() };
     let runner = Runner::new(project, sealed, options, addenda, progress)?;
     let last = project.store.full_verdicts(&id)?.pop();
     let turn = runner.prepare(record, last.as_deref())?;

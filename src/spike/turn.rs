@@ -8,11 +8,12 @@ use std::time::Duration;
 use super::open::private_folder;
 use crate::agent::preset::Preset;
 use crate::agent::shared_memory::Shm;
-use crate::agent::{Agent, Launch, RunOptions, RunOptionsAddenda, card, preflight, turns};
+use crate::agent::{Agent, Launch, RunOptions, RunOptionsAddenda, card, network, preflight, turns};
+use crate::envelope::{NetworkMode, NetworkPolicy};
 use crate::error::Context;
 use crate::process::{Ended, Input, interrupt};
 use crate::rules::{AgentReport, Verdict};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Relay, Sandbox};
 use crate::store::{AGENT_LOG, Layout, Project, Record, Sealed};
 use crate::{Progress, Result, files, format, judge};
 
@@ -26,12 +27,14 @@ pub(super) struct Runner<'a> {
     name: String,
     program: PathBuf,
     sandbox: Option<Sandbox>,
+    network: NetworkPolicy,
     sentinels: Vec<PathBuf>,
 }
 
 /// A turn that is ready to start.
 pub(super) struct Turn {
     agent: Agent,
+    relay: Option<Relay>,
     private: PrivateFolder,
 }
 
@@ -57,13 +60,27 @@ impl<'a> Runner<'a> {
         let contract = sealed.valid()?;
         let sentinels = preflight::sentinels(project, contract, options)?;
         preflight::warn_of_links(&sentinels, progress);
+        let network =
+            network::terms(contract.network(), addenda.network, options.confinement.is_some())?;
         let plan = |extra| project.sandbox(contract, extra, &project.repo.root);
         let sandbox = options.confinement.as_ref().map(plan).transpose()?;
+        let sandbox = sandbox.map(|sandbox| sandbox.narrowed(network.mode));
         let program = Agent::locate(&options.command)?;
         let own_name = || program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let preset = addenda.preset;
         let name = preset.map_or_else(own_name, |preset| preset.name.clone());
-        Ok(Self { project, sealed, options, progress, preset, name, program, sandbox, sentinels })
+        Ok(Self {
+            project,
+            sealed,
+            options,
+            progress,
+            preset,
+            name,
+            program,
+            sandbox,
+            network,
+            sentinels,
+        })
     }
 
     pub fn sandbox(&self) -> Option<&Sandbox> {
@@ -75,14 +92,26 @@ impl<'a> Runner<'a> {
         let Self { project, sealed, options, progress, .. } = *self;
         let (private, sandbox) = (PrivateFolder(private_folder(project, record)?), self.sandbox());
         let (program, preset, sentinels) = (&self.program, self.preset, &self.sentinels);
-        let launch =
-            Launch { private: &private.0, program, sandbox, options, preset, sentinels, last };
+        let is_relayed = self.network.mode == NetworkMode::Model;
+        let relay = is_relayed.then(|| Relay::new(&self.network, progress)).transpose()?;
+        let launch = Launch {
+            private: &private.0,
+            program,
+            sandbox,
+            options,
+            preset,
+            relay: relay.as_ref(),
+            sentinels,
+            last,
+        };
         let agent = Agent::prepare(project, sealed, record, launch, progress)?;
         if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
             preflight::probe(project, sealed, record, sandbox, rules, sentinels)?;
+            preflight::probe_network(project, record, sandbox, rules)?;
+            relay.iter().try_for_each(|it| preflight::refuse_keys(it, &private.0.join("home")))?;
             judge::confirm_sandbox(project, sealed, &record.global_excludes, sandbox, progress)?;
         }
-        Ok(Turn { agent, private })
+        Ok(Turn { agent, relay, private })
     }
 
     /// Counts the turn, runs the agent to its end, and records how that went.
@@ -93,7 +122,8 @@ impl<'a> Runner<'a> {
         let limit = turns::agent_time(clock).map(|all| all.saturating_sub(used));
         let attempt = turns::begin(store, record, &self.name)?;
         self.announce(&record.id, attempt, limit)?;
-        let ended = self.supervise(&turn.agent, limit, &store.spike_dir(&record.id))?;
+        let run = || self.supervise(&turn.agent, limit, &store.spike_dir(&record.id));
+        let ended = self.with_network(&record.id, turn.relay.as_ref(), run)?;
         let gave_up = turns::read_reason(&turn.agent.give_up_file).unwrap_or_else(|error| {
             self.progress.warn(&format!("{error}; the agent is not taken to have given up"));
             None
@@ -109,8 +139,37 @@ impl<'a> Runner<'a> {
         turns::end(store, record, report, gave_up)
     }
 
+    /// Calls `run` while the relay serves, and keeps what the network was and what went through it.
+    fn with_network(
+        &self,
+        id: &str,
+        relay: Option<&Relay>,
+        run: impl FnOnce() -> Result<Ended>,
+    ) -> Result<Ended> {
+        if self.network.mode == NetworkMode::Open {
+            return run();
+        }
+        let store = &self.project.store;
+        let mut report = network::so_far(store, id)?.unwrap_or_default();
+        report.add_turn(&self.network, network::enforcement()?);
+        // First, so that the proof is held to it even if we are killed.
+        network::save(store, id, &report)?;
+        let Some(relay) = relay else { return run() };
+        let before = report.traffic.clone();
+        let ended = relay.serve_during(&mut report.traffic, run);
+        if report.traffic != before {
+            network::save(store, id, &report)?;
+        }
+        ended
+    }
+
     fn announce(&self, id: &str, attempt: u32, limit: Option<Duration>) -> Result<()> {
-        let how = if self.sandbox.is_some() { "confined" } else { "NOT confined" };
+        let how = match (&self.sandbox, self.network.mode) {
+            (None, _) => "NOT confined",
+            (_, NetworkMode::Open) => "confined",
+            (_, NetworkMode::Model) => "confined, with only its model on the network",
+            (_, NetworkMode::Closed) => "confined, with no network",
+        };
         let time = limit.map_or("with no time limit".to_owned(), |limit| {
             format!("for up to {}", card::time_left(limit))
         });

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::here;
-use crate::agent::{shared_memory, turns};
+use crate::agent::{network, shared_memory, turns};
 pub use crate::compat::verify::*;
 use crate::error::Context;
 use crate::format::{self, Moment};
 use crate::git::{Id, Repo};
 use crate::judge::Judge;
 use crate::room::Origins;
-use crate::rules::{ClockReport, FullVerdict};
+use crate::rules::{ClockReport, FullVerdict, NetworkReport};
 use crate::store::{
     AGENT_LOG, Draft, Layout, Project, Record, Sealed, Selector, Spike, State, candidates_of,
 };
@@ -153,6 +153,11 @@ impl Submission {
         self.spike.as_ref().map(|spike| &spike.record)
     }
 
+    /// The network that its agent had, unless that was open.
+    fn network(&self) -> Result<Option<NetworkReport>> {
+        self.record().map_or(Ok(None), |record| network::so_far(&self.project.store, &record.id))
+    }
+
     /// Judges here, and files the verdict.
     pub(crate) fn judge_here(&self, progress: &dyn Progress) -> Result<FullVerdict> {
         let (project, record) = (&self.project, self.record());
@@ -161,6 +166,8 @@ impl Submission {
         let sandbox = confined.zip(self.sealed.contract.as_ref().ok());
         let sandbox =
             sandbox.map(|(extra, exam)| project.sandbox(exam, extra, checkout)).transpose()?;
+        let mode = self.network()?.unwrap_or_default().mode;
+        let sandbox = sandbox.map(|sandbox| sandbox.narrowed(mode));
         let draft = project.store.draft()?;
         let judge = Judge {
             sealed: &self.sealed,
@@ -191,6 +198,14 @@ impl Submission {
         let (store, verdict) = (&self.project.store, &mut full.base);
         let with_agent = self.record().filter(|record| record.agent.is_some());
         full.addenda.agent = with_agent.map_or(Ok(None), |it| turns::latest(store, &it.id))?;
+        let had = self.network()?;
+        if had.is_some()
+            && verdict.proof.is_some()
+            && verdict.sandbox.as_ref().is_none_or(|it| it.network)
+        {
+            verdict.warnings.push("the agent had no open network, but this proof did".into());
+        }
+        full.addenda.network = had.or(with_agent.map(|_| NetworkReport::default()));
         if let Some(record) = self.record() {
             (verdict.spike, verdict.agent) = (Some(record.id.clone()), record.agent.clone());
             let borrowed: Vec<RepoPath> = record.borrowed.keys().cloned().collect();

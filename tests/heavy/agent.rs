@@ -7,7 +7,9 @@ use crate::model::Model;
 use crate::namespace::with_private_network;
 use crate::projects::PYTHON;
 use crate::providers::Reply;
+use crate::server::certificate;
 use crate::support::Scene;
+use crate::user::User;
 
 const CLAIM: &str = "Make this true: clamp has an upper bound";
 
@@ -104,11 +106,11 @@ fn the_aider_preset() {
         let (path, old, new) = (PYTHON.source_path, PYTHON.buggy, PYTHON.fixed);
         let edit =
             format!("{path}\n```\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n```\n");
-        for flags in ["", "--blind", "--no-confine"] {
-            let model = Model::serve([Reply::say(&edit)]);
+        for flags in ["", "--blind", "--no-confine", "--network model"] {
+            let model = Model::serve(None, [Reply::say(&edit)]);
             scene
                 .set("OPENAI_API_KEY", "dummy")
-                .set("OPENAI_BASE_URL", format!("{}/v1", model.url));
+                .set("OPENAI_BASE_URL", format!("{}/v1", model.server.url));
             passes(&scene, "aider", &format!("{flags} -- --model gpt-4.1"));
             for text in [CLAIM, "gpt-4.1", "return max(value, low)", "test_lowers_a_high_value():"]
             {
@@ -134,4 +136,54 @@ fn codexs_installed_hooks() {
 #[test]
 fn geminis_installed_hooks() {
     with_private_network(|| installed_hooks_guide_work_in_the_checkout(&GEMINI));
+}
+
+/// Runs a preset behind the relay as both users; the second time, the model is served over TLS.
+fn preset_works_through_the_relay(agent: &Program, [base_url, version, key]: [&str; 3]) {
+    const KEY: &str = "sk-the-callers-own-key";
+    for user in [User::Root, User::Ordinary] {
+        let mut scene = sealed_project();
+        let tls = if user == User::Ordinary { certificate(&scene) } else { None };
+        let look = (agent.shell)("echo looked; env; grep -rs sk-the-callers $HOME $TMPDIR");
+        let model = Model::serve(
+            tls,
+            [look].into_iter().chain((agent.write)(PYTHON.source_path, PYTHON.fixed)),
+        );
+        let (url, cert) = (format!("{}{version}", model.server.url), scene.root.join("cert.pem"));
+        scene.set(base_url, url).set(key, KEY).set("SSL_CERT_FILE", cert);
+        let run =
+            format!("timeout 300 spike-seal run --json --network model --agent {}", agent.name);
+        let verdict = user.sh(&mut scene, &run).exits(0).json();
+        let network = &verdict["network"];
+        assert_eq!(json!([network["mode"], network["enforced_by"]]), json!(["model", "namespace"]));
+        let requests = model.server.requests();
+        assert_eq!(network["passed"], json!({&model.server.address: requests.len()}));
+        assert!(requests.iter().all(|it| it.head.contains(KEY) && !it.head.contains("stand-in")));
+        let heard = model.requests().concat();
+        assert!(heard.contains("GIVE_UP_FILE=") && !heard.contains(KEY), "{heard}");
+        scene.try_sh(&scene.root, &format!("grep -r {KEY} state tmp")).exits(1);
+        std::fs::write(
+            format!("/var/tmp/s/net-{}.json", agent.name),
+            format!("{network}\n{:#?}", requests.iter().map(|it| &it.head).collect::<Vec<_>>()),
+        )
+        .unwrap(); // DEBUG
+    }
+}
+
+#[test]
+fn claude_through_the_relay() {
+    let variables = ["ANTHROPIC_BASE_URL", "", "ANTHROPIC_API_KEY"];
+    with_private_network(|| preset_works_through_the_relay(&CLAUDE, variables));
+}
+
+#[test]
+fn codex_through_the_relay() {
+    let variables = ["OPENAI_BASE_URL", "/v1", "CODEX_API_KEY"];
+    with_private_network(|| preset_works_through_the_relay(&CODEX, variables));
+}
+
+#[test]
+fn gemini_through_the_relay() {
+    let variables = ["GOOGLE_GEMINI_BASE_URL", "", "GEMINI_API_KEY"];
+    with_private_network(|| preset_works_through_the_relay(&GEMINI, variables));
 }

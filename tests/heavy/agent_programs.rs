@@ -83,8 +83,8 @@ pub fn sealed_project() -> Scene {
 impl Program {
     /// Serves `script`, and has this agent in `scene` use it.
     pub fn follow(&self, scene: &mut Scene, script: impl IntoIterator<Item = Reply>) -> Model {
-        let model = Model::serve(script);
-        (self.point_at)(scene, &model.url);
+        let model = Model::serve(None, script);
+        (self.point_at)(scene, &model.server.url);
         model
     }
 }

@@ -1,16 +1,17 @@
 //! A model that follows a script, served on loopback in the shape of each provider's API.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io;
 use std::sync::{Arc, Mutex};
 
+use rustls::ServerConfig;
 use serde_json::Value;
 
 use crate::providers::{self, Reply};
+use crate::server::{self, Request, Server, Stream};
 
 pub struct Model {
-    pub url: String,
+    pub server: Server,
     state: Arc<Mutex<State>>,
 }
 
@@ -21,19 +22,14 @@ struct State {
 
 impl Model {
     /// Gives each reply in turn, and from then on says that it is done.
-    pub fn serve(script: impl IntoIterator<Item = Reply>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+    pub fn serve(tls: Option<Arc<ServerConfig>>, script: impl IntoIterator<Item = Reply>) -> Self {
         let state = State { script: script.into_iter().collect(), requests: Vec::new() };
-        let model = Self { url, state: Arc::new(Mutex::new(state)) };
-        let state = Arc::clone(&model.state);
-        std::thread::spawn(move || {
-            for client in listener.incoming() {
-                let state = Arc::clone(&state);
-                std::thread::spawn(move || answer(&client?, &state));
-            }
-        });
-        model
+        let state = Arc::new(Mutex::new(state));
+        let shared = Arc::clone(&state);
+        Self {
+            server: Server::start(tls, move |request, client| answer(request, client, &shared)),
+            state,
+        }
     }
 
     /// The requests that were given a reply, as JSON text.
@@ -50,14 +46,13 @@ impl Model {
     }
 }
 
-fn answer(mut client: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
-    let (path, request) = read_request(client)?;
-    let Some(encode) = providers::encoder_for(&path, &request) else {
-        return client.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n");
+fn answer(request: &Request, client: &mut dyn Stream, state: &Mutex<State>) -> io::Result<()> {
+    let Some(encode) = providers::encoder_for(request.path(), &request.body) else {
+        return server::reply(client, "404 Not Found", "");
     };
     let mut state = state.lock().unwrap();
     let reply = state.script.pop_front().unwrap_or(Reply::say("The script is done."));
-    state.requests.push(request);
+    state.requests.push(request.body.clone());
     let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n";
     client.write_all(head.as_bytes())?;
     for event in encode(&format!("id_{}", state.requests.len()), reply) {
@@ -65,18 +60,4 @@ fn answer(mut client: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         write!(client, "{}data: {event}\n\n", name.unwrap_or_default())?;
     }
     Ok(())
-}
-
-/// The request's path, and its JSON body or null.
-fn read_request(client: &TcpStream) -> io::Result<(String, Value)> {
-    let mut reader = BufReader::new(client);
-    let lines = reader.by_ref().lines().map_while(Result::ok);
-    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-    let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
-    let length = head.iter().find_map(|line| {
-        line.to_lowercase().strip_prefix("content-length:")?.trim().parse::<u64>().ok()
-    });
-    let body =
-        length.filter(|length| *length > 0).map(|it| serde_json::from_reader(reader.take(it)));
-    Ok((path.to_owned(), body.transpose()?.unwrap_or_default()))
 }

@@ -6,6 +6,10 @@ use crate::support::Ran;
 
 const INSIDE: &str = "HEAVY_TEST_IN_NAMESPACE";
 
+/// Put before a command, it runs that as on a host that allows no further namespace.
+pub const WITHOUT_NAMESPACES: &str = "unshare --map-root-user sh -ec \
+    'for kind in user mnt net; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec \"$@\"' -";
+
 /// Starts the calling test again under `unshare`, where it runs `body`. A new process is needed
 /// because one with threads cannot enter the user namespace that an ordinary user needs for this.
 pub fn with_private_network(body: impl FnOnce()) {

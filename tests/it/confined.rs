@@ -190,8 +190,9 @@ fn the_network_can_be_blocked() {
     Rows::shell()
         .policy("sandbox.network = false")
         .locked()
-        .run(&[], &connect)
-        .says("Permission denied");
+        .run(&[], &format!("if ({connect}); then touch reached; fi"))
+        .exits(0)
+        .says("with no network");
 }
 
 #[test]

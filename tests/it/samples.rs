@@ -79,6 +79,16 @@ fn a_version_1_note_of_the_checkout_says_what_was_there_at_open() {
 }
 
 #[test]
+fn a_version_1_note_of_the_network_goes_into_the_verdict() {
+    let scene = unpack("store-v1.tar.gz");
+    let sample = format!("{}/tests/samples/network-v1.json", env!("CARGO_MANIFEST_DIR"));
+    scene.sh(&format!("cd ../state/repos/*/spikes/*; cp '{sample}' network.json"));
+    let mut stored: serde_json::Value = serde_json::from_str(&scene.read(&sample)).unwrap();
+    stored.as_object_mut().unwrap().remove("schema");
+    assert_eq!(scene.seal(&["verify", "--json"]).exits(0).json()["network"], stored);
+}
+
+#[test]
 fn a_later_version_is_refused_by_name() {
     let scene = unpack("store-v1.tar.gz");
     scene.sh(r#"sed -i 's/"schema": 1/"schema": 2/' ../state/repos/*/spikes/*/record.json"#);

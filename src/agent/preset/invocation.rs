@@ -9,6 +9,7 @@ use super::{home, listed};
 use crate::agent::hook_settings::Hooks;
 use crate::agent::options::RunOptions;
 use crate::process::Env;
+use crate::sandbox::Relay;
 use crate::store::{Layout, Record, Sealed};
 use crate::{Error, Progress, Result};
 
@@ -22,6 +23,7 @@ pub(crate) struct Invocation<'a> {
     pub record: &'a Record,
     /// Its command is the preset's program, and then the user's own arguments.
     pub options: &'a RunOptions,
+    pub relay: Option<&'a Relay>,
     pub task: &'a [u8],
     pub task_file: &'a Path,
     pub give_up_file: &'a Path,
@@ -32,20 +34,25 @@ impl Invocation<'_> {
     pub fn arguments(&self) -> Result<Vec<OsString>> {
         let mut arguments = Vec::new();
         for word in self.parts()?.into_iter().flat_map(|part| &part.args) {
-            let Some((start, placeholder)) = split_placeholder(word) else {
-                arguments.push(word.into());
-                continue;
-            };
-            let values = self.values(placeholder)?.into_iter();
-            arguments.extend(values.map(|value| OsString::from_iter([start.as_ref(), &*value])));
+            arguments.extend(self.expand(word)?);
         }
         Ok(arguments)
     }
 
+    /// The word, once for each value of the placeholder that it may end with.
+    fn expand(&self, word: &str) -> Result<Vec<OsString>> {
+        let Some((start, placeholder)) = split_placeholder(word) else {
+            return Ok(vec![word.into()]);
+        };
+        let values = self.values(placeholder)?.into_iter();
+        Ok(values.map(|value| OsString::from_iter([start.as_ref(), &*value])).collect())
+    }
+
     /// Sets the preset's variables. A confined agent loses the one that would lead it out of its home.
     pub fn adjust(&self, env: &mut Env) -> Result<()> {
-        let variables = self.parts()?.into_iter().flat_map(|part| &part.env);
-        env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        for (name, word) in self.parts()?.into_iter().flat_map(|part| &part.env) {
+            env.extend(self.expand(word)?.into_iter().map(|value| (name.into(), value)));
+        }
         if let Some(variable) = &self.preset.home_variable
             && self.is(Condition::Confined)?
         {
@@ -62,7 +69,9 @@ impl Invocation<'_> {
         progress: &dyn Progress,
     ) -> Result<()> {
         let blind = self.is(Condition::Blind)?;
-        let files = self.parts()?.into_iter().flat_map(|part| &part.copy);
+        // Behind the relay none is copied: each may hold a key, or lead the agent past the relay.
+        let parts = self.parts()?.into_iter().filter(|_| self.relay.is_none());
+        let files = parts.flat_map(|part| &part.copy);
         home::copy_from_user(self.preset, files, home, blind, sentinels, progress)?;
         match &self.preset.hooks {
             Some(format) if !blind => home::add_hook(format, home, progress),
@@ -94,6 +103,7 @@ impl Invocation<'_> {
             Condition::Interactive => self.options.interactive,
             Condition::Blind => self.record.layout == Layout::Blind,
             Condition::Sighted => self.record.layout != Layout::Blind,
+            Condition::Relayed => self.relay.is_some(),
             Condition::FewFiles => listed::allowed(self.sealed, self.record)?.is_complete,
         })
     }
@@ -114,6 +124,8 @@ impl Invocation<'_> {
             "hook_settings" => {
                 vec![self.preset.hook_format()?.settings(Hooks::BeforeWrite)?.to_string().into()]
             }
+            "openai_url" => self.relay.iter().map(|it| format!("{}/v1", it.url()).into()).collect(),
+            "stand_in" => self.relay.iter().map(|relay| relay.stand_in().into()).collect(),
             "allowed_files" => listed::allowed(self.sealed, self.record)?.files,
             "frozen_files" => listed::frozen(self.sealed, self.record)?,
             _ => return Err(Error::new(format!("a preset has no placeholder `{placeholder}`"))),

@@ -67,6 +67,8 @@ pub(super) enum Condition {
     Blind,
     /// Not blind, so the agent may be told of this tool.
     Sighted,
+    /// Under `network = "model"`.
+    Relayed,
     /// `{allowed_files}` has room for every file that may change.
     FewFiles,
 }

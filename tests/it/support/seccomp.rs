@@ -8,6 +8,20 @@ use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W};
 
 /// Makes `call` fail with ENOSYS: always, or only when its argument at an index has a value.
 pub fn refuse(command: &mut Command, call: libc::c_long, only: Option<(u32, u32)>) -> &mut Command {
+    skip(command, call, only, libc::ENOSYS)
+}
+
+/// The same, but the call is reported to have worked.
+pub fn feign(command: &mut Command, call: libc::c_long, only: Option<(u32, u32)>) -> &mut Command {
+    skip(command, call, only, 0)
+}
+
+fn skip(
+    command: &mut Command,
+    call: libc::c_long,
+    only: Option<(u32, u32)>,
+    errno: i32,
+) -> &mut Command {
     const NUMBER: u32 = std::mem::offset_of!(libc::seccomp_data, nr) as u32;
     const ARGUMENTS: u32 = std::mem::offset_of!(libc::seccomp_data, args) as u32;
     let (offset, value) =
@@ -18,7 +32,7 @@ pub fn refuse(command: &mut Command, call: libc::c_long, only: Option<(u32, u32)
         statement(BPF_JMP | BPF_JEQ | BPF_K, call as u32, 3),
         statement(BPF_LD | BPF_W | BPF_ABS, offset, 0),
         statement(BPF_JMP | BPF_JEQ | BPF_K, value, 1),
-        statement(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0),
+        statement(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | errno as u32, 0),
         statement(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0),
     ];
     let install = move || {
