@@ -162,11 +162,6 @@ fn preset_works_through_the_relay(agent: &Program, [base_url, version, key]: [&s
         let heard = model.requests().concat();
         assert!(heard.contains("GIVE_UP_FILE=") && !heard.contains(KEY), "{heard}");
         scene.try_sh(&scene.root, &format!("grep -r {KEY} state tmp")).exits(1);
-        std::fs::write(
-            format!("/var/tmp/s/net-{}.json", agent.name),
-            format!("{network}\n{:#?}", requests.iter().map(|it| &it.head).collect::<Vec<_>>()),
-        )
-        .unwrap(); // DEBUG
     }
 }
 

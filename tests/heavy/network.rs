@@ -118,7 +118,7 @@ fn no_agent_starts_where_the_network_cannot_be_shut() {
         };
         let only = Some((0, libc::PR_SET_SECCOMP as u32));
         let command = || rows.command(crate::support::BINARY, &rows.repo);
-        refused(seccomp::refuse(command().args(run), libc::SYS_prctl, only), "cannot prove");
+        refused(seccomp::refuse(command().args(run), libc::SYS_prctl, only), "the kernel refused");
         // A host that says that it has made a namespace, and has not.
         let only = Some((0, libc::CLONE_NEWNET as u32));
         refused(seccomp::feign(command().args(run), libc::SYS_unshare, only), "was reached by");

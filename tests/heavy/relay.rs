@@ -91,7 +91,7 @@ fn each_provider_gets_its_own_key_and_the_agent_gets_none() {
         assert_eq!(replayed["recorded"]["network"], network);
         let signed = rows.sh("grep -ho '\"payload\": *\"[^\"]*' ../state/repos/*/evidence/*/attest* | cut -d'\"' -f4 | base64 -d");
         assert_eq!(
-            serde_json::from_str::<Value>(&signed).unwrap()["predicate"]["network"],
+            serde_json::from_str::<Value>(&signed).unwrap()["predicate"]["verdict"]["network"],
             network
         );
 
@@ -297,7 +297,7 @@ fn a_series_goes_through_the_relay() {
         rows.write("../plan/spec.sh", rows.read("tests/rows.sh"));
         rows.write(
             "../plan/series.toml",
-            "proof = 'sh tests/main.sh'\nallow = ['src']\nvisible_as = 'tests/main.sh'\n\
+            "proof = 'for it in tests/m*; do sh $it || exit; done'\nallow = ['src']\nvisible_as = 'tests/main.sh'\n\
             [[checkpoint]]\ntask = 'quotes'\ntest = 'spec.sh'\n",
         );
         let agent =

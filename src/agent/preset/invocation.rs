@@ -11,7 +11,7 @@ use crate::agent::options::RunOptions;
 use crate::process::Env;
 use crate::sandbox::Relay;
 use crate::store::{Layout, Record, Sealed};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, files};
 
 /// The longest task that is given as an argument. Linux takes 128 KiB in one.
 const MAX_TASK_ARGUMENT: usize = 100_000;
@@ -71,8 +71,13 @@ impl Invocation<'_> {
         let blind = self.is(Condition::Blind)?;
         // Behind the relay none is copied: each may hold a key, or lead the agent past the relay.
         let parts = self.parts()?.into_iter().filter(|_| self.relay.is_none());
-        let files = parts.flat_map(|part| &part.copy);
-        home::copy_from_user(self.preset, files, home, blind, sentinels, progress)?;
+        let wanted = parts.flat_map(|part| &part.copy);
+        home::copy_from_user(self.preset, wanted, home, blind, sentinels, progress)?;
+        for (inner, text) in self.parts()?.into_iter().flat_map(|part| &part.write) {
+            if !files::exists(&home.join(inner)) {
+                files::write(&home.join(inner), text)?;
+            }
+        }
         match &self.preset.hooks {
             Some(format) if !blind => home::add_hook(format, home, progress),
             _ => Ok(()),

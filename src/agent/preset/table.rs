@@ -55,6 +55,8 @@ pub(super) struct Part {
     pub env: BTreeMap<String, String>,
     /// Files that are copied from the user's home into the private one, if they exist.
     pub copy: Vec<PathBuf>,
+    /// Files that are written there with this text, unless `--home` has given them.
+    pub write: BTreeMap<PathBuf, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
