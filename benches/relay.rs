@@ -66,9 +66,10 @@ fn agent(turns: usize) {
     println!("took {}", median((0..rounds).map(|_| milliseconds(&mut ask)).collect()));
 }
 
-fn peak_mib(pid: u32) -> f64 {
+/// One of a process's figures for memory.
+fn mib(pid: u32, label: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(label)).unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
 }
 
@@ -119,7 +120,7 @@ fn main() {
     for (turns, what) in
         [(1, "a request of 1 kB"), (100, "100 kB"), (1000, "1 MB"), (0, "a stream of 1 GiB")]
     {
-        let [(open, open_mib), (relayed, mib)] = ["true", "model"].map(|network| {
+        let [(open, open_memory), (relayed, memory)] = ["true", "model"].map(|network| {
             let mut run = run(network, &std::env::current_exe().unwrap());
             let mut child =
                 run.env("TURNS", turns.to_string()).stderr(Stdio::piped()).spawn().unwrap();
@@ -127,13 +128,13 @@ fn main() {
                 BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
             let took: f64 =
                 lines.find_map(|line| line.strip_prefix("took ")?.parse().ok()).unwrap();
-            let peak = peak_mib(child.id());
+            let memory = ["VmHWM:", "RssAnon:"].map(|label| mib(child.id(), label));
             lines.for_each(drop);
             child.wait().unwrap();
-            (took, peak)
+            (took, memory)
         });
         println!(
-            "{what}: {open:.2} ms open, {relayed:.2} ms relayed; `run` peaks at {open_mib:.1} and {mib:.1} MiB"
+            "{what}: {open:.2} ms open, {relayed:.2} ms relayed; MiB at the peak, and of heap at the end: {open_memory:.1?} open, {memory:.1?} relayed"
         );
     }
 }

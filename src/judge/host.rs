@@ -80,7 +80,7 @@ pub fn with_own_log<T>(run: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     run(tempfile::NamedTempFile::new().context("cannot make a temporary file")?.path())
 }
 
-/// How long a confined run at lock stands for the one before an agent.
+/// How long a confined run of the sealed tree stands for the one before an agent.
 const PROVED_FOR: Duration = Duration::from_secs(24 * 3600);
 
 /// A digest of all that a confined proof is given: its paths and its variables.
@@ -114,7 +114,7 @@ pub fn confirm_sandbox(
     let context = context::of_sealed(sealed, &ignore, origins, Some(sandbox), &log, progress)?;
     let mut room = project.pool().take(sealed.tree(), &sealed.folder, &sealed.filters)?;
     let Err(error) = require_baseline(contract, context, &mut room) else {
-        return room.keep_output(&ignore);
+        return room.keep_output(&ignore).and_then(|()| files::replace(&proved, ""));
     };
     interrupt::check()?;
     progress.output(&files::tail(&log, 4000)?);

@@ -11,7 +11,6 @@ use rustix::thread::{UnshareFlags, unshare_unsafe};
 use super::door::Door;
 use super::seccomp::{Filter, Sockets};
 use super::shm::Mounter;
-use super::trial_child;
 use super::view::View;
 
 /// All that a forked child needs in order to lose the network.
@@ -27,14 +26,13 @@ impl Barrier {
         if let Some(found) = FOUND.get() {
             return Ok(*found);
         }
-        let Some(mounter) = Mounter::on_this_host()? else { return Ok(false) };
         let view = View::of(&[], [])?;
         let attempt = || {
             rustix::process::chdir(c"/")?;
-            mounter.unshare().and_then(|()| view.enter()).and_then(|()| own_network())
+            view.enter().and_then(|()| own_network())
         };
         // SAFETY: each of those steps is async-signal-safe.
-        let works = unsafe { trial_child::succeeds(attempt) }?;
+        let works = unsafe { Mounter::works_with(attempt) }?.is_some();
         Ok(*FOUND.get_or_init(|| works))
     }
 
@@ -46,7 +44,8 @@ impl Barrier {
         // `PATH`, `JAVA_HOME` and their like may lead to a granted folder by way of links.
         let values = std::env::vars_os().map(|variable| variable.1);
         let named = values.flat_map(|value| std::env::split_paths(&value).collect::<Vec<_>>());
-        let namespaces = Mounter::on_this_host()?.zip(Some(View::of(granted, named)?));
+        let mounter = Mounter::on_this_host()?.ok_or(io::ErrorKind::Unsupported)?;
+        let namespaces = Some((mounter, View::of(granted, named)?));
         Ok(Self { namespaces, filter: Filter::new(Sockets::Namespaced)? })
     }
 

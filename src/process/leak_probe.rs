@@ -21,15 +21,17 @@ struct Way {
     name: &'static str,
     listener: OwnedFd,
     address: SocketAddrAny,
+    /// For a socket file, its address from its own folder, with no descriptor of ours in it.
+    from_folder: Option<SocketAddrAny>,
     kind: SocketType,
     protocol: Option<Protocol>,
 }
 
 impl Way {
     /// Async-signal-safe.
-    fn take(&self) -> io::Result<usize> {
-        let socket = net::socket(self.address.address_family(), self.kind, self.protocol)?;
-        net::connect(&socket, &self.address)?;
+    fn take(&self, address: &SocketAddrAny) -> io::Result<usize> {
+        let socket = net::socket(address.address_family(), self.kind, self.protocol)?;
+        net::connect(&socket, address)?;
         Ok(net::send(&socket, b".", SendFlags::NOSIGNAL)?)
     }
 
@@ -40,7 +42,8 @@ impl Way {
 }
 
 /// Returns the ways by which a child reaches a listener of ours, once it has called `enter`.
-/// `folder` is an empty one, which that child is not granted.
+/// `folder` is an empty one, which that child is not granted. It is an error if even this process
+/// reaches none.
 ///
 /// # Safety
 /// `enter` must make only async-signal-safe calls.
@@ -48,42 +51,56 @@ pub unsafe fn open_ways(
     folder: &Path,
     enter: impl FnOnce() -> io::Result<()>,
 ) -> io::Result<Vec<&'static str>> {
-    let (ways, place) = (listen(folder)?, CString::new(folder.as_os_str().as_bytes())?);
+    let (opened, place) = (File::open(folder)?, CString::new(folder.as_os_str().as_bytes())?);
+    let mut ways = listen(&opened)?;
     let attempt = || {
         rustix::process::chdir(c"/")?;
         enter()?;
         // A failure from here on is the result that is hoped for.
         _ = rustix::process::chdir(&place);
-        ways.iter().for_each(|way| _ = way.take());
+        ways.iter().for_each(|way| _ = way.take(way.from_folder.as_ref().unwrap_or(&way.address)));
         Ok(())
     };
     // SAFETY: the caller's promise; the other calls are plain system calls.
     if !unsafe { trial_child::succeeds(attempt) }? {
         return Err(io::Error::other("the kernel refused the rules"));
     }
-    let mut open = Vec::new();
-    for way in &ways {
-        open.extend(way.was_reached()?.then_some(way.name));
+    let open = reached(&ways)?;
+    // The control. A host may lack a protocol, and then that is no way out.
+    ways.retain(|way| way.take(&way.address).is_ok());
+    if reached(&ways)?.is_empty() {
+        return Err(io::Error::other("even a free process reaches no listener"));
     }
-    std::fs::remove_file(folder.join(SOCKET_FILE)).map(|()| open)
+    Ok(open)
 }
 
-fn listen(folder: &Path) -> io::Result<Vec<Way>> {
+fn reached(ways: &[Way]) -> io::Result<Vec<&'static str>> {
+    let names = ways.iter().map(|way| Ok(way.was_reached()?.then_some(way.name)));
+    names.filter_map(Result::transpose).collect()
+}
+
+fn listen(folder: &File) -> io::Result<Vec<Way>> {
     let way = |name, listener: OwnedFd, kind, protocol| -> io::Result<Way> {
-        Ok(Way { name, address: net::getsockname(&listener)?, listener, kind, protocol })
+        Ok(Way {
+            name,
+            address: net::getsockname(&listener)?,
+            from_folder: None,
+            listener,
+            kind,
+            protocol,
+        })
     };
     // The folder's own path may be too long for a socket's.
-    let opened = File::open(folder)?;
-    let file = UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET_FILE}", opened.as_raw_fd()))?;
+    let file = UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET_FILE}", folder.as_raw_fd()))?;
     let file = way("a socket file", file.into(), SocketType::STREAM, None)?;
     let unnamed = net::socket(net::AddressFamily::UNIX, SocketType::STREAM, None)?;
     let name = format!("probe-{}", fastrand::u64(..));
     net::bind(&unnamed, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
-    net::listen(&unnamed, 1)?;
+    net::listen(&unnamed, 8)?;
     let here = (Ipv4Addr::LOCALHOST, 0);
     let tcp = || TcpListener::bind(here).map(OwnedFd::from);
     Ok(vec![
-        Way { address: SocketAddrUnix::new(SOCKET_FILE)?.into(), ..file },
+        Way { from_folder: Some(SocketAddrUnix::new(SOCKET_FILE)?.into()), ..file },
         way("an abstract socket", unnamed, SocketType::STREAM, None)?,
         way("TCP", tcp()?, SocketType::STREAM, None)?,
         way("Multipath TCP", tcp()?, SocketType::STREAM, Some(ipproto::MPTCP))?,

@@ -18,20 +18,33 @@ pub struct Mounter {
     group: String,
 }
 
+static FOUND: OnceLock<Option<Mounter>> = OnceLock::new();
+
 impl Mounter {
     /// Returns `None` where the host allows no mount namespace, as in most containers.
     pub fn on_this_host() -> io::Result<Option<&'static Self>> {
-        static FOUND: OnceLock<Option<Mounter>> = OnceLock::new();
-        if let Some(found) = FOUND.get() {
-            return Ok(found.as_ref());
+        match FOUND.get() {
+            Some(found) => Ok(found.as_ref()),
+            // SAFETY: nothing more is called.
+            None => Ok(unsafe { Self::works_with(|| Ok(())) }?
+                .or_else(|| FOUND.get_or_init(|| None).as_ref())),
         }
+    }
+
+    /// Returns it if a child can mount, and `then` take a further step.
+    ///
+    /// # Safety
+    /// `then` must make only async-signal-safe calls.
+    pub unsafe fn works_with(
+        then: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<Option<&'static Self>> {
         let map_to_itself = |id: u32| format!("{id} {id} 1");
         let user = map_to_itself(rustix::process::geteuid().as_raw());
         let mounter = Self { user, group: map_to_itself(rustix::process::getegid().as_raw()) };
         // Some hosts give the namespace and then refuse the mount.
-        // SAFETY: `mount` is async-signal-safe.
-        let works = unsafe { trial_child::succeeds(|| mounter.mount()) }?;
-        Ok(FOUND.get_or_init(|| works.then_some(mounter)).as_ref())
+        // SAFETY: `mount` is async-signal-safe, and `then` by the caller's promise.
+        let works = unsafe { trial_child::succeeds(|| mounter.mount().and_then(|_| then())) }?;
+        Ok(works.then(|| FOUND.get_or_init(|| Some(mounter)).as_ref()).flatten())
     }
 
     /// Gives the calling process mounts of its own, and the right to change them. Async-signal-safe.

@@ -40,9 +40,8 @@ impl View {
         if granted.contains(&Path::new("/")) {
             whole.extend(Path::new("/").read_dir()?.flatten().map(|entry| entry.path()));
         }
-        let parts = granted
-            .iter()
-            .filter(|path| path.is_symlink() || !whole.iter().any(|outer| path.starts_with(outer)));
+        let parts =
+            granted.iter().filter(|path| !whole.iter().any(|outer| path.starts_with(outer)));
         let mut ways = Ways::default();
         let all = parts.copied().chain(whole.iter().map(PathBuf::as_path));
         let shown: BTreeSet<PathBuf> = all

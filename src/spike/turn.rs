@@ -1,6 +1,5 @@
 //! One turn of an agent in a workspace: set up, prove the sandbox, run on the clock, and record.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -30,8 +29,6 @@ pub(super) struct Runner<'a> {
     sandbox: Option<Sandbox>,
     network: NetworkPolicy,
     sentinels: Vec<PathBuf>,
-    /// Whether the proof has been tried in this sandbox, which one run needs only once.
-    is_confirmed: Cell<bool>,
 }
 
 /// A turn that is ready to start.
@@ -82,7 +79,7 @@ impl<'a> Runner<'a> {
             program,
             sandbox,
             network,
-            is_confirmed: Cell::new(false),
+
             sentinels,
         })
     }
@@ -113,15 +110,7 @@ impl<'a> Runner<'a> {
             preflight::probe(project, sealed, record, sandbox, rules, sentinels)?;
             preflight::probe_network(project, record, sandbox, rules)?;
             relay.iter().try_for_each(|it| preflight::refuse_keys(it, &private.0.join("home")))?;
-            if !self.is_confirmed.replace(true) {
-                judge::confirm_sandbox(
-                    project,
-                    sealed,
-                    &record.global_excludes,
-                    sandbox,
-                    progress,
-                )?;
-            }
+            judge::confirm_sandbox(project, sealed, &record.global_excludes, sandbox, progress)?;
         }
         Ok(Turn { agent, relay, private })
     }

@@ -297,7 +297,7 @@ fn a_series_goes_through_the_relay() {
         rows.write("../plan/spec.sh", rows.read("tests/rows.sh"));
         rows.write(
             "../plan/series.toml",
-            "proof = 'for it in tests/m*; do sh $it || exit; done'\nallow = ['src']\nvisible_as = 'tests/main.sh'\n\
+            "proof = 'find tests -name ma* | xargs -rn1 sh'\nallow = ['src']\nvisible_as = 'tests/main.sh'\n\
             [[checkpoint]]\ntask = 'quotes'\ntest = 'spec.sh'\n",
         );
         let agent =
