@@ -60,7 +60,8 @@ fn conventional(start: &str, claim: &str) -> String {
     let first_word = claim.split(' ').next().unwrap_or_default();
     // `HTTP` and `JsonReader` are names.
     if !first_word.chars().skip(1).any(char::is_uppercase) {
-        claim.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
+        let first = claim.chars().next().map_or(0, char::len_utf8);
+        claim = claim[..first].to_lowercase() + &claim[first..];
     }
     format!("{start} {claim}")
 }
@@ -89,6 +90,7 @@ mod tests {
             ("HTTP errors are retried", "fix: HTTP errors are retried"),
             ("Größe zählt", "fix: größe zählt"),
             ("é", "fix: é"),
+            ("Éclairs are sorted", "fix: éclairs are sorted"),
         ] {
             assert_eq!(conventional("fix:", claim), expected);
         }

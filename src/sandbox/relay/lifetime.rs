@@ -61,11 +61,7 @@ impl Relay {
     pub fn redirect(&self, env: &mut Env) {
         self.server.accounts.disguise(env, &self.url());
         env.retain(|name, _| !name.to_ascii_lowercase().as_encoded_bytes().ends_with(b"_proxy"));
-        // A listed name means the host's own, and not the agent's loopback.
-        let hosts = &self.server.policy.hosts;
-        let is_own =
-            |name: &&str| !hosts.iter().any(|it| it.trim_start_matches('[').starts_with(name));
-        let own = LOOPBACK.into_iter().filter(is_own).collect::<Vec<_>>().join(",");
+        let own = own_names(&self.server.policy);
         for (name, value) in
             [("http_proxy", self.url()), ("https_proxy", self.url()), ("no_proxy", own)]
         {
@@ -109,10 +105,38 @@ impl Relay {
     }
 }
 
+/// The names of the agent's own loopback. One that is listed means the host's instead.
+fn own_names(policy: &NetworkPolicy) -> String {
+    let is_named = |host: &str, name: &str| {
+        let rest = host.trim_start_matches('[').strip_prefix(name);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([':', ']']))
+    };
+    let is_own = |name: &&str| !policy.hosts.iter().any(|host| is_named(host, name));
+    LOOPBACK.into_iter().filter(is_own).collect::<Vec<_>>().join(",")
+}
+
 /// Text that another user of this host cannot guess.
 fn secret() -> Result<String> {
     let mut bytes = [0; 16];
     let random = dial::crypto().secure_random;
     random.fill(&mut bytes).map_err(|_| Error::new("cannot get random bytes"))?;
     Ok(hex::encode(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_listed_loopback_name_goes_through_the_proxy() {
+        for (host, expected) in [
+            ("localhost:81", "127.0.0.1,::1"),
+            ("[::1]", "localhost,127.0.0.1"),
+            ("localhost.example", "localhost,127.0.0.1,::1"),
+            ("127.0.0.10:81", "localhost,127.0.0.1,::1"),
+        ] {
+            let policy = NetworkPolicy { hosts: vec![host.into()], ..Default::default() };
+            assert_eq!(own_names(&policy), expected);
+        }
+    }
 }
