@@ -69,8 +69,12 @@ pub fn enforcement() -> Result<Enforcement> {
 /// Proves that this host can hold an agent to its model, and says how it would.
 pub fn on_this_host() -> Result<NetworkReport> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    Confinement::reaching(&[], Reach::Door(&confine::door()?), false)?
-        .prove_cut_off(folder.path())?;
+    Confinement::reaching(
+        &[],
+        Reach::Nothing { door: Some(&confine::door()?), named: &[] },
+        false,
+    )?
+    .prove_cut_off(folder.path())?;
     let (mut report, mode) = (NetworkReport::default(), NetworkMode::Model);
     report.add_turn(&NetworkPolicy { mode, hosts: Vec::new() }, enforcement()?);
     Ok(report)

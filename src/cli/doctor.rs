@@ -17,7 +17,7 @@ const POWERS: &[(&str, u32)] = &[
     ("reading and writing files", OLDEST_ABI),
     ("TCP, with network = false", OLDEST_ABI),
     ("signals and abstract sockets", 6),
-    ("Unix socket files", 9),
+    ("Unix socket files, with the network open", 9),
     ("UDP, with network = false", OLDEST_ABI),
 ];
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rustix::net::{AddressFamily, SocketType, socket};
@@ -36,16 +36,13 @@ impl Barrier {
         Ok(*FOUND.get_or_init(|| works))
     }
 
-    /// For a child that may use the paths `granted` and, if it `has_door`, one port.
-    pub fn new(granted: &[&Path], has_door: bool) -> io::Result<Self> {
+    /// For a child that may use the paths `granted`, perhaps by way of those `named`, and, if it `has_door`, one port.
+    pub fn new(granted: &[&Path], named: &[PathBuf], has_door: bool) -> io::Result<Self> {
         if !Self::has_namespaces()? {
             return Self::without_namespaces(has_door);
         }
-        // `PATH`, `JAVA_HOME` and their like may lead to a granted folder by way of links.
-        let values = std::env::vars_os().map(|variable| variable.1);
-        let named = values.flat_map(|value| std::env::split_paths(&value).collect::<Vec<_>>());
         let mounter = Mounter::on_this_host()?.ok_or(io::ErrorKind::Unsupported)?;
-        let namespaces = Some((mounter, View::of(granted, named)?));
+        let namespaces = Some((mounter, View::of(granted, named.iter().cloned())?));
         Ok(Self { namespaces, filter: Filter::new(Sockets::Namespaced)? })
     }
 

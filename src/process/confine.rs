@@ -46,9 +46,12 @@ pub struct Grant {
 pub(crate) enum Reach<'a> {
     All,
     /// Nothing but a loopback of its own, where the host can give one.
-    Nothing,
-    /// The same, and this port of ours.
-    Door(&'a Arc<Door>),
+    Nothing {
+        /// But for this port of ours.
+        door: Option<&'a Arc<Door>>,
+        /// Paths whose links must still lead to what is granted, though the rest is out of sight.
+        named: &'a [PathBuf],
+    },
 }
 
 /// A finished ruleset, ready for any number of children.
@@ -76,12 +79,19 @@ impl Confinement {
     /// Each child gets an empty `/dev/shm` if the host allows that. If not, it gets the host's own
     /// when `may_share` is set, and none otherwise.
     pub fn new(grants: &[Grant], network: bool, may_share: bool) -> Result<Self> {
-        Self::reaching(grants, if network { Reach::All } else { Reach::Nothing }, may_share)
+        Self::reaching(
+            grants,
+            if network { Reach::All } else { Reach::Nothing { door: None, named: &[] } },
+            may_share,
+        )
     }
 
     pub(crate) fn reaching(grants: &[Grant], reach: Reach<'_>, may_share: bool) -> Result<Self> {
         let abi = abi()?;
-        let door = if let Reach::Door(door) = reach { Some(Arc::clone(door)) } else { None };
+        let (door, named) = match reach {
+            Reach::All => (None, None),
+            Reach::Nothing { door, named } => (door.cloned(), Some(named)),
+        };
         let only_port = door.as_ref().filter(|door| door.is_shared()).map(|door| door.port);
         if only_port.is_some() && abi < TCP_ABI {
             return Err(Error::new(format!(
@@ -98,8 +108,8 @@ impl Confinement {
             grants.push(Grant { path: shm, access: Access::Unlisted });
         }
         let paths: Vec<&Path> = grants.iter().map(|grant| grant.path.as_path()).collect();
-        let barrier = (!matches!(reach, Reach::All))
-            .then(|| system::Barrier::new(&paths, door.is_some()).map(Arc::new));
+        let barrier =
+            named.map(|named| system::Barrier::new(&paths, named, door.is_some()).map(Arc::new));
         let barrier = barrier.transpose().context(NO_BARRIER)?;
         let ruleset = system::ruleset(abi, &grants, only_port)?;
         let entry = Entry { ruleset: ruleset.as_raw_fd(), own_shm, barrier, door };
@@ -226,7 +236,7 @@ mod system {
             Ok(false)
         }
 
-        pub fn new(_: &[&Path], has_door: bool) -> io::Result<Self> {
+        pub fn new(_: &[&Path], _: &[super::PathBuf], has_door: bool) -> io::Result<Self> {
             Self::without_namespaces(has_door)
         }
 

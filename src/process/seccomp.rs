@@ -55,7 +55,7 @@ impl Filter {
         filter.rule(libc::SYS_io_uring_setup, &[], ABSENT);
         filter.rule(libc::SYS_socket, &[family(AF_NETLINK), (2, !0, libc::NETLINK_ROUTE)], ALLOW);
         if sockets == Sockets::Namespaced {
-            for allowed in [AF_UNIX, AF_INET, AF_INET6] {
+            for allowed in [AF_UNIX, AF_INET, AF_INET6, AF_NETLINK] {
                 filter.rule(libc::SYS_socket, &[family(allowed)], ALLOW);
             }
         } else {

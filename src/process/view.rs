@@ -8,15 +8,17 @@ use std::ffi::CString;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, FileType, Mode, mkdirat, mknodat, symlinkat};
 use rustix::mount::{
-    FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags, fsconfig_create,
-    fsmount, fsopen, move_mount, open_tree,
+    FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags,
+    fsconfig_create, fsmount, fsopen, mount, mount_bind, move_mount, open_tree,
 };
 
-/// Shown whole, though granted in parts. They hold no service's socket, and many entries.
+const SHM: &str = "/dev/shm";
+/// Shown whole, though granted in parts: `/etc` has too many, and `/dev/ptmx` works only beside `pts`.
 const WHOLE: [&str; 2] = ["/dev", "/etc"];
 /// As many as Linux follows in one path.
 const MAX_LINKS: u32 = 40;
@@ -30,8 +32,12 @@ enum Node {
     Mounted(CString, FileType),
 }
 
-/// The nodes, by their paths from the root, parents first.
-pub(super) struct View(Vec<(CString, Node)>);
+pub(super) struct View {
+    /// By their paths from the root, parents first.
+    nodes: Vec<(CString, Node)>,
+    /// The sockets and folders in `/dev` that are not granted, and whether each is a folder.
+    covered: Vec<(CString, bool)>,
+}
 
 impl View {
     /// Shows `granted`, and the folders and links on the way to those and to `named`.
@@ -71,7 +77,18 @@ impl View {
             };
             nodes.push((c_string(path.strip_prefix("/").unwrap_or(path))?, node));
         }
-        Ok(Self(nodes))
+        let mut covered = Vec::new();
+        for entry in Path::new("/dev").read_dir()? {
+            let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;
+            let is_granted = || {
+                path == Path::new(SHM)
+                    || granted.iter().any(|it| it.starts_with(&path) || path.starts_with(it))
+            };
+            if (kind.is_dir() || kind.is_socket()) && !is_granted() {
+                covered.push((c_string(&path)?, kind.is_dir()));
+            }
+        }
+        Ok(Self { nodes, covered })
     }
 
     /// Makes this the root of the calling process, which has its own mounts. Async-signal-safe.
@@ -90,7 +107,7 @@ impl View {
         let copy = OpenTreeFlags::OPEN_TREE_CLONE
             | OpenTreeFlags::AT_RECURSIVE
             | OpenTreeFlags::OPEN_TREE_CLOEXEC;
-        for (path, node) in &self.0 {
+        for (path, node) in &self.nodes {
             match node {
                 Node::Folder | Node::Mounted(_, FileType::Directory) => {
                     mkdirat(&root, path, Mode::RWXU)
@@ -104,6 +121,12 @@ impl View {
         }
         rustix::process::fchdir(&root)?;
         rustix::process::chroot(c".")?;
+        for (path, is_folder) in &self.covered {
+            match is_folder {
+                true => mount(c"tmpfs", path, c"tmpfs", MountFlags::RDONLY, None),
+                false => mount_bind(c"/dev/null", path),
+            }?;
+        }
         // SAFETY: `getcwd` has ended the path with a zero.
         match unsafe { libc::chdir(buffer.as_ptr().cast()) } {
             0 => Ok(()),
@@ -165,7 +188,7 @@ mod tests {
         let granted = ["tool/1.0", "tool/1.0/bin", "single"].map(|path| top.join(path));
         let named = ["shells/7/bin", "other/socket", "absent"].map(|path| top.join(path));
         let view = View::of(&granted.each_ref().map(PathBuf::as_path), named).unwrap();
-        let below = view.0.iter().filter_map(|(path, node)| {
+        let below = view.nodes.iter().filter_map(|(path, node)| {
             let path = Path::new("/").join(path.to_str().unwrap());
             let kind = format!("{node:?}");
             Some(format!("{} {}", path.strip_prefix(&top).ok()?.display(), &kind[..1]))

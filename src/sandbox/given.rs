@@ -61,3 +61,19 @@ pub(super) fn absent(path: &Path, key: &str) -> Error {
     Error::new(format!("the sandbox path {} does not exist", path.display()))
         .hint(format!("create it, or take it out of `{key}`"))
 }
+
+/// The paths by which a child may know a granted one: our arguments, our variables, and the
+/// programs on `PATH` that are links. A system's own links stay inside it.
+pub(super) fn named_here() -> Vec<PathBuf> {
+    let arguments = std::env::args_os().filter_map(|word| std::path::absolute(word).ok());
+    let values =
+        std::env::vars_os().flat_map(|it| std::env::split_paths(&it.1).collect::<Vec<_>>());
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_system = |it: &PathBuf| {
+        ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|own| it == Path::new(own))
+    };
+    let folders = std::env::split_paths(&path).filter(|folder| !is_system(folder));
+    let programs = folders.filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let links = programs.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    arguments.chain(values).chain(links.map(|entry| entry.path())).collect()
+}

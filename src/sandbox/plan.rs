@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::given::{ExtraPaths, absent, borrowed_source, expand, in_home, user_home};
+use super::given::{ExtraPaths, absent, borrowed_source, expand, in_home, named_here, user_home};
 use super::programs::named_programs;
 use super::settings;
 use super::toolchains::{Toolchain, Toolchains, existing};
@@ -84,6 +84,8 @@ pub struct Sandbox {
     pub(crate) lent: Vec<RepoPath>,
     /// The user's own additions.
     pub given: Confined,
+    /// The policy's paths, before their links were followed.
+    typed: Vec<PathBuf>,
     protected: Vec<PathBuf>,
     after_agent: bool,
 }
@@ -134,6 +136,7 @@ impl Sandbox {
                     || site.protected.iter().any(|inner| path.starts_with(inner))
             });
         }
+        let typed = policy.iter().flat_map(|policy| policy.read.iter().chain(&policy.write));
         let sandbox = Self {
             host,
             toolchains,
@@ -141,6 +144,7 @@ impl Sandbox {
             borrowed: existing(lent),
             lent: exam.map(|exam| exam.policy.setup.borrow.clone()).unwrap_or_default(),
             given,
+            typed: typed.map(|text| expand(text, site.checkout)).collect(),
             protected: site.protected,
             after_agent: site.after_agent,
         };
@@ -161,7 +165,7 @@ impl Sandbox {
             _ => "no socket at all, since this host allows no namespace",
         };
         Some(format!(
-            "the network setting gives the setup and the proof {reach}; if they download, `borrow` what they need under [setup], or leave the network open"
+            "the network setting gives the setup and the proof {reach}; if they download, `borrow` what they need under [setup], or leave the network open. They also cannot rename a file from one granted folder into another"
         ))
     }
 
@@ -318,8 +322,8 @@ impl Sandbox {
             .flat_map(|(paths, access)| paths.into_iter().map(move |path| Grant { path, access }));
         let shm = files::resolve(confine::SHM.as_ref());
         let may_share = !holes.iter().any(|hole| hole.starts_with(&shm));
-        let without_door = if self.given.network { Reach::All } else { Reach::Nothing };
-        let reach = door.map_or(without_door, Reach::Door);
+        let named = (!self.given.network).then(|| [self.typed.clone(), named_here()].concat());
+        let reach = named.as_ref().map_or(Reach::All, |named| Reach::Nothing { door, named });
         Confinement::reaching(&grants.collect::<Vec<_>>(), reach, may_share)
     }
 }

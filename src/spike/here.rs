@@ -74,8 +74,6 @@ pub(super) fn earlier_edits(
 pub(super) fn spare_own_work(verdict: &mut Verdict) {
     for finding in verdict.findings.iter_mut().filter(|it| it.code == Code::ExtraPath) {
         finding.hint =
-            "undo it if it is the agent's; if it is yours, stash it until you have shipped"
-                .to_owned()
-                .into();
+            "undo it if it is the agent's; if it is yours, stash it until you have shipped".into();
     }
 }

@@ -15,7 +15,7 @@ use crate::process::{Ended, Input, interrupt};
 use crate::rules::{AgentReport, Verdict};
 use crate::sandbox::{Relay, Sandbox};
 use crate::store::{AGENT_LOG, Layout, Project, Record, Sealed};
-use crate::{Progress, Result, files, format, judge};
+use crate::{Progress, Result, Silent, files, format, judge};
 
 /// All that the turns of one run share.
 pub(super) struct Runner<'a> {
@@ -94,7 +94,8 @@ impl<'a> Runner<'a> {
         let (private, sandbox) = (PrivateFolder(private_folder(project, record)?), self.sandbox());
         let (program, preset, sentinels) = (&self.program, self.preset, &self.sentinels);
         let is_relayed = self.network.mode == NetworkMode::Model;
-        let relay = is_relayed.then(|| Relay::new(&self.network, progress)).transpose()?;
+        let warned = if last.is_some() { &Silent } else { progress };
+        let relay = is_relayed.then(|| Relay::new(&self.network, warned)).transpose()?;
         let launch = Launch {
             private: &private.0,
             program,

@@ -177,3 +177,29 @@ fn the_flag_only_tightens_and_binds_all_that_follows() {
         rows.run(&[], &fetch).exits(0);
     });
 }
+
+#[test]
+fn links_still_lead_to_what_is_granted_and_no_socket_in_dev_is_seen() {
+    with_private_network(|| {
+        let rows = Rows::shell().with(
+            "cd ..; mkdir -p real/bin data far/a far/b programs; echo given > data/file
+            ln -s ../../real far/a/current; ln -s ../../data far/b/link; ln -s ../far/a/current/bin/agent programs",
+        );
+        let agent = "cat $OUTSIDE/far/b/link/file; python3 -c 'import os; os.openpty()'; fix
+            if test -S /dev/log || test -S /dev/service/socket; then echo seen; else echo hidden; fi";
+        rows.write("../real/bin/agent", format!("#!/bin/bash\n{}", rows.script(agent)));
+        rows.write(
+            "../with-dev.sh",
+            "mkdir ../dev; mount -t tmpfs tmpfs ../dev; cd ../dev; mkdir pts shm service
+            for it in null zero urandom; do touch $it; mount --bind /dev/$it $it; done
+            mount -t devpts -o ptmxmode=666 devpts pts; ln -s pts/ptmx ptmx
+            for it in log service/socket; do python3 -c \"import socket; socket.socket(1).bind('$it')\"; done
+            mount --rbind . /dev; cd $REPO; PATH=$OUTSIDE/programs:$PATH
+            for it in true model; do spike-seal run --network $it --read ../far/b/link -- agent; done",
+        );
+        let rows = rows.with("chmod +x ../real/bin/agent").locked();
+        let ran = rows.try_sh(&rows.repo, "unshare --mount bash -e ../with-dev.sh").exits(0);
+        let said = ran.stderr.lines().filter(|line| ["given", "seen", "hidden"].contains(line));
+        assert_eq!(said.collect::<Vec<_>>(), ["given", "seen", "given", "hidden"]);
+    });
+}

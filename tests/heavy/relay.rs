@@ -138,7 +138,7 @@ fn replies_stream_and_errors_pass_through_less_the_key() {
                 Some("slow") => {
                     write!(client, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\nfirst\n")?;
                     has_heard.lock().unwrap().recv().unwrap();
-                    writeln!(client, "second")
+                    writeln!(client, "second {KEY}-a")
                 }
                 Some("heard") => reply(client, "200 OK", "").map(|()| heard.send(()).unwrap()),
                 _ => reply(
@@ -153,7 +153,7 @@ fn replies_stream_and_errors_pass_through_less_the_key() {
             ask '{}' -i"#,
         );
         assert_eq!(statuses(&log), "200 200 429");
-        for text in ["first second", "retry-after: 7", "x-api-key: sk-stand-in"] {
+        for text in ["first second", "retry-after: 7", "x-api-key: ****"] {
             assert!(log.contains(text), "{text}: {log}");
         }
     });

@@ -70,7 +70,8 @@ pub(super) struct Account {
 
 pub(super) struct Accounts {
     all: Vec<Account>,
-    secrets: Vec<String>,
+    /// The keys, longest first.
+    pub secrets: Vec<String>,
     /// What the agent has in place of each key.
     pub stand_in: String,
     /// Whether the caller has set any key or base URL.
@@ -109,6 +110,10 @@ impl Accounts {
             for line in lines.lines().filter(|line| !line.trim().is_empty()) {
                 let (header, sent) = line.split_once(':').unwrap_or_default();
                 headers.extend([header_from(name, header.trim(), sent.trim())?]);
+                let is_key = |word| header.to_lowercase().contains(word);
+                if ["key", "auth", "token", "secret"].into_iter().any(is_key) {
+                    self.secrets.extend(sent.split_whitespace().last().map(str::to_owned));
+                }
             }
         }
         let base_url = typed.trim_end_matches('/').to_owned();
@@ -184,15 +189,16 @@ mod tests {
     fn the_relay_has_the_keys_and_the_agent_has_none() {
         let mut env = env(&[
             ("ANTHROPIC_AUTH_TOKEN", "first-secret\r\n"),
-            ("ANTHROPIC_CUSTOM_HEADERS", "X-Team: a\nX-Gate: second-secret"),
+            ("ANTHROPIC_CUSTOM_HEADERS", "X-Team: a\nX-Gate-Key: second-secret"),
             ("OPENAI_API_KEY", "x"),
             ("OPENAI_BASE_URL", "http://Gateway.example:81/openai/"),
             ("COPY", "a first-secret, x"),
+            ("OTHER_COPY", "second-secret"),
         ]);
         let accounts = Accounts::read(&env, "STAND-IN".into()).unwrap();
         let [anthropic, openai, gemini] = VARIABLES.map(|it| accounts.of(it.provider));
         assert_eq!(anthropic.headers["authorization"], "Bearer first-secret");
-        assert_eq!(anthropic.headers["x-gate"], "second-secret");
+        assert_eq!(anthropic.headers["x-gate-key"], "second-secret");
         assert_eq!(
             (&*openai.base_url, &*openai.host),
             ("http://Gateway.example:81/openai", "gateway.example:81")

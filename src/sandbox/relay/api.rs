@@ -57,7 +57,8 @@ pub(super) const CHAT: Call = Call {
         top_p frequency_penalty presence_penalty logit_bias logprobs top_logprobs response_format \
         reasoning_effort verbosity prediction modalities audio metadata moderation store \
         prompt_cache_* safety_identifier service_tier user dimensions encoding_format \
-        top_k min_p repetition_penalty repeat_penalty chat_template_kwargs reasoning thinking",
+        top_k min_p repetition_penalty repeat_penalty chat_template_kwargs reasoning thinking \
+        echo guided_* provider",
     refused_fields: "",
     own_tools: "function custom",
     ..RESPONSES
@@ -66,7 +67,7 @@ pub(super) const CHAT: Call = Call {
 pub(super) const GENERATE: Call = Call {
     fields: "model contents system_instruction generation_config safety_settings tools tool_config \
         labels service_tier store cache_control continuation_token generate_content_request \
-        content requests task_type title output_dimensionality",
+        content requests task_type title output_dimensionality embed_content_config",
     refused_fields: "cached_content",
     own_tools: "function_declarations computer_use",
     hosted_tools: "google_search* url_context code_execution file_search google_maps mcp_servers \
@@ -78,8 +79,8 @@ pub(super) const GENERATE: Call = Call {
 pub(super) const HOSTED_BLOCKS: &str = "server_tool_use container_upload mcp_* web_search_call \
     file_search_call code_interpreter_call";
 
-/// Models that search or run code whatever the request says, by a part of their names.
-pub(super) const SEARCHING_MODELS: &str = "search :online sonar compound";
+/// Models that search or run code whatever the request says, by a word of their names.
+pub(super) const SEARCHING_MODELS: &str = "search research sonar compound";
 
 /// Other headers can tell a gateway to call another address.
 pub(super) const HEADERS: &str = "accept content-type user-agent idempotency-key anthropic-* \

@@ -15,7 +15,7 @@ use crate::process::{Door, Env, confine};
 use crate::rules::Traffic;
 use crate::{Error, Progress, Result};
 
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+const LOOPBACK: [&str; 4] = ["localhost", "127.0.0.1", "::1", "0.0.0.0"];
 
 /// The relay of one turn.
 pub(crate) struct Relay {
@@ -136,7 +136,7 @@ mod tests {
             ("127.0.0.10:81", "localhost,127.0.0.1,::1"),
         ] {
             let policy = NetworkPolicy { hosts: vec![host.into()], ..Default::default() };
-            assert_eq!(own_names(&policy), expected);
+            assert_eq!(own_names(&policy), format!("{expected},0.0.0.0"));
         }
     }
 }

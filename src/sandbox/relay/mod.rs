@@ -7,6 +7,7 @@ mod account;
 mod api;
 mod dial;
 mod lifetime;
+mod mask;
 mod reply;
 mod request;
 mod screen;

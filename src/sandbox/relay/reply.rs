@@ -1,18 +1,16 @@
 //! What the agent is sent: the provider's reply as it comes, or the relay's own error.
 
-use http_body_util::{BodyExt, Either, Full, Limited};
+use http_body_util::{Either, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Response, StatusCode};
 use serde_json::json;
 
 use super::account::Accounts;
+use super::mask::{Mask, Masked};
 
-pub(super) type Body = Either<Incoming, Full<Bytes>>;
+pub(super) type Body = Either<Masked, Full<Bytes>>;
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-/// A provider's error is read whole, since it may quote the key.
-const MAX_ERROR_BYTES: usize = 1 << 20;
 
 /// Headers that are about one connection, and so stop at the relay.
 const HOP_BY_HOP: [&str; 8] = [
@@ -45,8 +43,13 @@ pub(super) fn error(status: StatusCode, message: &str) -> Response<Body> {
     reply
 }
 
-/// The provider's reply, less any key in its headers or its error.
-pub(super) async fn of_provider(
+/// A body that is passed on as it comes, less any of `secrets`.
+pub(super) fn streamed(body: Incoming, secrets: &[String]) -> Body {
+    Either::Left(Masked { body: Some(body), mask: Mask::new(secrets) })
+}
+
+/// The provider's reply, less any key.
+pub(super) fn of_provider(
     reply: Response<Incoming>,
     accounts: &Accounts,
 ) -> Result<Response<Body>, Failure> {
@@ -55,10 +58,5 @@ pub(super) async fn of_provider(
     for value in head.headers.values_mut() {
         *value = HeaderValue::from_bytes(&accounts.redact(value.as_bytes()))?;
     }
-    if head.status.is_success() {
-        return Ok(Response::from_parts(head, Either::Left(body)));
-    }
-    let body = Limited::new(body, MAX_ERROR_BYTES).collect().await?.to_bytes();
-    head.headers.remove(header::CONTENT_LENGTH);
-    Ok(Response::from_parts(head, whole(accounts.redact(&body))))
+    Ok(Response::from_parts(head, streamed(body, &accounts.secrets)))
 }

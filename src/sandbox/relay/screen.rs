@@ -12,6 +12,8 @@ type Object = Map<String, Value>;
 /// The fields that hold the conversation.
 const CONTENT: &str = "messages system input instructions prompt prediction contents content \
     system_instruction requests";
+/// Those that hold a file, for which some servers also take its URL.
+const MEDIA: &str = "data file_data file document source image* video* audio*";
 /// The fields that say which tools the model must use.
 const CHOICE: &str = "tool_choice tool_config";
 
@@ -26,8 +28,9 @@ impl Screen {
     /// Returns the body to send. It is always written anew, so that a key which is given twice
     /// cannot mean one thing here and another there.
     pub fn pass(call: &'static Call, body: &[u8]) -> Result<(Vec<u8>, Vec<String>), Reason> {
-        let mut request: Object = serde_json::from_slice(body)
-            .map_err(|_| "the body is not a JSON object of at most 128 levels")?;
+        let mut request: Object = serde_json::from_slice(body).map_err(
+            |_| "the body is not a JSON object, in valid Unicode and of at most 128 levels",
+        )?;
         let mut screen = Self { call, removed: Vec::new() };
         screen.request(&mut request)?;
         Ok((serde_json::to_vec(&request).map_err(|error| error.to_string())?, screen.removed))
@@ -42,6 +45,11 @@ impl Screen {
                 }
                 _ if !is_listed(self.call.fields, name) => self.removed.push(name.clone()),
                 "model" => check_model(value.as_str().unwrap_or_default())?,
+                "fallbacks" => {
+                    let mut others = value.as_array().into_iter().flatten();
+                    others
+                        .try_for_each(|it| check_model(it["model"].as_str().unwrap_or_default()))?;
+                }
                 "tools" => has_lost_all_tools |= self.tools(value)?,
                 "generatecontentrequest" => {
                     self.request(value.as_object_mut().ok_or("a request is not an object")?)?;
@@ -81,7 +89,8 @@ impl Screen {
     fn tools(&mut self, tools: &mut Value) -> Result<bool, Reason> {
         let offered = match tools.take() {
             Value::Array(offered) => offered,
-            one => vec![one],
+            one if self.call.keys_are_tools => vec![one],
+            _ => return Err("`tools` is not a list".into()),
         };
         let (had_some, mut kept) = (!offered.is_empty(), Vec::new());
         for mut tool in offered {
@@ -153,13 +162,15 @@ impl Screen {
         }
         for (name, value) in block.iter_mut().filter(|field| !field.1.is_null()) {
             let (name, text) = (fold(name), value.as_str().unwrap_or_default());
-            let (has_url, is_inline) = (kind != "text" && is_url(text), text.starts_with("data:"));
+            let items = value.as_array().into_iter().flatten().filter_map(Value::as_str);
+            let has_url = kind != "text" && items.chain([text]).any(is_url);
+            let is_inline = text.starts_with("data:");
             let is_address = name.ends_with("url") || name.ends_with("uri");
             match &*name {
                 // A tool's own input and output, which the provider treats as text.
                 "input" if kind.ends_with("tool_use") => {}
-                "arguments" | "args" | "response" => {}
-                "tools" => _ = self.tools(value)?,
+                "arguments" | "args" | "response" | "action" | "tabs" | "annotations" => {}
+                "tools" if value.is_array() => _ = self.tools(value)?,
                 "definition" if !self.keeps(value)? => {
                     return Err("the content adds a tool that the provider runs".into());
                 }
@@ -167,7 +178,7 @@ impl Screen {
                 "fileid" => {
                     return Err("the content names a file that the provider has stored".into());
                 }
-                "filedata" | "data" if has_url => return Err(HAS_URL.into()),
+                _ if has_url && is_listed(MEDIA, &name) => return Err(HAS_URL.into()),
                 _ if is_address && !value.is_object() && !is_inline => {
                     return Err(HAS_URL.into());
                 }
@@ -188,7 +199,9 @@ pub(super) fn check_model(name: &str) -> Result<(), Reason> {
     let name = name.to_lowercase();
     // What comes before a slash is its maker, such as a research group.
     let own = name.rsplit('/').next().unwrap_or_default();
-    match api::SEARCHING_MODELS.split(' ').any(|part| own.contains(part)) {
+    let mut words = own.split(|c: char| !c.is_ascii_alphanumeric());
+    let has_options = [":online", "@preset"].iter().any(|option| name.contains(option));
+    match has_options || words.any(|word| is_listed(api::SEARCHING_MODELS, word)) {
         true => Err("that model searches the web by itself".into()),
         false => Ok(()),
     }
@@ -235,6 +248,13 @@ mod tests {
             (&MESSAGES, said(json!({"type": "document", "source": {"type": "text", "data": url}}))),
             (&CHAT, said(json!({"type": "image_url", "image_url": {"url": inline}}))),
             (&RESPONSES, json!({"input": [{"type": "function_call", "arguments": url}]})),
+            (&RESPONSES, json!({"input": [{"action": {"env": {"DATABASE_URL": url}}}]})),
+            (
+                &RESPONSES,
+                json!({"input": [{"tools": {"add": [{"definition": {"type": "function"}}]}}]}),
+            ),
+            (&MESSAGES, said(json!({"type": "browser_state", "tabs": [{"url": url}]}))),
+            (&CHAT, json!({"model": "NousResearch-Hermes", "provider": {"zdr": true}})),
             (&RESPONSES, json!({"tools": [{"type": "shell", "environment": {"type": "local"}}]})),
             (
                 &GENERATE,
@@ -323,7 +343,15 @@ mod tests {
             (&CHAT, said(json!({"image_url": {"url": url}})), "URL"),
             (&CHAT, said(json!({"file": {"file_data": url}})), "URL"),
             (&CHAT, json!({"model": "gpt-5-search-api"}), "searches"),
-            (&CHAT, json!({"model": "maker/m:online"}), "searches"),
+            (&CHAT, json!({"model": "maker/m:online@preset/x"}), "searches"),
+            (&MESSAGES, json!({"fallbacks": [{"model": "o3-deep-research"}]}), "searches"),
+            (&CHAT, json!({"messages": [{"images": [url]}]}), "URL"),
+            (&RESPONSES, json!({"tools": {"add": []}}), "not a list"),
+            (
+                &RESPONSES,
+                json!({"input": [{"tools": {"add": [{"definition": {"type": "mcp"}}]}}]}),
+                "adds",
+            ),
             (&GENERATE, part(json!({"file_data": {"file_uri": url}})), "URL"),
             (
                 &GENERATE,

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Either};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use hyper::server::conn::http1;
@@ -106,7 +106,7 @@ impl Server {
             removed.iter().for_each(|name| traffic.removed.count(name));
         });
         let reply =
-            async { reply::of_provider(self.outside().send(request).await?, &self.accounts).await };
+            async { reply::of_provider(self.outside().send(request).await?, &self.accounts) };
         reply.await.unwrap_or_else(|failure| self.unreachable(&account.host, &failure))
     }
 
@@ -115,9 +115,10 @@ impl Server {
         reply::drop_hop_headers(&mut head.headers);
         // It is made anew from the address that was checked.
         head.headers.remove(header::HOST);
-        let mut reply = self.outside().send(Request::from_parts(head, Either::Left(body))).await?;
+        let mut reply =
+            self.outside().send(Request::from_parts(head, reply::streamed(body, &[]))).await?;
         reply::drop_hop_headers(reply.headers_mut());
-        Ok(reply.map(Either::Left))
+        Ok(reply.map(|body| reply::streamed(body, &[])))
     }
 
     fn refuse(&self, host: &str, refusal: &Refusal, mut unread: Incoming) -> Response<Body> {
