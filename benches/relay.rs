@@ -104,18 +104,27 @@ fn main() {
     };
 
     let start = |network| {
-        let time = milliseconds(|| {
-            assert_eq!(run(network, "true".as_ref()).status().unwrap().code(), Some(3))
-        });
+        let began = Instant::now();
+        let mut child =
+            run(network, "echo".as_ref()).arg("started").stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        assert!(lines.any(|line| line == "started"));
+        let started = began.elapsed();
+        lines.for_each(drop);
+        assert_eq!(child.wait().unwrap().code(), Some(3));
+        let times = [started, began.elapsed()].map(|time| time.as_secs_f64() * 1e3);
         assert!(command(SEAL).args(["kill", "--purge"]).status().unwrap().success());
-        time
+        times
     };
-    let rounds: Vec<[f64; 2]> = (0..ROUNDS).map(|_| ["true", "model"].map(start)).collect();
-    let [open, relayed] = [0, 1].map(|side| median(rounds.iter().map(|it| it[side]).collect()));
-    println!(
-        "a run of `true`: {open:.1} ms open, {relayed:.1} ms relayed; it adds {:.1} ms",
-        relayed - open
-    );
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| ["true", "model"].map(start)).collect();
+    for (until, what) in ["until the agent prints", "until `run` ends"].iter().enumerate() {
+        let [open, relayed] =
+            [0, 1].map(|side| median(rounds.iter().map(|it| it[side][until]).collect()));
+        println!(
+            "{what}: {open:.1} ms open, {relayed:.1} ms relayed; it adds {:.1} ms",
+            relayed - open
+        );
+    }
 
     for (turns, what) in
         [(1, "a request of 1 kB"), (100, "100 kB"), (1000, "1 MB"), (0, "a stream of 1 GiB")]

@@ -15,7 +15,7 @@ use crate::process::{Ended, Input, interrupt};
 use crate::rules::{AgentReport, Verdict};
 use crate::sandbox::{Relay, Sandbox};
 use crate::store::{AGENT_LOG, Layout, Project, Record, Sealed};
-use crate::{Progress, Result, Silent, files, format, judge};
+use crate::{Error, Progress, Result, Silent, files, format, judge};
 
 /// All that the turns of one run share.
 pub(super) struct Runner<'a> {
@@ -108,8 +108,16 @@ impl<'a> Runner<'a> {
         };
         let agent = Agent::prepare(project, sealed, record, launch, progress)?;
         if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
-            preflight::probe(project, sealed, record, sandbox, rules, sentinels)?;
-            preflight::probe_network(project, record, sandbox, rules)?;
+            // Side by side, since each waits on the kernel for milliseconds.
+            let (files, network) = std::thread::scope(|scope| {
+                let network =
+                    scope.spawn(|| preflight::probe_network(project, record, sandbox, rules));
+                (
+                    preflight::probe(project, sealed, record, sandbox, rules, sentinels),
+                    network.join(),
+                )
+            });
+            files.and(network.map_err(|_| Error::new("the network probe failed"))?)?;
             relay.iter().try_for_each(|it| preflight::refuse_keys(it, &private.0.join("home")))?;
             judge::confirm_sandbox(project, sealed, &record.global_excludes, sandbox, progress)?;
         }

@@ -295,15 +295,16 @@ fn a_series_goes_through_the_relay() {
         let (model, outside) = (Server::saying(None, "an answer"), Server::saying(None, "the fix"));
         let rows = behind_relay(&model.url, "").with("git reset -q --hard HEAD~");
         rows.write("../plan/spec.sh", rows.read("tests/rows.sh"));
+        rows.sh("echo : > tests/rows.sh; git commit -qam empty");
         rows.write(
             "../plan/series.toml",
-            "proof = 'find tests -name ma* | xargs -rn1 sh'\nallow = ['src']\nvisible_as = 'tests/main.sh'\n\
+            "proof = 'for it in tests/*; do sh $it || exit; done'\nallow = ['src']\nvisible_as = 'tests/main.sh'\n\
             [[checkpoint]]\ntask = 'quotes'\ntest = 'spec.sh'\n",
         );
         let agent =
             rows.script(&format!("{CLIENT}\nask '{{}}'; post {} '' || true; fix", outside.url));
         let flags = ["series", "../plan/series.toml", "--network", "model", "--", "bash", "-c"];
-        rows.seal(&[&flags[..], &[&agent]].concat()).exits(0);
+        rows.seal(&[&flags[..], &[&agent]].concat()).exits(0).says("an answer");
         assert_eq!((model.requests().len(), outside.requests().len()), (1, 0));
         assert_eq!(
             rows.seal(&["show", "--json"]).json()["network"]["passed"],

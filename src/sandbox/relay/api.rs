@@ -94,18 +94,18 @@ pub(super) const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "x-goog
 
 /// A name as lenient servers read it: in any case, and with or without underscores.
 pub(super) fn fold(name: &str) -> String {
-    name.chars()
-        .filter(|c| !"_-".contains(*c))
-        .flat_map(char::to_uppercase)
-        .collect::<String>()
-        .to_lowercase()
+    let mut folded = name.to_uppercase().to_lowercase();
+    folded.retain(|c| !"_-".contains(c));
+    folded
 }
 
 pub(super) fn is_listed(list: &str, name: &str) -> bool {
     let name = fold(name);
-    list.split_whitespace().map(fold).any(|entry| match entry.strip_suffix('*') {
-        Some(start) => name.starts_with(start),
-        None => name == entry,
+    list.split_ascii_whitespace().any(|entry| {
+        let mut rest = name.bytes();
+        let mut letters = entry.bytes().filter(|byte| !b"_-*".contains(byte));
+        letters.all(|letter| rest.next() == Some(letter))
+            && (entry.ends_with('*') || rest.len() == 0)
     })
 }
 
