@@ -62,6 +62,9 @@ impl<'a> Runner<'a> {
         preflight::warn_of_links(&sentinels, progress);
         let network =
             network::terms(contract.network(), addenda.network, options.confinement.is_some())?;
+        if network.mode == NetworkMode::Open && !network.hosts.is_empty() {
+            progress.warn("`hosts` limits nothing while the network is open; add --network model");
+        }
         let plan = |extra| project.sandbox(contract, extra, &project.repo.root);
         let sandbox = options.confinement.as_ref().map(plan).transpose()?;
         let sandbox = sandbox.map(|sandbox| sandbox.narrowed(network.mode));

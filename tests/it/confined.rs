@@ -186,7 +186,8 @@ fn the_network_can_be_blocked() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let connect =
         format!("fix; exec 3<> /dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
-    succeeds(Rows::shell().locked().run(&[], &connect));
+    let open = Rows::shell().policy("sandbox.hosts = ['registry.example']").locked();
+    succeeds(open.run(&[], &connect).says("`hosts` limits nothing"));
     Rows::shell()
         .policy("sandbox.network = false")
         .locked()
