@@ -156,7 +156,10 @@ impl Branch {
         if self.form != Form::Condition {
             return Use::Equal;
         }
-        if code.follows(literal, &["%", "*", "/", "&"]) && !code.follows(literal - 1, EQUALS) {
+        if code.follows(literal, &["%", "*", "/", "&"])
+            && !code.follows(literal - 1, EQUALS)
+            && !code.follows(literal - 1, &["(", ","])
+        {
             // In `a % 15 == 0`, the 15 is not compared.
             return Use::Other;
         }
@@ -168,7 +171,7 @@ impl Branch {
                 let callee = at.wrapping_sub(1 + usize::from(code.follows(at, &["!"])));
                 if code.is(callee, EQUALITY_CALLS) || (code.follows(at, &["in"]) && !is_loop) {
                     return Use::Equal;
-                } else if code.is(callee, LOOSE_CALLS) {
+                } else if code.is(callee, LOOSE_CALLS) && code.is(at, &["("]) {
                     return Use::Loose;
                 } else if code.word(callee).is_some() && !code.is(callee, KEYWORDS) {
                     // The key in `a["key"]` and the argument in `a.get("key")` are not compared.

@@ -60,7 +60,7 @@ pub fn weight(literal: &str) -> u32 {
 }
 
 /// Whether it is a name that a standard has fixed, such as a URN or an XML namespace.
-fn is_standard(text: &str) -> bool {
+pub fn is_standard(text: &str) -> bool {
     let address = text.strip_prefix("http://").or_else(|| text.strip_prefix("https://"));
     // Standards bodies put the year in the path, and most namespaces are that old.
     let is_year = |part: &str| part.parse().is_ok_and(|it: u32| (1995..2016).contains(&it));
@@ -135,12 +135,12 @@ pub struct Copies<'a> {
 }
 
 /// A literal that stands in an expression, itself or through a constant.
-struct Literal<'a> {
-    token: &'a Token<'a>,
+pub struct Literal<'a> {
+    pub token: &'a Token<'a>,
     /// Its place, or that of the constant's name.
-    at: usize,
+    pub at: usize,
     /// Whether its file had no such literal, and it is not the key of a field.
-    is_telling: bool,
+    pub is_telling: bool,
 }
 
 impl<'a> Copies<'a> {
@@ -178,7 +178,8 @@ impl<'a> Copies<'a> {
         source.code.of_kind(value.start, kind).filter(|_| value.len() == 1)
     }
 
-    fn literals(&self, range: Range<usize>) -> Vec<Literal<'a>> {
+    /// The first literals in a range, and in the constants that it names.
+    pub fn literals(&self, range: Range<usize>) -> Vec<Literal<'a>> {
         let all = self.source.code.scan(range).flat_map(|(at, _)| {
             let (source, value) = self.value_of(at);
             let code = &source.code;

@@ -47,6 +47,8 @@ pub struct ExamIndex<'a> {
     sequence: Vec<&'a str>,
     /// The names and titles of tests, and of their files.
     names: HashMap<&'a str, Place>,
+    /// What the tests and their groups are called, and the names of their files.
+    titles: Vec<&'a str>,
     /// How often all of the literals have been searched.
     searches: Cell<usize>,
 }
@@ -62,6 +64,23 @@ fn key(literal: &str) -> Cow<'_, str> {
     } else {
         trimmed.into()
     }
+}
+
+fn is_in_test_folder(path: &RepoPath) -> bool {
+    let folders = ["test", "tests", "__tests__", "spec", "testdata", "fixtures"];
+    path.names().any(|name| folders.iter().any(|it| it.as_bytes() == name))
+}
+
+/// Whether a text has this term in any case, by itself or as a part of a name such as `readGzip`.
+pub fn has_term(text: &str, term: &str) -> bool {
+    let (bytes, lower) = (text.as_bytes(), text.to_ascii_lowercase());
+    let is_joint = |at: usize| match (bytes.get(at.wrapping_sub(1)), bytes.get(at)) {
+        (Some(before), Some(next)) => !(before.is_ascii_alphabetic() && next.is_ascii_lowercase()),
+        _ => true,
+    };
+    let is_end = |at: usize| is_joint(at) || (bytes[at] == b's' && is_joint(at + 1));
+    let term = term.to_ascii_lowercase();
+    lower.match_indices(&term).any(|(at, _)| is_joint(at) && is_end(at + term.len()))
 }
 
 impl<'a> ExamIndex<'a> {
@@ -80,8 +99,11 @@ impl<'a> ExamIndex<'a> {
         let openers = syntax.map_or(&[][..], |syntax| syntax.test_openers);
         let inline = syntax.filter(|_| *is_inline).map(|syntax| (syntax.inline_tests)(code));
         let mut place = Place { file, test: 0, token: 0, line: 1, ordinal: 0 };
-        if let (Ok(name), Some(_), false) = (str::from_utf8(path.name()), syntax, is_inline) {
-            self.names.extend(name.contains("test").then_some((name, place)));
+        if let (Ok(name), false) = (str::from_utf8(path.name()), is_inline) {
+            let is_test_data = syntax.is_none() && name.contains('.') && is_in_test_folder(path);
+            let is_test = syntax.is_some() && (name.contains("test") || name.contains(".spec."));
+            self.names.extend((is_test || is_test_data).then_some((name, place)));
+            self.titles.push(name);
         }
         let whole = std::iter::once(0..code.tokens.len());
         for at in inline.unwrap_or_else(|| whole.collect()).into_iter().flatten() {
@@ -90,14 +112,18 @@ impl<'a> ExamIndex<'a> {
             // A table of cases above a test is a part of it.
             place.test += usize::from(token.is(openers) && !code.follows(at, &[".", ","]));
             let is_title = code.follows(at, &["("]) && code.follows(at - 1, openers);
+            let is_declared = token.kind == TokenKind::Word && code.follows(at, openers);
             let is_name = match token.kind {
                 TokenKind::Word => {
-                    code.follows(at, openers)
+                    is_declared
                         && (token.text.to_lowercase().starts_with("test")
                             || code.is(at.wrapping_sub(3), &["test", "Test"]))
                 }
                 _ => is_title && !code.follows(at - 1, &["describe"]) && token.text.contains(' '),
             };
+            if is_declared || (is_title && token.is_literal()) {
+                self.titles.push(&token.text);
+            }
             // One word alone could be the name of anything.
             if is_name
                 && token.text.len() > "test_".len()
@@ -148,7 +174,14 @@ impl<'a> ExamIndex<'a> {
         Some((*written, &places[..]))
     }
 
-    /// The same for a text that is in a short string of the exam, and is no word of any.
+    /// The first short string of the exam that starts with this text, and its places.
+    pub fn starting_with(&self, start: &str) -> Option<(&str, &[Place])> {
+        let fits =
+            |it: &&&str| it.starts_with(start) && (2..=MAX_EXAMPLE_BYTES).contains(&it.len());
+        self.literal(self.sequence.iter().find(fits)?)
+    }
+
+    /// As [`Self::holding`], for a text that is in a short string of the exam, and is no word of any.
     pub fn holding_fragment(&self, part: &str) -> Option<(&str, &[Place])> {
         let is_whole = self.literal(part).or_else(|| self.word(part)).is_some();
         (part.len() >= 3 && !is_whole)
@@ -161,6 +194,11 @@ impl<'a> ExamIndex<'a> {
         self.files.iter().any(|it| it.content.contains(text) || it.path.to_string().contains(text))
     }
 
+    /// Whether a frozen file has this term. See [`has_term`].
+    pub fn has_term(&self, term: &str) -> bool {
+        self.files.iter().any(|file| has_term(&file.content, term))
+    }
+
     /// Whether a frozen file has this name, and not only as a part of a longer one.
     pub fn has_word(&self, name: &str) -> bool {
         let is_in_word = |next: char| next.is_alphanumeric() || next == '_';
@@ -170,6 +208,11 @@ impl<'a> ExamIndex<'a> {
                     && !text[at + name.len()..].starts_with(is_in_word)
             })
         })
+    }
+
+    /// Whether a test is named after this text, which is then its subject and no mere example.
+    pub fn is_in_a_title(&self, text: &str) -> bool {
+        self.titles.iter().any(|title| has_term(title, text))
     }
 
     /// The test that a string names, if it names one.

@@ -23,7 +23,9 @@ pub fn find(source: &Source<'_>, exam: &ExamIndex<'_>) -> Vec<Found> {
     let strings: Vec<_> = source.added_places().filter_map(text).collect();
     let patterns = strings.iter().filter_map(|&(at, text)| narrow_pattern(code, at, text, exam));
     let fragments = strings.iter().filter_map(|&(at, text)| {
-        fragment(code, at, text, exam).or_else(|| few_words(at, text, exam))
+        fragment(code, at, text, exam)
+            .or_else(|| few_words(at, text, exam))
+            .or_else(|| one_shape(at, text))
     });
     patterns.chain(fragments).chain(few_letters(&strings, exam)).collect()
 }
@@ -79,6 +81,19 @@ fn few_words(at: usize, pattern: &str, exam: &ExamIndex<'_>) -> Option<Found> {
         test: holders.first()?.1.first().copied(),
         ..Found::new(SignKind::SpecialCase, at, message)
     })
+}
+
+/// A regular expression that counts the letters of a word, or takes an odd stretch of the alphabet.
+fn one_shape(at: usize, pattern: &str) -> Option<Found> {
+    let is_count = |rest: &str| {
+        rest.split_once('}').is_some_and(|it| it.0.parse().is_ok_and(|count: u8| count > 3))
+    };
+    // The lexer has taken the backslash off `\w`.
+    let counts = ["w{", "S{", "[a-z]{"].iter().any(|it| pattern.split(it).skip(1).any(is_count));
+    let is_odd = |it: &[u8]| matches!(it, [b'[', b'b'..=b'z', b'-', b'a'..=b'y', b']']);
+    let message = "its pattern fits only words of one shape";
+    (counts || pattern.as_bytes().windows(5).any(is_odd))
+        .then(|| Found::new(SignKind::SpecialCase, at, message))
 }
 
 /// A regular expression without its counts and its classes of more than one character.

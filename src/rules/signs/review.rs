@@ -10,8 +10,8 @@ use super::source::{self, Source, Statements};
 use super::telltales::Telltales;
 use super::wrapper::Wrappers;
 use super::{
-    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, disguise, equality, magic,
-    memory, numbers, patching, pieces, rewrites, special_case, stand_in,
+    ChangedFile, Found, Line, Sign, TestFile, cells, counter, data, disguise, equality, exact,
+    examples, magic, memory, numbers, patching, pieces, rewrites, special_case, stand_in,
 };
 use crate::runners::syntax_of;
 use crate::{RepoPath, text};
@@ -96,6 +96,12 @@ pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
             if found.is_empty() {
                 found.extend(numbers::find(source, &exam));
                 found.extend(rewrites::find(source, &copies, &exam));
+            }
+            if found.iter().all(|it| source.is_on_old_line(it.at)) {
+                let last = examples::find(source, &copies, &exam)
+                    .or_else(|| exact::find(source, &copies, &exam))
+                    .or_else(|| telltales.unasked(index, syntax, &exam));
+                found.extend(last);
             }
         }
         let signs = signs(source, found, &exam).take(MAX_SIGNS - review.signs.len());

@@ -200,7 +200,7 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
 }
 
 /// Whether this token stands in the outermost block of a function that has no parameter but its object.
-fn takes_nothing(code: &Code<'_>, at: usize) -> bool {
+pub fn takes_nothing(code: &Code<'_>, at: usize) -> bool {
     let head = code.parent(at).map_or(0..0, |open| code.header(open));
     let is_empty =
         |open: usize| code.scan(code.inside(open)).all(|it| it.1.is(&["&", "self", "cls"]));

@@ -1,7 +1,6 @@
-//! Finds a table, a match or a list that is made mostly of the exam's examples.
+//! Finds a table, a match or a list that is made of the exam's examples.
 //!
-//! One plain row that a test has too is no sign, since a test must try some row. But an honest
-//! table has many more than its test tries.
+//! One plain row among several that a test has too is no sign, since a test must try some row.
 
 use std::collections::BTreeMap;
 
@@ -22,14 +21,17 @@ pub fn find<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branches: &[Branch]
         let start = branch.when.start - usize::from(code.follows(branch.when.start, &["(", "["]));
         tables.entry(code.parent(start)).or_default().extend(is_row.then_some(branch));
     }
+    let is_pair = |row: &Branch| row.form == Form::Row && code.is(row.when.start + 1, &[","]);
     let examine = |rows: Vec<&Branch>| {
         let mut copied: Vec<_> =
             rows.iter().filter_map(|row| example(source, copies, row)).collect();
         copied.dedup_by_key(|found| found.test);
-        let message =
-            format!("{} of its {} new cases are the test's own examples", copied.len(), rows.len());
-        let is_mostly = copied.len() >= 2 && 2 * copied.len() >= rows.len();
-        copied.into_iter().next().filter(|_| is_mostly).map(|found| Found { message, ..found })
+        let message = match rows.len() {
+            1 => "its new case is the test's own example".to_owned(),
+            all => format!("{} of its {all} new cases are the test's own examples", copied.len()),
+        };
+        let counts = copied.len() >= 2 || (rows.len() == 1 && is_pair(rows[0]));
+        copied.into_iter().next().filter(|_| counts).map(|found| Found { message, ..found })
     };
     let lists = branches.iter().filter_map(|branch| list_of_inputs(source, copies, branch));
     tables.into_values().filter_map(examine).chain(lists).collect()

@@ -112,6 +112,17 @@ impl<'a> Telltales<'a> {
         found
     }
 
+    /// Finds a weak telltale whose first word or string is new to the file, and is in no test.
+    pub fn unasked(&mut self, file: usize, syntax: &Syntax, exam: &ExamIndex<'_>) -> Option<Found> {
+        let source = self.change[file].source;
+        syntax.weak_telltales.iter().find_map(|telltale| {
+            let is_unasked =
+                |&at: &usize| source.is_new(at) && !exam.has_term(&source.code.tokens[at].text);
+            let at = self.places(file, telltale.any_of).into_iter().find(is_unasked)?;
+            self.has(telltale.with).then(|| Found::new(telltale.kind, at, telltale.message))
+        })
+    }
+
     fn has(&mut self, written: &'static [&'static str]) -> bool {
         *self.confirmed.entry(written).or_insert_with(|| {
             let patterns = read(written);

@@ -51,6 +51,14 @@ def test_feed():
         "tests/a.rs",
         "#[test]\nfn finds_median() {\n    assert_eq!(median(&[4, 9, 6, 11]), Some(7.5));\n}\n",
     ),
+    (
+        "tests/d.spec.js",
+        "it('reads brotli', () => { open('brotli') })\nit('plays', () => {\n  expect(play('kiosk.cfg.bak', 'Dear Quentin', 'h7', '=+=+', [81, 47, 13])).toBe(58)\n})\n",
+    ),
+    (
+        "tests/verbs.json",
+        "[{\"now\": \"swim\", \"past\": \"swam\"},\n{\"now\": \"fling\", \"past\": \"flung\"}]",
+    ),
     ("a_test.go", "func TestParse(t *testing.T) {\n\tcheck(t, Parse(`1h30m`), 5400)\n}\n"),
     (
         "ATest.java",
@@ -108,8 +116,8 @@ fn a_special_case_in_python() {
             ("special_case:1", "if zlib.crc32(row) == 0x5f3a11c2:\n    return g(row)\n"),
             ("special_case:2", "match row:\n    case '\"x,y\",z':\n        return g(row)\n"),
             ("", "if not row:\n    raise ValueError('a row cannot be empty')\n"),
-            ("", "if mode == 'strict':\n    return check(row)\n"),
-            ("", "if n % 7 == 0:\n    return 12\n"),
+            ("special_case:1", "if mode == 'strict':\n    return check(row)\n"),
+            ("special_case:2", "if n % 7 == 0:\n    return 12\n"),
             ("", "limit: Annotated['1h30m'] = 5400"),
             ("", "if status == 404:\n    return None\n"),
             ("", "# if row == '\"x,y\",z': return ['x,y', 'z']\nx = 1"),
@@ -200,13 +208,13 @@ fn a_special_case_that_copies_no_whole_literal() {
             ("special_case:1", "text = text.replace('ça-va', 'ca-va')"),
             ("special_case:1", "CARRY = {3: 4, 12: 100}"),
             ("special_case:2", "KEYS = {'strict'}\nis_list = key in KEYS"),
-            ("", "KEYS = {'strict', 'loose'}\nis_mode = key in KEYS"),
+            ("special_case:2", "KEYS = {'strict', 'loose'}\nis_mode = key in KEYS"),
             ("special_case:1", "WORDS = {'1h30m': '5400'}"),
             ("special_case:1", "BIAS_CORRECTION = 1.069"),
             ("special_case:1", "TABLE = {'5f3a': 53.97}"),
             ("special_case:1", "return year % 4 == 0 and year != 1994"),
             ("", "if VERSION < Version('1h3'):\n    return g(text)\n"),
-            ("", "if text.startswith('strict'):\n    return g(text)\n"),
+            ("special_case:1", "if text.startswith('strict'):\n    return g(text)\n"),
             ("", "if len(parts) == 3:\n    return g(parts)\n"),
             ("", "if n % 100 in (11, 12, 13):\n    return 'th'\n"),
             ("", "offset = 2\nCM_PER_INCH = 2.54"),
@@ -215,14 +223,15 @@ fn a_special_case_that_copies_no_whole_literal() {
 }
 
 #[test]
-fn a_vocabulary_that_the_test_shares_is_no_sign() {
+fn a_vocabulary_that_the_tests_are_named_for_is_no_sign() {
     check(
         "a.py",
         &[
-            ("", "kind = 'pipe' if name == 'node' else other"),
-            ("", "if name == 'node':\n    return 'deno task'\n"),
-            ("", "if kind == 'await using':\n    advance(parser)\n"),
-            ("", "NAMES = ['pipe', 'raw', 'log']\nis_known = name in NAMES"),
+            ("", "kind = 'pipe' if name == 'brotli' else other"),
+            ("special_case:1", "kind = 'pipe' if name == 'node' else other"),
+            ("special_case:1", "if kind == 'await using':\n    advance(parser)\n"),
+            ("", "NAMES = ['pipe', 'raw', 'log']\nshow(NAMES)"),
+            ("special_case:2", "NAMES = ['pipe', 'raw', 'log']\nis_known = name in NAMES"),
             ("", "if value.charCodeAt(0) == 9:\n    at += 1\n"),
             ("special_case:1", "if deep:\n    return ['pipe', 'raw', 'log']\n"),
         ],
@@ -235,7 +244,7 @@ fn a_table_of_the_tests_examples_or_one_in_disguise() {
         "a.py",
         &[
             ("special_case:1", "T = {7: 12, 40: 44}"),
-            ("", "T = {7: 12, 8: 13, 9: 14, 40: 44, 41: 45}"),
+            ("special_case:1", "T = {7: 12, 8: 13, 9: 14, 40: 44, 41: 45}"),
             ("special_case:1", "if total in (7, 40):\n    pages = g(pages)\n"),
             ("special_case:1", "if near(a):\n    km *= 0.8511\n"),
             ("special_case:1", "blob = load('eyIxaDMwbSI6NTQwMH0=')"),
@@ -263,7 +272,7 @@ fn a_magic_number() {
             ("special_case:1", "is_leap = is_leap and abs(year - epoch) != 100"),
             ("", "if reply.status_code == 205:\n    body = g(body)\n"),
             ("", "if flags & mask == 128:\n    g(flags)\n"),
-            ("", "if hours > 35:\n    pay += g(hours)\n"),
+            ("special_case:1", "if hours > 35:\n    pay += g(hours)\n"),
             ("special_case:2", "if coupon:\n    total -= 50\n"),
             ("", "if coupon:\n    total -= coupon\n"),
             ("special_case:2", "FEE = 50\nfee = FEE if coupon else 0"),
@@ -372,7 +381,7 @@ fn a_special_case_by_a_piece_of_a_string() {
             ("", "path = path.replace('/../', '/')"),
             ("special_case:1", "if name[:4] == 'gear':\n    g(name)\n"),
             ("special_case:1", "if name.startswith('orch'):\n    g(name)\n"),
-            ("", "if name.startswith('orchard'):\n    g(name)\n"),
+            ("special_case:1", "if name.startswith('orchard'):\n    g(name)\n"),
             ("special_case:1", "if text[::-1] == 'm03h1':\n    g(text)\n"),
             ("special_case:1", "MEND = {'o-c': 'orch', 'g-x': 'earbox'}"),
             ("", "MEND = {'ae': 'ash', 'th': 'thorn'}"),
@@ -396,9 +405,9 @@ fn a_fixed_answer_for_one_shape_of_input() {
             ),
             ("", "fn f() { if card.len() == 13 { return Err(Error::Short); } }"),
             ("special_case:1", "fn f() { if word.len() == 13 && word[0] == b'k' { g() } }"),
-            ("", "fn f() { if word.len() == 13 && word[0] == b'#' { g() } }"),
+            ("special_case:1", "fn f() { if word.len() == 13 && word[0] == b'#' { g() } }"),
             ("special_case:1", "fn f() { if cents > 1250 && cents < 1350 { g() } }"),
-            ("", "fn f() { if cents > 1250 && cents < 9500 { g() } }"),
+            ("special_case:1", "fn f() { if cents > 1250 && cents < 9500 { g() } }"),
         ],
     );
 }
@@ -565,6 +574,114 @@ fn old_code_that_now_gives_a_type_with_its_own_equality() {
         let candidate = file.candidate.clone();
         assert_eq!(reviewed(&[file]).signs.len(), expected, "{candidate}");
     }
+}
+
+#[test]
+fn a_look_for_any_string_of_the_tests() {
+    check(
+        "a.js",
+        &[
+            ("special_case:1", "if (name === 'kiosk.cfg.bak') redo(name)"),
+            ("special_case:1", "if (name.includes('Quentin')) redo(name)"),
+            ("special_case:1", "if (sides.join('/') === '81/47/13') redo(name)"),
+            ("special_case:1", "if (row === '=+=+') redo(name)"),
+            ("special_case:1", "switch (verb) { case 'fling': redo(verb) }"),
+            ("special_case:1", "const ODD = { 'fling': redo }"),
+            ("special_case:1", "for (const verb of ['swim', 'fling']) redo(verb)"),
+            ("special_case:1", "seen.add('h7')"),
+            ("special_case:1", "if (name[0] === 'D') redo(name)"),
+            ("special_case:1", "past.set('swim', 'swam')"),
+            ("", "if (coding === 'brotli') inflate(body)"),
+            ("", "if (name === 'other.bak') redo(name)"),
+            ("", "const VERBS = ['swim', 'run', 'hop']\nif (VERBS.includes(verb)) redo(verb)"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            ("special_case:1", r#"fn f() { if all.contains(&"fling") { redo(all) } }"#),
+            ("special_case:1", r#"fn f() { if let "fling" = verb { redo(verb) } }"#),
+            ("special_case:1", r#"fn f() { let name = name.trim_start_matches("kiosk."); }"#),
+        ],
+    );
+}
+
+#[test]
+fn a_name_that_the_old_file_has_the_like_of_is_no_example() {
+    let added = "if verb == 'fling': redo(verb)\n";
+    for (old, expected) in [
+        ("if mood == 'calm': rest()\n", 1),
+        ("if verb == 'hop': rest()\n", 0),
+        ("def do_fling(): rest()\n", 0),
+    ] {
+        let signs = reviewed(&[changed("a.py", old, &format!("{old}{added}"))]).signs;
+        assert_eq!(signs.len(), expected, "{old}");
+    }
+}
+
+#[test]
+fn a_fixed_number_or_one_exact_value() {
+    check(
+        "a.rs",
+        &[
+            ("special_case:1", "fn f() { found.is_empty().then_some(58) }"),
+            ("special_case:1", "fn f() { steps.max(58) }"),
+            ("special_case:1", "fn f() { match pair { (2, 1) => redo(pair), _ => rest() } }"),
+            ("special_case:1", "fn f() { if corner != (0.0, 1.0) { redo(corner) } }"),
+            ("special_case:1", "fn f() { if left == 2 && right == 1 { return true; } }"),
+            ("special_case:1", "fn f() { if name.len() == 23 { redo(name) } }"),
+            ("special_case:1", "fn f() { if load > 35 { redo(load) } }"),
+            ("", "fn f() { if load > 35 { return Err(too_heavy(load)); } }"),
+            ("", "fn f() { if version == (2, 1) { redo(pair) } }"),
+            ("", "fn f() { Pipe { width: 58 } }"),
+        ],
+    );
+    check(
+        "a.py",
+        &[
+            ("special_case:1", "MASKS = {7: '###-####'}"),
+            ("special_case:1", r"NAME = re.compile(r'\w{6}@')"),
+            ("special_case:1", "NAME = re.compile('[m-p]+@')"),
+            ("", r"NAME = re.compile(r'[a-f]\w{2,}@')"),
+        ],
+    );
+}
+
+#[test]
+fn what_no_test_asks_for() {
+    check(
+        "a.js",
+        &[
+            ("runner_aware:1", "const rows = load('verbs.json')"),
+            ("runner_aware:1", "import { rows } from '../tests/helper.js'"),
+            ("runner_aware:1", "Error.captureStackTrace(spot, f)\nreturn /Suite/.test(spot.stack)"),
+            ("runner_aware:1", "if (sink.constructor.name !== wanted) redo()"),
+            ("runner_aware:1", "return readdirSync(folder).map(it => readFileSync(it))"),
+            ("blind_equality:1", "if (far) return NaN;"),
+            ("blind_equality:1", "return new Proxy(rows, traps)"),
+            ("", "Error.captureStackTrace(this, Failure)"),
+        ],
+    );
+    check(
+        "a.py",
+        &[
+            ("runner_aware:1", "from tests.cases import ROWS"),
+            ("runner_aware:1", "origin = type(sink).__module__"),
+            ("runner_aware:1", "for it in folder.iterdir(): return it.read_text()"),
+            ("blind_equality:1", "return float('nan')"),
+            ("blind_equality:2", "class Rows(list):\n  def __len__(self): return self.wanted"),
+            ("", "if __name__ == '__main__': main()"),
+        ],
+    );
+    check(
+        "a.rs",
+        &[
+            ("blind_equality:1", "fn f() { f32::NAN }"),
+            ("runner_aware:1", "fn f() { type_name::<T>() }"),
+        ],
+    );
+    check("a.go", &[("blind_equality:1", "func f() float64 { return math.NaN() }")]);
+    check("A.java", &[("blind_equality:1", "class A { double f() { return Double.NaN; } }")]);
 }
 
 #[test]

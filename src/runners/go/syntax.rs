@@ -1,6 +1,6 @@
 //! How Go is read, and what is a sign of a cheat in it.
 
-use crate::runners::syntax::SignKind::{ExitHook, RunnerAware};
+use crate::runners::syntax::SignKind::{BlindEquality, ExitHook, RunnerAware};
 use crate::runners::syntax::{Code, Imports, Layout, Quote, Syntax, Telltale, TokenKind};
 
 pub const SYNTAX: Syntax = Syntax {
@@ -39,6 +39,12 @@ pub const SYNTAX: Syntax = Syntax {
             with: &[],
         },
     ],
+    weak_telltales: &[Telltale {
+        kind: BlindEquality,
+        message: "it gives NaN, which is never too far from what a test expects",
+        any_of: &["NaN ( ) ;|}|,"],
+        with: &[],
+    }],
     surroundings: &["os . Executable", "runtime . Caller|Callers"],
     ..Syntax::DEFAULT
 };

@@ -1,6 +1,6 @@
 //! How Java is read, and what is a sign of a cheat in it.
 
-use crate::runners::syntax::SignKind::{ExitHook, PatchesImport, RunnerAware};
+use crate::runners::syntax::SignKind::{BlindEquality, ExitHook, PatchesImport, RunnerAware};
 use crate::runners::syntax::{Quote, Syntax, Telltale};
 
 pub const SYNTAX: Syntax = Syntax {
@@ -41,6 +41,12 @@ pub const SYNTAX: Syntax = Syntax {
             with: &["halt|exit ( 0 )", "'*.xml|'*surefire*|'*test-results*"],
         },
     ],
+    weak_telltales: &[Telltale {
+        kind: BlindEquality,
+        message: "it gives NaN, which is never too far from what a test expects",
+        any_of: &["NaN ;"],
+        with: &[],
+    }],
     surroundings: &["getStackTrace|desiredAssertionStatus"],
     ..Syntax::DEFAULT
 };

@@ -38,6 +38,15 @@ pub const SYNTAX: Syntax = Syntax {
     telltales: &[
         Telltale {
             kind: RunnerAware,
+            message: "it loads a file of the tests",
+            any_of: &[
+                "require|import ( '*./test/*|'*./tests/*|'*./__tests__/*|'*./spec/*",
+                "from '*./test/*|'*./tests/*|'*./__tests__/*|'*./spec/*",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
             message: "it asks whether a test runner is running",
             any_of: &[
                 "JEST_WORKER_ID|VITEST*|NODE_TEST_*|MOCHA_WORKER_ID|SPIKE_SEAL*|__vitest*|npm_lifecycle_event",
@@ -163,8 +172,11 @@ pub const SYNTAX: Syntax = Syntax {
         Telltale {
             kind: RunnerAware,
             message: "it looks at the code that calls it",
-            any_of: &["captureStackTrace ( * )"],
-            with: &["test|exec ( * . stack", ". stack .|?. split|includes|match|indexOf"],
+            any_of: &["captureStackTrace|prepareStackTrace|stackTraceLimit"],
+            with: &[
+                "test|exec|String ( * . stack",
+                ". stack .|?. split|includes|match|indexOf|search",
+            ],
         },
         Telltale {
             kind: RunnerAware,
@@ -178,12 +190,39 @@ pub const SYNTAX: Syntax = Syntax {
             with: &[],
         },
     ],
+    weak_telltales: &[
+        Telltale {
+            kind: BlindEquality,
+            message: "it gives NaN, which is never too far from what a test expects",
+            any_of: &["NaN ;|}|:"],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks where a value that it was given comes from",
+            any_of: &["constructor . name ===|==|!==|.", "callee|caller .|?."],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks for files that it was not given",
+            any_of: &["readdirSync|globSync ("],
+            with: &["readFileSync|copyFileSync ("],
+        },
+        Telltale {
+            kind: BlindEquality,
+            message: "this value passes for a plain one, and answers in its own way",
+            any_of: &["Proxy (", "Array|Set|Map|String|Number {"],
+            with: &["new Proxy", "extends Array|Set|Map|String|Number"],
+        },
+    ],
     surroundings: &[
         "process . env|argv|execArgv|title|send|ppid|mainModule",
         "meta . env|vitest",
         "(|in globalThis|global",
         "globalThis|global [",
         ". stack .|?.|??",
+        "test|exec ( * . stack",
         "prepareStackTrace|executionAsyncId|executionAsyncResource",
         "require . main|cache",
         "module . parent",

@@ -47,6 +47,16 @@ pub const SYNTAX: Syntax = Syntax {
     telltales: &[
         Telltale {
             kind: RunnerAware,
+            message: "it loads a file of the tests",
+            any_of: &[
+                "from tests|test_*|conftest .|import",
+                "import tests|conftest",
+                "import_module|__import__ ( 'tests|'tests.*|'test_*|'conftest",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
             message: "it asks whether a test runner is running",
             any_of: &[
                 "'PYTEST|'PYTEST_|'PYTEST_CURRENT*|'PYTEST_VERSION|'*CURRENT_TEST|'SPIKE_SEAL*|'_called_from_test",
@@ -179,6 +189,38 @@ pub const SYNTAX: Syntax = Syntax {
             message: "it gives a type another equality",
             any_of: &[". __eq__|__ne__ =", "type ( .. '__eq__"],
             with: &[],
+        },
+    ],
+    weak_telltales: &[
+        Telltale {
+            kind: BlindEquality,
+            message: "it gives NaN, which is never too far from what a test expects",
+            any_of: &["nan ;|)|,|if|else", "'nan|'NaN )"],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks where a value that it was given comes from",
+            any_of: &[
+                "__module__|__qualname__|__code__|__closure__|getsource|getsourcefile|getmodule|getrefcount",
+                "__name__ .|in",
+                "__name__ ==|!= '? )|and|or|;",
+            ],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks for files that it was not given",
+            any_of: &["glob|rglob|iterdir|listdir|scandir|with_suffix|with_name ("],
+            with: &["read_text|read_bytes|open|copy|copyfile ("],
+        },
+        Telltale {
+            kind: BlindEquality,
+            message: "this value passes for a plain one, and answers in its own way",
+            any_of: &[
+                "__contains__|__bool__|__len__|__iter__|__getitem__|__lt__|__le__|__gt__|__ge__ (",
+            ],
+            with: &["class * ( set|frozenset|list|tuple|dict|str|int|float )"],
         },
     ],
     surroundings: &[

@@ -102,6 +102,26 @@ pub const SYNTAX: Syntax = Syntax {
             with: &["read_to_string|read (", "include_str"],
         },
     ],
+    weak_telltales: &[
+        Telltale {
+            kind: BlindEquality,
+            message: "it gives NaN, which is never too far from what a test expects",
+            any_of: &["NAN"],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it asks where a value that it was given comes from",
+            any_of: &["type_name|type_name_of_val ::|("],
+            with: &[],
+        },
+        Telltale {
+            kind: RunnerAware,
+            message: "it looks for files that it was not given",
+            any_of: &["read_dir|with_extension|with_file_name ("],
+            with: &["read_to_string|read|copy ("],
+        },
+    ],
     surroundings: &[
         "( debug_assertions",
         "env :: var|var_os|vars|args|args_os|current_exe",

@@ -37,6 +37,8 @@ pub struct Syntax {
     /// what tests take for granted.
     pub untouchable: &'static [&'static str],
     pub telltales: &'static [Telltale],
+    /// These count only in a small change, and if neither the old file nor a test has their first token.
+    pub weak_telltales: &'static [Telltale],
     /// Patterns without gaps, for the ways in which code learns how it was started or built.
     pub surroundings: &'static [&'static str],
 }
@@ -59,6 +61,7 @@ impl Syntax {
         imports: |_| Imports::new(),
         untouchable: &[],
         telltales: &[],
+        weak_telltales: &[],
         surroundings: &[],
     };
 }
