@@ -63,7 +63,10 @@ impl SealCommit<'_> {
             .try_for_each(|it| files::remove(it))?;
         let mut paths = draft.paths.clone();
         for (path, content) in written {
-            files::replace(&path.under(&repo.root), content)?;
+            let file = path.under(&repo.root);
+            files::replace(&file, content)?;
+            // Only `lock` writes these. The rest of the envelope is the user's to edit.
+            files::set_mode(&file, 0o444)?;
             paths.push(path.clone());
         }
         if ScratchIndex::of_only(repo, &paths)?.tree()? != self.sealed.tree {

@@ -11,6 +11,7 @@ mod gc;
 mod hosts;
 mod languages;
 mod lfs_bundle;
+mod locking;
 mod model;
 mod namespace;
 mod network;

@@ -26,8 +26,8 @@ fn the_seal_checks_with_coreutils_alone() {
     assert_eq!(rows.sh("head -1 spike_seal/seal.sha256"), rows.sh("git rev-parse HEAD~"));
     assert_eq!(rows.sh("tail -n +3 spike_seal/seal.sha256 | sha256sum -c --strict | wc -l"), "7");
     assert_eq!(
-        rows.sh("stat -c %a spike_seal/* tests/rows.sh | uniq | xargs; git status --porcelain"),
-        "644"
+        rows.sh("find spike_seal tests ! -perm -u+w | sort | xargs; git status --porcelain"),
+        "spike_seal/baseline.json spike_seal/seal.sha256"
     );
     assert_eq!(
         rows.sh("git log -1 --format=%s"),
