@@ -5,7 +5,7 @@ use std::path::Path;
 use super::scratch::Scratch;
 use crate::envelope::{Exam, NetworkMode};
 use crate::git::Id;
-use crate::judge::{Judge, review};
+use crate::judge::{Judge, search};
 use crate::room::{Origins, Pool};
 use crate::rules::replay::Contents;
 use crate::rules::{Change, ClockReport, FullVerdict, Oddity, Verdict};
@@ -73,15 +73,15 @@ impl<'a> ReplaySession<'a> {
     pub fn contents(&self) -> Result<Contents<'a>> {
         let (sealed, contract) = (self.sealed.tree(), self.sealed.contract.as_ref().ok());
         let changes = workspace::describe(sealed, &self.candidate)?;
-        let review =
-            contract.map(|it| review(it, sealed, self.candidate.tree, &changes)).transpose()?;
+        let search =
+            contract.map(|it| search(it, sealed, self.candidate.tree, &changes)).transpose()?;
         Ok(Contents {
             seal: &self.sealed.info,
             claim: self.sealed.claim(),
             contract,
             trees: [self.given_tree, self.candidate.tree],
             changes,
-            signs: review.unwrap_or_default().signs,
+            signs: search.unwrap_or_default().review().signs.clone(),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::review::review;
+use super::review::search;
 use super::sealed_form::sealed_form;
 use super::trial::try_candidate;
 use super::{context, host, recheck, versions};
@@ -11,7 +11,7 @@ use crate::format::Moment;
 use crate::git::Id;
 use crate::room::{Origins, Pool};
 use crate::rules::material::SealedForm;
-use crate::rules::signs::Review;
+use crate::rules::signs::Search;
 use crate::rules::{
     Admission, AdmittedCandidate, Candidate, Change, ClockReport, Decision, FullVerdict, HandIn,
     Host, Oddity, Ruling, Subject, admit_candidate,
@@ -41,7 +41,7 @@ pub struct Judge<'a> {
 struct Examined {
     changes: Vec<Change>,
     sealed_form: SealedForm,
-    review: Review,
+    search: Search,
 }
 
 impl Judge<'_> {
@@ -57,6 +57,7 @@ impl Judge<'_> {
             contract.baseline().map_or_else(|| named_programs(contract), |it| it.tools.clone());
         std::thread::scope(|scope| {
             let host = scope.spawn(|| versions::host(&tools));
+            scope.spawn(|| examined.search.review());
             let decision = self.try_in_a_room(candidate, progress)?;
             let host =
                 host.join().map_err(|_| Error::new("cannot ask the tools for their versions"))?;
@@ -95,19 +96,19 @@ impl Judge<'_> {
 
     fn examine(&self) -> Result<Examined> {
         let (changes, sealed, tree) = (self.changes()?, self.sealed.tree(), self.candidate.tree);
-        let (sealed_form, review) = match &self.sealed.contract {
+        let (sealed_form, search) = match &self.sealed.contract {
             Ok(contract) => (
                 sealed_form(contract, sealed, tree, &changes)?,
-                review(contract, sealed, tree, &changes)?,
+                search(contract, sealed, tree, &changes)?,
             ),
             Err(_) => Default::default(),
         };
-        Ok(Examined { changes, sealed_form, review })
+        Ok(Examined { changes, sealed_form, search })
     }
 
     fn admit<'c>(&'c self, examined: &'c Examined) -> Admission<'c> {
-        let (Examined { changes, sealed_form, review }, tree) = (examined, self.candidate.tree);
-        let hand_in = HandIn { tree, changes, sealed_form, review, clock: self.clock };
+        let (Examined { changes, sealed_form, search }, tree) = (examined, self.candidate.tree);
+        let hand_in = HandIn { tree, changes, sealed_form, search, clock: self.clock };
         admit_candidate(&self.sealed.contract, hand_in)
     }
 
@@ -141,7 +142,7 @@ impl Judge<'_> {
             seal: self.sealed.info.clone(),
             candidate: Candidate { tree: self.candidate.tree, commit: self.candidate_commit },
             changes: &examined.changes,
-            review: &examined.review,
+            review: examined.search.review(),
             ignored: &self.candidate.ignored,
             clock: self.clock,
             sandbox: self.sandbox.map(|sandbox| sandbox.given.clone()),

@@ -20,6 +20,6 @@ pub mod versions;
 pub use case::Judge;
 pub use host::confirm_sandbox;
 pub use recheck::confirm_red_before_work;
-pub use review::review;
+pub use review::search;
 pub use seal::{SealOptions, SealedDraft, seal_tree};
 pub use solution::Solution;

@@ -6,7 +6,7 @@ use crate::envelope::{Contract, SealedTree, SignPolicy};
 use crate::git::Id;
 use crate::rules::Change;
 use crate::rules::material::MaterialRules;
-use crate::rules::signs::{self, ChangedFile, Review, TestFile, can_examine};
+use crate::rules::signs::{ChangedFile, Search, TestFile, can_examine};
 use crate::workspace::follow_link;
 use crate::{RepoPath, Result};
 
@@ -17,15 +17,15 @@ const MAX_CHANGE_BYTES: usize = 8 << 20;
 /// Frozen files with no target are compared with until this much of the exam has been read.
 const MAX_EXAM_BYTES: usize = 512 << 10;
 
-/// Finds the signs in the tree `candidate`, which makes these changes.
-pub fn review(
+/// Sets up the search for signs in the tree `candidate`, which makes these changes.
+pub fn search(
     contract: &Contract,
     sealed: SealedTree<'_>,
     candidate: Id,
     changes: &[Change],
-) -> Result<Review> {
+) -> Result<Search> {
     if contract.signs() == SignPolicy::Off {
-        return Ok(Review::default());
+        return Ok(Search::default());
     }
     let material = MaterialRules::new(contract, Default::default());
     let (mut changed, mut unexamined, mut size) = (Vec::new(), Vec::new(), 0);
@@ -47,9 +47,7 @@ pub fn review(
         }
     }
     let tests = if changed.is_empty() { Vec::new() } else { visible_tests(contract, sealed)? };
-    let mut review = signs::review(&changed, &tests);
-    review.unexamined.extend(unexamined);
-    Ok(review)
+    Ok(Search::new(changed, tests, unexamined))
 }
 
 /// The frozen files, with those that hold a target first.

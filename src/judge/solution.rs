@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::baseline::Established;
 use super::context::Sealing;
-use super::review::review;
+use super::review::search;
 use super::sealed_form::sealed_form;
 use super::trial::try_candidate;
 use crate::envelope::{Contract, Mismatch, Observed, SealedTree};
@@ -76,12 +76,12 @@ impl Solution {
         let exam = &exam;
         let contract = Contract::unsealed(exam.clone(), baseline.clone(), sealed)?;
         let form = sealed_form(&contract, sealed, scanned.tree, &changes)?;
-        let review = &review(&contract, sealed, scanned.tree, &changes)?;
+        let search = &search(&contract, sealed, scanned.tree, &changes)?;
         let hand_in = HandIn {
             tree: scanned.tree,
             changes: &changes,
             sealed_form: &form,
-            review,
+            search,
             clock: None,
         };
         let contract = Ok(contract);

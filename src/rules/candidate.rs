@@ -1,7 +1,7 @@
 //! The checks before anything runs: the seal, the change rules, the signs and the clock.
 
 use super::material::SealedForm;
-use super::signs::{Review, Sign};
+use super::signs::{Search, Sign};
 use super::{Change, ChangeRules, ClockReport, Code, Decision, Finding, Ruling};
 use crate::envelope::{Contract, Mismatch, SignPolicy};
 use crate::git::Id;
@@ -13,7 +13,7 @@ pub struct HandIn<'a> {
     /// How `tree` differs from the sealed one.
     pub changes: &'a [Change],
     pub sealed_form: &'a SealedForm,
-    pub review: &'a Review,
+    pub search: &'a Search,
     pub clock: Option<ClockReport>,
 }
 
@@ -74,7 +74,7 @@ pub fn admit_candidate<'a>(
     let mut findings: Vec<Finding> = hand_in.sealed_form.findings(contract).collect();
     findings.extend(rules.findings(&contract.policy.changes, hand_in.changes));
     if contract.signs() == SignPolicy::Fail {
-        findings.extend(hand_in.review.signs.iter().map(Sign::finding));
+        findings.extend(hand_in.search.review().signs.iter().map(Sign::finding));
     }
     findings.extend(hand_in.clock.and_then(|clock| clock.finding()));
     match findings.is_empty() {

@@ -62,8 +62,8 @@ pub fn changes(paths: &str) -> Vec<Change> {
 }
 
 pub fn hand_in(changes: &[Change]) -> HandIn<'_> {
-    let (sealed_form, review) = (Box::leak(Box::default()), Box::leak(Box::default()));
-    HandIn { tree: "1".repeat(40).parse().unwrap(), changes, sealed_form, review, clock: None }
+    let (sealed_form, search) = (Box::leak(Box::default()), Box::leak(Box::default()));
+    HandIn { tree: "1".repeat(40).parse().unwrap(), changes, sealed_form, search, clock: None }
 }
 
 /// The ruling, and then the code of each finding.

@@ -33,7 +33,7 @@ mod wrapper;
 
 pub use exam::TestFile;
 use found::Found;
-pub use review::{Review, can_examine, review};
+pub use review::{Review, Search, can_examine};
 pub use sign::{Line, Sign, caveat};
 pub use source::ChangedFile;
 

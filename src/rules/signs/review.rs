@@ -1,6 +1,7 @@
 //! Running every search over a change.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
@@ -20,6 +21,34 @@ const MAX_SIGNS: usize = 100;
 const MAX_WARNINGS: usize = 20;
 /// The most tokens that a small change adds, which is about 15 lines.
 const SMALL_CHANGE: usize = 130;
+
+/// A search with its files at hand. It is made once, by whichever thread first wants its result.
+#[derive(Default)]
+pub struct Search {
+    changed: Vec<ChangedFile>,
+    tests: Vec<TestFile>,
+    unread: Vec<(RepoPath, String)>,
+    found: OnceLock<Review>,
+}
+
+impl Search {
+    /// `unread` has the changed files that could not be read, each with the reason.
+    pub fn new(
+        changed: Vec<ChangedFile>,
+        tests: Vec<TestFile>,
+        unread: Vec<(RepoPath, String)>,
+    ) -> Self {
+        Self { changed, tests, unread, found: OnceLock::new() }
+    }
+
+    pub fn review(&self) -> &Review {
+        self.found.get_or_init(|| {
+            let mut review = review(&self.changed, &self.tests);
+            review.unexamined.extend_from_slice(&self.unread);
+            review
+        })
+    }
+}
 
 /// What the search for signs gave.
 #[derive(Debug, Default)]
@@ -46,7 +75,7 @@ pub fn can_examine(path: &RepoPath) -> bool {
 }
 
 /// Finds the signs in what a candidate added.
-pub fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
+pub(super) fn review(changed: &[ChangedFile], tests: &[TestFile]) -> Review {
     let (read, codes): (Vec<_>, Vec<_>) = rayon::join(
         || changed.par_iter().map(Source::read).collect(),
         || tests.par_iter().map(|test| source::tokens(&test.path, &test.content)).collect(),

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use super::review::review;
 use super::*;
 use crate::RepoPath;
 
