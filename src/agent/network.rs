@@ -33,6 +33,16 @@ pub fn so_far(store: &Store, id: &str) -> Result<Option<NetworkReport>> {
     Ok(read?.map(|stored| stored.report))
 }
 
+/// Notes a turn under these terms before it starts, so that the proof is held to them even if we are killed.
+pub fn begin_turn(store: &Store, id: &str, terms: &NetworkPolicy) -> Result<Option<NetworkReport>> {
+    if terms.mode == NetworkMode::Open {
+        return Ok(None);
+    }
+    let mut report = so_far(store, id)?.unwrap_or_default();
+    report.add_turn(terms, enforcement()?);
+    save(store, id, &report).map(|()| Some(report))
+}
+
 pub fn save(store: &Store, id: &str, report: &NetworkReport) -> Result<()> {
     files::keep_json(&file(store, id), &Stored { schema: Version, report: report.clone() })
 }

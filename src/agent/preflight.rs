@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::RunOptions;
 use crate::envelope::Exam;
 use crate::error::Context;
-use crate::process::confine::Confinement;
+use crate::process::confine::{Confinement, Reach};
 use crate::sandbox::{self, Relay, Sandbox};
 use crate::store::{Project, Record, Sealed};
 use crate::{Error, Progress, RepoPath, Result, files, text};
@@ -159,7 +159,7 @@ pub fn probe(
             .hint("narrow `home`, or move it"));
         }
     }
-    for rules in [agent, &sandbox.for_proof(&[&record.workspace], &[])?] {
+    for rules in [agent, &sandbox.for_proof_with(&[&record.workspace], &[], Reach::All)?] {
         let denied = |path: &Path| {
             try_open(path).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
         };

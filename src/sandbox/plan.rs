@@ -257,18 +257,30 @@ impl Sandbox {
         program: &BTreeSet<PathBuf>,
         door: Option<&Arc<Door>>,
     ) -> Result<Confinement> {
-        self.build(own, shown, program, Access::Write, door)
+        self.reaching(door, |reach| self.build(own, shown, program, Access::Write, reach))
     }
 
     /// The same for a proof, which cannot read what an agent may have left in a writable path.
     pub fn for_proof(&self, own: &[&Path], shown: &[&Path]) -> Result<Confinement> {
-        self.build(
-            own,
-            shown,
-            &BTreeSet::new(),
-            if self.after_agent { Access::WriteOnly } else { Access::Write },
-            None,
-        )
+        self.reaching(None, |reach| self.for_proof_with(own, shown, reach))
+    }
+
+    /// The same with this `reach`, whatever the network is set to. Closing it takes milliseconds,
+    /// which a probe of the files can do without.
+    pub(crate) fn for_proof_with(
+        &self,
+        own: &[&Path],
+        shown: &[&Path],
+        reach: Reach<'_>,
+    ) -> Result<Confinement> {
+        let shared = if self.after_agent { Access::WriteOnly } else { Access::Write };
+        self.build(own, shown, &BTreeSet::new(), shared, reach)
+    }
+
+    /// Calls `build` with what the network setting lets a child reach.
+    fn reaching<T>(&self, door: Option<&Arc<Door>>, build: impl FnOnce(Reach<'_>) -> T) -> T {
+        let named = (!self.given.network).then(|| [self.typed.clone(), named_here()].concat());
+        build(named.as_ref().map_or(Reach::All, |named| Reach::Nothing { door, named }))
     }
 
     fn build(
@@ -277,7 +289,7 @@ impl Sandbox {
         shown: &[&Path],
         program: &BTreeSet<PathBuf>,
         shared: Access,
-        door: Option<&Arc<Door>>,
+        reach: Reach<'_>,
     ) -> Result<Confinement> {
         let mut holes = [self.protected.clone(), settings::credentials(&user_home())].concat();
         if rustix::process::geteuid().is_root() {
@@ -322,8 +334,6 @@ impl Sandbox {
             .flat_map(|(paths, access)| paths.into_iter().map(move |path| Grant { path, access }));
         let shm = files::resolve(confine::SHM.as_ref());
         let may_share = !holes.iter().any(|hole| hole.starts_with(&shm));
-        let named = (!self.given.network).then(|| [self.typed.clone(), named_here()].concat());
-        let reach = named.as_ref().map_or(Reach::All, |named| Reach::Nothing { door, named });
         Confinement::reaching(&grants.collect::<Vec<_>>(), reach, may_share)
     }
 }

@@ -12,7 +12,7 @@ use crate::agent::{Agent, Launch, RunOptions, RunOptionsAddenda, card, network, 
 use crate::envelope::{NetworkMode, NetworkPolicy};
 use crate::error::Context;
 use crate::process::{Ended, Input, interrupt};
-use crate::rules::{AgentReport, Verdict};
+use crate::rules::{AgentReport, NetworkReport, Verdict};
 use crate::sandbox::{Relay, Sandbox};
 use crate::store::{AGENT_LOG, Layout, Project, Record, Sealed};
 use crate::{Error, Progress, Result, Silent, files, format, judge};
@@ -66,7 +66,11 @@ impl<'a> Runner<'a> {
             progress.warn("`hosts` limits nothing while the network is open; add --network model");
         }
         let plan = |extra| project.sandbox(contract, extra, &project.repo.root);
-        let sandbox = options.confinement.as_ref().map(plan).transpose()?;
+        // The host is tried once, and that takes milliseconds.
+        let (sandbox, _) = side_by_side(
+            || options.confinement.as_ref().map(plan).transpose(),
+            || (network.mode != NetworkMode::Open).then(network::enforcement).transpose(),
+        )?;
         let sandbox = sandbox.map(|sandbox| sandbox.narrowed(network.mode));
         let program = Agent::locate(&options.command)?;
         let own_name = || program.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -82,7 +86,6 @@ impl<'a> Runner<'a> {
             program,
             sandbox,
             network,
-
             sentinels,
         })
     }
@@ -111,16 +114,11 @@ impl<'a> Runner<'a> {
         };
         let agent = Agent::prepare(project, sealed, record, launch, progress)?;
         if let Some((sandbox, rules)) = sandbox.zip(agent.confinement()) {
-            // Side by side, since each waits on the kernel for milliseconds.
-            let (files, network) = std::thread::scope(|scope| {
-                let network =
-                    scope.spawn(|| preflight::probe_network(project, record, sandbox, rules));
-                (
-                    preflight::probe(project, sealed, record, sandbox, rules, sentinels),
-                    network.join(),
-                )
-            });
-            files.and(network.map_err(|_| Error::new("the network probe failed"))?)?;
+            // Each waits on the kernel for milliseconds.
+            side_by_side(
+                || preflight::probe(project, sealed, record, sandbox, rules, sentinels),
+                || preflight::probe_network(project, record, sandbox, rules),
+            )?;
             relay.iter().try_for_each(|it| preflight::refuse_keys(it, &private.0.join("home")))?;
             judge::confirm_sandbox(project, sealed, &record.global_excludes, sandbox, progress)?;
         }
@@ -133,10 +131,18 @@ impl<'a> Runner<'a> {
         interrupt::check()?;
         let used = turns::time_used(record);
         let limit = turns::agent_time(clock).map(|all| all.saturating_sub(used));
-        let attempt = turns::begin(store, record, &self.name)?;
-        self.announce(&record.id, attempt, limit)?;
-        let run = || self.supervise(&turn.agent, limit, &store.spike_dir(&record.id));
-        let ended = self.with_network(&record.id, turn.relay.as_ref(), run)?;
+        let (id, terms) = (record.id.clone(), &self.network);
+        // Each waits for the disk.
+        let (attempt, report) = side_by_side(
+            || turns::begin(store, record, &self.name),
+            || network::begin_turn(store, &id, terms),
+        )?;
+        self.announce(&id, attempt, limit)?;
+        let run = || self.supervise(&turn.agent, limit, &store.spike_dir(&id));
+        let ended = match turn.relay.as_ref().zip(report) {
+            Some((relay, report)) => self.with_relay(&id, relay, report, run)?,
+            None => run()?,
+        };
         let gave_up = turns::read_reason(&turn.agent.give_up_file).unwrap_or_else(|error| {
             self.progress.warn(&format!("{error}; the agent is not taken to have given up"));
             None
@@ -152,26 +158,18 @@ impl<'a> Runner<'a> {
         turns::end(store, record, report, gave_up)
     }
 
-    /// Calls `run` while the relay serves, and keeps what the network was and what went through it.
-    fn with_network(
+    /// Calls `run` while the relay serves, and keeps what went through it.
+    fn with_relay(
         &self,
         id: &str,
-        relay: Option<&Relay>,
+        relay: &Relay,
+        mut report: NetworkReport,
         run: impl FnOnce() -> Result<Ended>,
     ) -> Result<Ended> {
-        if self.network.mode == NetworkMode::Open {
-            return run();
-        }
-        let store = &self.project.store;
-        let mut report = network::so_far(store, id)?.unwrap_or_default();
-        report.add_turn(&self.network, network::enforcement()?);
-        // First, so that the proof is held to it even if we are killed.
-        network::save(store, id, &report)?;
-        let Some(relay) = relay else { return run() };
         let before = report.traffic.clone();
         let ended = relay.serve_during(&mut report.traffic, run);
         if report.traffic != before {
-            network::save(store, id, &report)?;
+            network::save(&self.project.store, id, &report)?;
         }
         ended
     }
@@ -212,4 +210,16 @@ impl<'a> Runner<'a> {
         before.map_or(Ok(()), |before| before.note_changes(spike_dir))?;
         ended
     }
+}
+
+/// Runs `here` on this thread while `beside` runs on another. If both fail, the error is the first's.
+fn side_by_side<A, B: Send>(
+    here: impl FnOnce() -> Result<A>,
+    beside: impl FnOnce() -> Result<B> + Send,
+) -> Result<(A, B)> {
+    std::thread::scope(|scope| {
+        let beside = scope.spawn(beside);
+        let (here, beside) = (here(), beside.join());
+        Ok((here?, beside.map_err(|_| Error::new("cannot set up the agent's network"))??))
+    })
 }
