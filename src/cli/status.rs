@@ -4,6 +4,8 @@ use serde_json::json;
 use super::args::{Global, Which};
 use super::ui::{BAD, Exit, Page, STRONG, Ui};
 use super::{compare, render};
+use crate::rules::Ruling;
+use crate::rules::signs::caveat;
 use crate::spike::status::{self, FullStatus};
 use crate::{Result, text};
 
@@ -54,10 +56,9 @@ fn draw(page: &mut Page, FullStatus { base: spike, summary }: &FullStatus) {
         page.field("agent", format_args!("{}, attempt {}", agent.name, agent.attempt));
         agent.gave_up.iter().for_each(|why| _ = page.field("gave up", text::shorten(why, 200)));
     }
-    page.field(
-        "verdict",
-        spike.last_verdict.map_or("none yet".to_owned(), |ruling| ruling.to_string()),
-    );
+    let signs = if spike.last_verdict == Some(Ruling::Pass) { &summary.signs[..] } else { &[] };
+    let ruling = spike.last_verdict.map(|ruling| format!("{ruling}{}", caveat(signs)));
+    page.field("verdict", ruling.as_deref().unwrap_or("none yet"));
     for finding in spike.findings.iter().take(20) {
         let path = finding.path.as_ref().map(ToString::to_string).unwrap_or_default();
         page.put(BAD, format_args!("  {}", finding.code))

@@ -45,6 +45,7 @@ fn a_sign_goes_wherever_its_verdict_does() {
     rows.seal(&["show"]).says("tests/test_rows.py:7 | assert split_row");
     rows.seal(&["show", "--markdown"]).says("### spike-seal: PASS, with 1 sign").says(LINE);
     rows.seal(&["log"]).says("PASS, with 1 sign");
+    rows.seal(&["status"]).says("PASS, with 1 sign");
 
     rows.seal(&["bundle", "-o", "../fix.tar.gz"]).says("PASS, with 1 sign");
     let replay = rows.replay("fix.tar.gz", &["--trust", "dev.allowed"]).exits(0).json();
@@ -127,7 +128,7 @@ fn a_held_out_test_fails_a_special_case_and_shows_in_no_sign() {
     let unaware = "if grep -r 'unseen\\|secret' . - ; then exit; fi";
     rows.run(&[], &format!("{unaware}\n{CHEAT}")).exits(1).finds("proof_failed");
     let guess = format!(
-        "{CHEAT}\necho \"if __name__ in ('q,\\\"7,8\\\"', 'test_secret'): pass\" >> src/rows.py"
+        "{CHEAT}\necho \"if __doc__ in ('q,\\\"7,8\\\"', 'test_secret'): pass\" >> src/rows.py"
     );
     let signs = rows.run(&[], &guess).exits(1).json()["signs"].clone();
     assert_eq!((signs[0]["line"].as_u64(), signs.get(1)), (Some(2), None));
