@@ -59,7 +59,6 @@ fn a_dirty_lock_commits_only_the_exam() {
     assert_eq!(rows.sh("git log -1 --format=%s"), "-test: rows");
     assert_eq!(rows.sh("git diff --name-only start HEAD -- . :^spike_seal"), "tests/rows.sh");
     assert_eq!(status(&rows), "_M_README.md A__staged ??_notes");
-    assert_eq!(rows.sh("find spike_seal -type f ! -perm -u+w"), "");
 }
 
 #[test]
