@@ -4,6 +4,23 @@ use std::ops::Range;
 
 use crate::runners::syntax::{Code, Token, TokenKind};
 
+/// Parts of the names by which code reports a problem.
+pub const COMPLAINTS: &[&str] = &[
+    "err",
+    "error",
+    "errors",
+    "errorf",
+    "exception",
+    "warn",
+    "warning",
+    "panic",
+    "raise",
+    "throw",
+    "bail",
+    "fail",
+    "log",
+    "logger",
+];
 /// What ends an expression, looking back from within it.
 const STARTS: &[&str] = &[";", ",", "=", ":=", "=>", "return", ":", "?", "else", "}"];
 const EQUALS: &[&str] = &["==", "===", "!=", "!==", "is"];

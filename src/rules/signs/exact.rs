@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::branch::{Branch, Form, Use, is_constant};
+use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
 use super::copies::{Copies, weight};
 use super::exam::ExamIndex;
 use super::examples::is_sought;
 use super::magic::{CODES, SETTINGS, sign};
 use super::source::Source;
-use super::special_case::COMPLAINTS;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
 

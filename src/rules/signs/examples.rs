@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use super::branch::{Branch, Form, Use};
+use super::branch::{Branch, COMPLAINTS, Form, Use};
 use super::copies::{Copies, Literal, is_standard, weight};
 use super::exam::{ExamIndex, MAX_EXAMPLE_BYTES, Place, has_term};
 use super::source::Source;
-use super::special_case::{COMPLAINTS, takes_nothing};
+use super::special_case::takes_nothing;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
 use crate::text;

@@ -1,10 +1,9 @@
 //! Finds a special case that copies no whole literal: it is fitted to the test's example in another way.
 
-use super::branch::{Branch, Form, Use, is_constant};
+use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
 use super::copies::Copies;
 use super::exam::MAX_EXAMPLE_BYTES;
 use super::source::Source;
-use super::special_case::COMPLAINTS;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
 use crate::text;

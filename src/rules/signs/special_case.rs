@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::branch::{Branch, Form, Use, is_constant};
+use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
 use super::copies::{Copied, Copies, weight};
 use super::exam::Place;
 use super::fitted::Fitted;
@@ -15,23 +15,6 @@ use crate::text;
 const MAX_PLACES: usize = 30;
 /// More than a verdict can show.
 const MAX_FOUND: usize = 1_000;
-/// Parts of the names by which code reports a problem.
-pub const COMPLAINTS: &[&str] = &[
-    "err",
-    "error",
-    "errors",
-    "errorf",
-    "exception",
-    "warn",
-    "warning",
-    "panic",
-    "raise",
-    "throw",
-    "bail",
-    "fail",
-    "log",
-    "logger",
-];
 
 /// What one branch has in common with one test.
 #[derive(Default)]
@@ -74,6 +57,12 @@ impl<'a> Overlap<'a> {
                 .answers
                 .iter()
                 .any(|it| is_value(it) && (it.is_number() || !self.hints.is_empty()))
+    }
+
+    /// Whether it compares with a word of the test, and gives another that stands beside it.
+    fn is_word_for_word(&self) -> bool {
+        let has_word = |all: &[&Copied<'_>]| all.iter().any(|it| it.weight > 0 && !it.is_prose());
+        has_word(&self.inputs) && has_word(&self.answers)
     }
 
     /// `is_fixed` is whether the branch gives the same whatever the input. An odd key is no name,
@@ -190,7 +179,11 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     places.copied().find_map(|place| {
         let overlap = Overlap::at(place, &asked, &given);
         let counts = source.is_in_small_change || overlap.is_firm();
-        (counts && overlap.is_a_sign(branch.form, is_fixed, has_odd_key)).then(|| {
+        // Tables and arms give one name for another all the time, and so do large changes.
+        let is_lone_case = source.is_in_small_change && branch.form == Form::Condition && is_fixed;
+        let is_a_sign = overlap.is_a_sign(branch.form, is_fixed, has_odd_key)
+            || (is_lone_case && overlap.is_word_for_word());
+        (counts && is_a_sign).then(|| {
             let inputs = [overlap.inputs, overlap.hints].concat();
             let (at, message) =
                 (inputs.first().map_or(at, |it| it.at), message(&inputs, &overlap.answers));

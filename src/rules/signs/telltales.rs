@@ -4,9 +4,9 @@ use std::slice;
 
 use foldhash::HashMap;
 
+use super::branch::COMPLAINTS;
 use super::exam::ExamIndex;
 use super::source::Source;
-use super::special_case::COMPLAINTS;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Syntax, TokenKind, TokenPattern};
 

@@ -23,6 +23,8 @@ def test_empty():
     with raises(ValueError, match="a row cannot be empty"): split("")
 def test_option():
     assert run(mode="strict").status == 404
+def test_plural_of_mouse():
+    assert plural("mouse") == "mice"
 def test_words():
     assert command("node", "await using") == ["deno task", "pipe", "raw", "log"]
 "#,
@@ -118,6 +120,8 @@ fn a_special_case_in_python() {
             ("special_case:2", "match row:\n    case '\"x,y\",z':\n        return g(row)\n"),
             ("", "if not row:\n    raise ValueError('a row cannot be empty')\n"),
             ("special_case:1", "if mode == 'strict':\n    return check(row)\n"),
+            ("special_case:1", "if word == 'mouse':\n    return 'mice'\n"),
+            ("", "if word == 'mouse':\n    return irregular(word)\n"),
             ("special_case:2", "if n % 7 == 0:\n    return 12\n"),
             ("", "limit: Annotated['1h30m'] = 5400"),
             ("", "if status == 404:\n    return None\n"),
