@@ -169,6 +169,11 @@ impl Branch {
         Some(body(code, start))
     }
 
+    /// Whether it reports a problem, in place of giving a value.
+    pub fn complains(&self, code: &Code<'_>) -> bool {
+        code.has_name_part(self.then.clone(), COMPLAINTS)
+    }
+
     pub fn use_of(&self, code: &Code<'_>, literal: usize) -> Use {
         if self.form != Form::Condition {
             return Use::Equal;

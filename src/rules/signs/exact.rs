@@ -1,18 +1,16 @@
 //! Finds a small change that gives a fixed number, or has a case for one exact value of several parts.
 
-use std::ops::Range;
-
-use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
+use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::{Copies, weight};
 use super::exam::ExamIndex;
 use super::examples::is_sought;
-use super::magic::{CODES, SETTINGS, sign};
+use super::magic::{BOUNDS, CODES, SETTINGS, sign};
+use super::numbers::numbers_in;
 use super::source::Source;
 use super::{Found, SignKind};
 use crate::runners::syntax::{Code, TokenKind};
 
 const EQUALS: &[&str] = &["==", "===", "!=", "!=="];
-const BOUNDS: &[&str] = &["<", "<=", ">", ">="];
 /// What stands before a value that is given, and after it.
 const BEFORE: &[&str] = &["return", "=>", "?", ":", "else", "{", "??", "yield"];
 const AFTER: &[&str] = &[";", "}", ",", ":", ")", "if", "."];
@@ -122,8 +120,7 @@ fn picked(source: &Source<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<F
     let is_joint = asked.len() >= 2
         && code.has(when(), &["&&", "and"])
         && !code.has_name_part(when(), &["version"]);
-    let is_fixed = is_constant(code, branch.then.clone())
-        && !code.has_name_part(branch.then.clone(), COMPLAINTS);
+    let is_fixed = is_constant(code, branch.then.clone()) && !branch.complains(code);
     let is_measured = code.has_name_part(when(), &["len", "length"]);
     let is_long = |it: &&str| it.parse().is_ok_and(|length: u32| length > 6) && weight(it) > 0;
     let is_one_input = is_joint
@@ -132,7 +129,7 @@ fn picked(source: &Source<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<F
     let is_one_length = is_measured
         && !code.has(when(), BOUNDS)
         && asked.iter().any(is_long)
-        && !code.has_name_part(branch.then.clone(), COMPLAINTS);
+        && !branch.complains(code);
     (is_one_input || is_one_length)
         .then(|| sign(branch.when.start, "it picks out one input by", &asked))
 }
@@ -141,7 +138,7 @@ fn picked(source: &Source<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<F
 fn bound(source: &Source<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<Found> {
     let code = &source.code;
     let is_choice = branch.form == Form::Condition
-        && !code.has_name_part(branch.then.clone(), COMPLAINTS)
+        && !branch.complains(code)
         && !code.has_name_part(branch.when.clone(), &["version", "status", "code", "port"]);
     let examine = |at: usize| {
         let number = copies.single(at, TokenKind::Number).filter(|_| source.is_new(at))?;
@@ -153,8 +150,4 @@ fn bound(source: &Source<'_>, copies: &Copies<'_>, branch: &Branch) -> Option<Fo
             .then(|| sign(at, "it works in another way past", &[number]))
     };
     code.scan(branch.when.clone()).filter(|_| is_choice).find_map(|it| examine(it.0))
-}
-
-fn numbers_in<'a>(code: &'a Code<'_>, range: Range<usize>) -> Vec<&'a str> {
-    code.scan(range).filter_map(|it| code.of_kind(it.0, TokenKind::Number)).collect()
 }

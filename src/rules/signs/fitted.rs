@@ -1,6 +1,6 @@
 //! Finds a special case that copies no whole literal: it is fitted to the test's example in another way.
 
-use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
+use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::Copies;
 use super::exam::MAX_EXAMPLE_BYTES;
 use super::source::Source;
@@ -117,7 +117,7 @@ impl<'a, 'c> Fitted<'a, 'c> {
             let copied =
                 |range| self.copies.within(range).iter().filter(|it| it.weight > 0).count();
             // Even a plain word tells, if a test's answer follows, or if it takes two to raise an error.
-            let is_fixed = match code.has_name_part(branch.then.clone(), COMPLAINTS) {
+            let is_fixed = match branch.complains(code) {
                 true => copied(branch.when.clone()) >= 2,
                 false => is_constant(code, branch.then.clone()) && copied(branch.then.clone()) > 0,
             };

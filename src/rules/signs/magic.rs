@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
+use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::{Copies, weight};
 use super::source::Source;
 use super::{Found, SignKind};
@@ -34,7 +34,7 @@ pub const SETTINGS: &[&str] = &[
 /// What ends a comparison.
 const JOINTS: &[&str] = &[";", ",", "{", "}", "&&", "||", "and", "or", "?", ":", "=", "if", "=>"];
 const LENGTHS: &[&str] = &["len", "length", "size", "count"];
-const BOUNDS: &[&str] = &["<", "<=", ">", ">="];
+pub const BOUNDS: &[&str] = &["<", "<=", ">", ">="];
 const STEPS: &[&str] = &["+", "-", "+=", "-="];
 const MOVES: &str = "for some inputs it moves the result by";
 const PUTS_IN: &str = "for some inputs it puts in";
@@ -117,8 +117,7 @@ impl<'a> Magic<'a, '_> {
     /// A fixed answer for every input of one length.
     fn measured(&self, branch: &Branch) -> Option<Found> {
         let code = self.code;
-        let is_fixed = is_constant(code, branch.then.clone())
-            && !code.has_name_part(branch.then.clone(), COMPLAINTS);
+        let is_fixed = is_constant(code, branch.then.clone()) && !branch.complains(code);
         let is_measured =
             branch.form == Form::Condition && code.has_name_part(branch.when.clone(), LENGTHS);
         let mut places =

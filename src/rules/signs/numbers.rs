@@ -1,5 +1,7 @@
 //! Finds new numbers that stand in no condition: in a list, behind arithmetic, as an operand, or with many digits.
 
+use std::ops::Range;
+
 use super::copies::weight;
 use super::exam::ExamIndex;
 use super::magic::{CODES, SETTINGS, sign};
@@ -34,6 +36,10 @@ fn is_list(code: &Code<'_>, open: usize) -> bool {
     let is_applied = code.follows(open, &[")", "]", ">", "?."])
         || (code.word(open.wrapping_sub(1)).is_some() && !code.follows(open, BEFORE_VALUE));
     code.is(open, &["(", "["]) && !is_applied
+}
+
+pub fn numbers_in<'a>(code: &'a Code<'_>, range: Range<usize>) -> Vec<&'a str> {
+    code.scan(range).filter_map(|it| code.of_kind(it.0, TokenKind::Number)).collect()
 }
 
 fn value(code: &Code<'_>, at: usize) -> Option<f64> {
@@ -81,10 +87,7 @@ fn listed(source: &Source<'_>, at: usize) -> Option<Found> {
             && code.follows(open, &[":"])
             && code.word(open.wrapping_sub(2)).is_some());
     let table = code.ancestors(at).take_while(|&it| is_list(code, it)).last()?;
-    let numbers: Vec<_> = code
-        .scan(code.inside(table))
-        .filter_map(|it| code.of_kind(it.0, TokenKind::Number))
-        .collect();
+    let numbers = numbers_in(code, code.inside(table));
     let is_short =
         code.has(code.inside(open), &[","]) && values.len() > 1 && numbers.len() <= MAX_TABLE;
     let is_argument = code

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::branch::{Branch, COMPLAINTS, Form, Use, is_constant};
+use super::branch::{Branch, Form, Use, is_constant};
 use super::copies::{Copied, Copies, weight};
 use super::exam::Place;
 use super::fitted::Fitted;
@@ -155,7 +155,7 @@ fn copy<'a>(source: &'a Source<'a>, copies: &Copies<'a>, branch: &Branch) -> Opt
     };
     let asked: Vec<_> = asked.filter(|(how, it)| *how != Use::Other && !is_version(it)).collect();
     // A test must quote the error that it asks for, so that is no copy.
-    let is_complaint = code.has_name_part(branch.then.clone(), COMPLAINTS);
+    let is_complaint = branch.complains(code);
     let then = if is_complaint { 0..0 } else { branch.then.clone() };
     let mut given = copies.within(then.clone());
     // A function that takes nothing and gives a string defines that string.
