@@ -159,8 +159,10 @@ impl Sandbox {
 
     /// The way out for a proof or setup that may have failed for want of the network.
     pub(crate) fn explain_network(&self) -> Option<String> {
+        if self.given.network {
+            return None;
+        }
         let reach = match confine::has_namespaces() {
-            _ if self.given.network => return None,
             Ok(true) => "only a loopback of their own",
             _ => "no socket at all, since this host allows no namespace",
         };
